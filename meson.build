@@ -1,0 +1,25 @@
+project('ptxbind', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'libdir=lib'])
+
+cpp = meson.get_compiler('cpp')
+fmt = dependency('fmt', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+zstd = dependency('libzstd')
+threads = dependency('threads')
+dl = dependency('dl')
+
+# Only compiling .cu files needs the toolkit.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('toolkit'))
+
+subdir('src')
+subdir('generator')
+subdir('tools/command')
+subdir('ptx')
+if get_option('tests') and not meson.is_subproject()
+  subdir('tools/bench')
+  subdir('examples')
+  subdir('tests')
+endif

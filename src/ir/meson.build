@@ -1,0 +1,1 @@
+ir = declare_dependency(dependencies: base)

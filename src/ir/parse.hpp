@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "ir/module.hpp"
+
+namespace ptxbind::ir {
+
+enum class Bodies : bool { skip, keep };
+
+/// Parses PTX text. Any opcode is accepted; malformed text throws an Error that starts with "line N: ".
+/// `Bodies::skip` leaves each function's body empty, for callers that need only signatures and variables.
+Module parse(std::string_view text, Bodies bodies = Bodies::keep);
+
+}  // namespace ptxbind::ir
