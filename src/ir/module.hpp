@@ -136,4 +136,8 @@ struct Module {
 /// The bytes of a fundamental type such as `f16x2`; 0 if the modifier is not one.
 std::size_t type_size(std::string_view type);
 
+/// As PTX spells them, without the dot. Internal linkage has no name.
+std::string_view space_name(Space space);
+std::string_view linkage_name(Linkage linkage);
+
 }  // namespace ptxbind::ir
