@@ -1,0 +1,1 @@
+ptxbind_dep = declare_dependency(include_directories: public_includes)

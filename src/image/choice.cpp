@@ -1,0 +1,51 @@
+#include "image/choice.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include <fmt/core.h>
+
+namespace ptxbind::image {
+namespace {
+
+std::string rejection(const Image& image, const Machine& machine) {
+  if (machine.forced && image.target != *machine.forced) {
+    return fmt::format("is not the forced target, {}", to_string(*machine.forced));
+  }
+  if (auto mismatch = device_mismatch(image.target, image.format, machine.sm)) return *mismatch;
+  if (oldest_driver(image) <= machine.driver) return {};
+  const std::string code = image.format == Format::ptx ? "PTX " + to_string(image.version) : "machine code";
+  return fmt::format("is {}, which needs a driver for CUDA {} or later", code,
+                     to_string(oldest_driver(image)));
+}
+
+}  // namespace
+
+std::vector<Verdict> rank(std::span<const Image> images, const Machine& machine) {
+  std::vector<Verdict> verdicts;
+  for (std::size_t i = 0; i < images.size(); ++i) verdicts.push_back({i, rejection(images[i], machine)});
+  std::ranges::stable_sort(verdicts, std::greater{}, [&](const Verdict& verdict) {
+    const Image& image = images[verdict.image];
+    return std::tuple(verdict.rejection.empty(), image.format, image.target, image.version);
+  });
+  return verdicts;
+}
+
+std::string remedy(std::span<const Image> images, const Machine& machine) {
+  std::optional<CudaVersion> needed;
+  for (const Image& image : images) {
+    if (machine.forced && image.target != *machine.forced) continue;
+    if (device_mismatch(image.target, image.format, machine.sm)) continue;
+    needed = std::min(needed.value_or(oldest_driver(image)), oldest_driver(image));
+  }
+  if (needed) {
+    return fmt::format("Update the driver to CUDA {} or later, or generate again with --min-driver {}.",
+                       to_string(*needed), to_string(machine.driver));
+  }
+  if (!machine.forced) return fmt::format("Generate again with --arch {}.", machine.sm);
+  const bool present = std::ranges::find(images, *machine.forced, &Image::target) != images.end();
+  return fmt::format("The forced target {} {}: force another, or lift PTXBIND_TARGET or set_target.",
+                     to_string(*machine.forced), present ? "cannot run here" : "is not among the images");
+}
+
+}  // namespace ptxbind::image

@@ -1,0 +1,216 @@
+// Typed device memory: Buffer owns it, and a Slice is part of one.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <ptxbind/count.hpp>
+#include <ptxbind/memory.hpp>
+#include <ptxbind/queue.hpp>
+
+namespace ptxbind {
+
+template <class T>
+class Slice;
+
+namespace detail {
+
+template <class Range, class T>
+concept HostRangeOf = std::is_constructible_v < std::span<const T>,
+const Range& > ;
+
+/// A vector that `fill(pointer)` fills. Goes round `std::vector<bool>`, which has no array to write to.
+template <class T, class Fill>
+std::vector<T> filled_vector(std::size_t size, const Fill& fill) {
+  std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> values(size);
+  fill(values.data());
+  if constexpr (std::is_same_v<T, bool>) {
+    return {values.begin(), values.end()};
+  } else {
+    return values;
+  }
+}
+
+}  // namespace detail
+
+/// A read that has its place in a stream or batch, and is collected later.
+template <class T>
+class PendingRead {
+ public:
+  PendingRead(std::shared_ptr<detail::ReadState> state, std::size_t size)
+      : state_(std::move(state)), size_(size) {}
+
+  /// The values as they were at that place. Submits the batch if need be, and waits.
+  std::vector<T> get() const {
+    return detail::filled_vector<T>(size_, [&](void* to) { detail::collect(*state_, to); });
+  }
+
+ private:
+  std::shared_ptr<detail::ReadState> state_;
+  std::size_t size_;
+};
+
+namespace detail {
+
+/// What Buffer and Slice can both do without changing the elements.
+template <class T>
+class Elements {
+ public:
+  using value_type = std::remove_const_t<T>;
+  static_assert(std::is_trivially_copyable_v<value_type>,
+                "device memory holds trivially copyable types only");
+
+  std::size_t size() const { return memory_.bytes() / element_size; }
+  std::size_t size_bytes() const { return memory_.bytes(); }
+  bool empty() const { return memory_.bytes() == 0; }
+
+  /// Waits for the streams and batches that use the buffer, and copies it.
+  std::vector<value_type> to_host() const {
+    return filled_vector<value_type>(size(), [&](void* to) { memory_.read(to, size(), element_size); });
+  }
+
+  /// The same, into a range of exactly this size.
+  void download(std::span<value_type> to) const { memory_.read(to.data(), to.size(), element_size); }
+
+  /// Reads after the work queued so far, without waiting for it.
+  PendingRead<value_type> read(Queue queue) const { return {memory_.read(queue), size()}; }
+
+  const Memory& memory() const { return memory_; }
+
+ protected:
+  static constexpr std::size_t element_size = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
+  Elements() = default;
+  explicit Elements(Memory memory) : memory_(std::move(memory)) {}
+
+  Memory memory_;
+};
+
+}  // namespace detail
+
+/// Part or all of a buffer. Like std::span it is cheap to copy; unlike it, it keeps the memory alive.
+template <class T>
+class Slice : public detail::Elements<T> {
+  using Base = detail::Elements<T>;
+  using Base::element_size;
+  using Base::memory_;
+  using Value = std::remove_const_t<T>;
+  static constexpr bool writable = !std::is_const_v<T>;
+
+ public:
+  Slice() = default;
+  explicit Slice(detail::Memory memory) : Base(std::move(memory)) {}
+
+  template <class U>
+  requires(!writable && std::is_same_v<U, Value>) Slice(const Slice<U>& other) : Base(other.memory()) {}
+
+  Slice subspan(Count offset, Count count) const { return Slice(memory_.part(offset, count, element_size)); }
+  Slice subspan(Count offset) const {
+    return subspan(offset, offset < this->size() ? this->size() - offset : 0);
+  }
+
+  /// The same bytes as elements of another type. Throws unless size and alignment suit it.
+  template <class U>
+  auto as() const {
+    memory_.check_elements(sizeof(U), alignof(U));
+    return Slice<std::conditional_t<writable, U, const U>>(memory_);
+  }
+
+  /// The device address, for another library. From now on, reading the buffer waits for every stream we know.
+  T* data() const {
+    detail::expose(memory_.reference().owner);
+    return reinterpret_cast<T*>(memory_.reference().address);
+  }
+
+  /// Pinned or managed elements in place, after waiting for the work that uses them.
+  std::span<T> host_span() const { return {static_cast<T*>(memory_.host_address()), this->size()}; }
+
+  /// Waits for the work that uses the buffer, and replaces the elements with as many from the host.
+  void upload(std::span<const Value> from) const requires writable {
+    memory_.write(from.data(), from.size(), element_size);
+  }
+
+  /// Queues the upload. The host's elements are copied before this returns.
+  void upload(std::span<const Value> from, Queue queue) const requires writable {
+    memory_.write(from.data(), from.size(), element_size, queue);
+  }
+
+  /// Queues a copy from as many elements, which must not overlap these.
+  void copy_from(const Slice<const Value>& from, Queue queue = {}) const requires writable {
+    memory_.copy_from(from.memory(), element_size, queue);
+  }
+
+  /// Queues setting every element to `value`.
+  void fill(const Value& value, Queue queue = {}) const requires writable {
+    memory_.fill(&value, element_size, queue);
+  }
+};
+
+/// Owns memory on the current device. A new buffer is ready for every stream; freeing waits for its users.
+/// The members that change elements are those of Slice.
+template <class T>
+class Buffer : public detail::Elements<T> {
+  static_assert(!std::is_const_v<T>, "use a const Buffer<T> or a Slice<const T>");
+  using Base = detail::Elements<T>;
+  using Base::element_size;
+  using Base::memory_;
+  using Kind = detail::MemoryKind;
+
+ public:
+  Buffer() = default;
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(Buffer&&) noexcept = default;
+
+  /// `count` zeros.
+  explicit Buffer(Count count) : Buffer(count, Kind::device) { memory_.clear(); }
+
+  template <detail::HostRangeOf<T> Range>
+  explicit Buffer(const Range& values) : Buffer(std::span<const T>(values).size(), Kind::device) {
+    upload(values);
+  }
+
+  Buffer(std::initializer_list<T> values) : Buffer(std::span<const T>(values)) {}
+
+  static Buffer uninitialized(Count count) { return Buffer(count, Kind::device); }
+  static Buffer pinned(Count count) { return zeros(count, Kind::pinned); }    ///< page-locked host memory
+  static Buffer managed(Count count) { return zeros(count, Kind::managed); }  ///< migrates on demand
+
+  Slice<T> slice() { return Slice<T>(memory_); }
+  Slice<const T> slice() const { return Slice<const T>(memory_); }
+  operator Slice<T>() { return slice(); }
+  operator Slice<const T>() const { return Slice<const T>(memory_); }
+
+  Slice<T> subspan(Count offset, Count count) { return slice().subspan(offset, count); }
+  Slice<const T> subspan(Count offset, Count count) const { return slice().subspan(offset, count); }
+  Slice<T> subspan(Count offset) { return slice().subspan(offset); }
+  Slice<const T> subspan(Count offset) const { return slice().subspan(offset); }
+
+  T* data() { return slice().data(); }
+  const T* data() const { return slice().data(); }
+  std::span<T> host_span() { return slice().host_span(); }
+  std::span<const T> host_span() const { return slice().host_span(); }
+
+  void upload(std::span<const T> from) { slice().upload(from); }
+  void upload(std::span<const T> from, Queue queue) { slice().upload(from, queue); }
+  void copy_from(const Slice<const T>& from, Queue queue = {}) {
+    memory_.copy_from(from.memory(), element_size, queue);
+  }
+  void fill(const T& value, Queue queue = {}) { memory_.fill(&value, element_size, queue); }
+
+ private:
+  Buffer(std::size_t count, Kind kind) : Base(detail::Memory(count, element_size, kind)) {}
+
+  static Buffer zeros(std::size_t count, Kind kind) {
+    Buffer buffer(count, kind);
+    buffer.memory_.clear();
+    return buffer;
+  }
+};
+
+template <class Range>
+Buffer(const Range& values) -> Buffer<std::remove_cvref_t<decltype(*std::data(values))>>;
+
+}  // namespace ptxbind

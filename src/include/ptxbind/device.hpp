@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <ptxbind/export.hpp>
+
+struct CUctx_st;
+
+namespace ptxbind {
+
+/// A GPU. Buffers, streams and launches go to the thread's current context, or with none to device 0's
+/// primary one.
+class PTXBIND_API Device {
+ public:
+  explicit Device(int ordinal);
+
+  static int count();
+  static Device current();
+
+  int ordinal() const { return ordinal_; }
+  std::string name() const;
+  int capability() const;  ///< 10 * major + minor
+  int multiprocessors() const;
+  std::size_t memory_bytes() const;
+  std::size_t max_shared_bytes() const;  ///< static and dynamic together, for one block
+
+  /// Makes the device's primary context current on this thread, as `cudaSetDevice` does.
+  void make_current() const;
+
+  bool operator==(const Device&) const = default;
+
+ private:
+  int ordinal_;
+};
+
+/// Makes a device current until the end of the scope.
+class PTXBIND_API DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  CUctx_st* previous_ = nullptr;
+};
+
+/// Submits every batch of the current context and waits for all of its work.
+PTXBIND_API void synchronize();
+
+}  // namespace ptxbind

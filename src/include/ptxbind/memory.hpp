@@ -1,0 +1,74 @@
+// Device memory without its element type: what Buffer, Slice and the argument types are built on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <ptxbind/export.hpp>
+#include <ptxbind/queue.hpp>
+
+namespace ptxbind::detail {
+
+class Allocation;
+class ReadState;
+
+enum class MemoryKind : std::uint8_t { device, pinned, managed };
+
+/// A pointer for a kernel, and what we know of how far it reaches.
+struct Reference {
+  std::uint64_t address = 0;
+  Allocation* owner = nullptr;     ///< null for memory that another library owns
+  std::size_t promised_bytes = 0;  ///< from device_span; 0 without a promise
+};
+
+/// Notes that the address of `owner` has left our sight, so that any stream may use it from now on.
+PTXBIND_API void expose(Allocation* owner);
+
+/// A range of bytes that keeps its allocation alive.
+class PTXBIND_API Memory {
+ public:
+  Memory() = default;
+  Memory(std::size_t count, std::size_t element_size, MemoryKind kind);
+  Memory(const Memory&) = default;
+  Memory& operator=(const Memory&) = default;
+  Memory(Memory&& other) noexcept { swap(other); }
+  Memory& operator=(Memory&& other) noexcept {
+    Memory(static_cast<Memory&&>(other)).swap(*this);
+    return *this;
+  }
+
+  std::size_t bytes() const { return bytes_; }
+  Reference reference() const { return {address_, owner_.get(), 0}; }
+
+  Memory part(std::size_t offset, std::size_t count, std::size_t element_size) const;
+  void check_elements(std::size_t size, std::size_t alignment) const;
+
+  // These wait for the work that uses the allocation, and are complete on return.
+  void clear() const;
+  void write(const void* from, std::size_t count, std::size_t element_size) const;
+  void read(void* to, std::size_t count, std::size_t element_size) const;
+  void* host_address() const;
+
+  // These take their place in the queue.
+  void write(const void* from, std::size_t count, std::size_t element_size, Queue queue) const;
+  std::shared_ptr<ReadState> read(Queue queue) const;
+  void copy_from(const Memory& from, std::size_t element_size, Queue queue) const;
+  void fill(const void* element, std::size_t element_size, Queue queue) const;
+
+ private:
+  void swap(Memory& other) noexcept {
+    owner_.swap(other.owner_);
+    std::swap(address_, other.address_);
+    std::swap(bytes_, other.bytes_);
+  }
+
+  std::shared_ptr<Allocation> owner_;
+  std::uint64_t address_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+/// Waits for a queued read and copies its bytes out.
+PTXBIND_API void collect(ReadState& read, void* to);
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,83 @@
+// What a kernel's pointer parameters and pointer members accept.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <ptxbind/buffer.hpp>
+#include <ptxbind/value_type.hpp>
+
+namespace ptxbind {
+
+/// A `T*` parameter of a generated wrapper. It takes a Buffer, a Slice, `nullptr`, device_ptr() or
+/// device_span(), never a bare pointer, and does not keep the memory alive.
+template <class T>
+class Ptr {
+ public:
+  constexpr Ptr(std::nullptr_t) {}
+  constexpr explicit Ptr(detail::Reference reference) : reference_(reference) {}
+
+  template <detail::PointsTo<T> U>
+  Ptr(Buffer<U>& buffer) : reference_(buffer.memory().reference()) {}
+
+  template <detail::PointsTo<T> U>
+  Ptr(Buffer<U>&& buffer) : Ptr(buffer) {}
+
+  template <class U>
+  requires detail::PointsTo<const U, T> Ptr(const Buffer<U>& buffer)
+      : reference_(buffer.memory().reference()) {}
+
+  template <detail::PointsTo<T> U>
+  Ptr(const Slice<U>& slice) : reference_(slice.memory().reference()) {}
+
+  template <detail::PointsTo<T> U>
+  constexpr Ptr(const Ptr<U>& other) : reference_(other.reference()) {}
+
+  template <detail::PointsTo<T> U>
+  Ptr(DevicePointer<U> pointer) : reference_{pointer.address()} {}
+
+  constexpr const detail::Reference& reference() const { return reference_; }
+
+ private:
+  detail::Reference reference_;
+};
+
+/// Device memory that another library owns.
+template <class T>
+Ptr<T> device_ptr(T* pointer) {
+  return Ptr<T>({reinterpret_cast<std::uint64_t>(pointer)});
+}
+
+/// The same, with the promise that the kernel stays within `count` elements. Batches reorder on that promise.
+template <class T>
+Ptr<T> device_span(T* pointer, Count count) {
+  return Ptr<T>({reinterpret_cast<std::uint64_t>(pointer), nullptr, count * sizeof(T)});
+}
+
+/// A `T*` stored in a struct, variable or table that a kernel reads: eight bytes that take what Ptr takes.
+/// It does not keep the memory alive.
+template <class T>
+class DevicePointer {
+ public:
+  DevicePointer() = default;
+
+  template <class Source>
+  requires(!std::is_same_v<std::remove_cvref_t<Source>, DevicePointer> &&
+           std::is_convertible_v<Source, Ptr<T>>)
+      DevicePointer(Source&& source) {  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+    const Ptr<T> pointer = std::forward<Source>(source);
+    detail::expose(pointer.reference().owner);
+    address_ = pointer.reference().address;
+  }
+
+  std::uint64_t address() const { return address_; }
+  bool operator==(const DevicePointer&) const = default;
+
+ private:
+  std::uint64_t
+      address_;  // No initialiser: structs that hold one stay trivial, and so can be packed or in unions.
+};
+
+}  // namespace ptxbind

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <ptxbind/device.hpp>
+#include <ptxbind/export.hpp>
+#include <ptxbind/queue.hpp>
+
+struct CUstream_st;
+struct CUevent_st;
+
+namespace ptxbind {
+
+namespace detail {
+class StreamState;
+struct EventState;
+}  // namespace detail
+
+/// A point in a stream. Copies are the same event.
+class PTXBIND_API Event {
+ public:
+  enum class Timing : bool { off, on };
+
+  explicit Event(Timing timing = Timing::on);
+
+  /// Marks the end of the work queued so far, noted work included.
+  void record(Queue queue = {});
+  void synchronize() const;
+  bool done() const;
+
+  /// Waits for this event and gives the GPU's time between the two.
+  float milliseconds_since(const Event& start) const;
+
+  CUevent_st* native() const;
+
+ private:
+  friend class Stream;
+  std::shared_ptr<detail::EventState> state_;
+};
+
+/// A queue of work that runs in order. Copies are the same stream.
+class PTXBIND_API Stream {
+ public:
+  enum class Mode : std::uint8_t {
+    blocking,      ///< ordered with the legacy default stream, as from `cudaStreamCreate`
+    non_blocking,  ///< ordered by events only
+  };
+
+  /// A new stream on the current device.
+  explicit Stream(Mode mode = Mode::blocking);
+
+  /// A `CUstream` or `cudaStream_t` that another library owns and keeps until this object is gone.
+  /// Null is the legacy default stream.
+  static Stream borrow(CUstream_st* native);
+
+  /// Waits for the work queued so far, noted work included.
+  void synchronize() const;
+  bool done() const;
+
+  /// Later work on this stream waits for the event's last record.
+  void wait(const Event& event) const;
+
+  Device device() const;
+  CUstream_st* native() const;
+
+  operator Queue() const { return queue_; }
+  const std::shared_ptr<detail::StreamState>& state() const { return state_; }
+
+ private:
+  explicit Stream(std::shared_ptr<detail::StreamState> state);
+
+  std::shared_ptr<detail::StreamState> state_;
+  Queue queue_;
+};
+
+}  // namespace ptxbind

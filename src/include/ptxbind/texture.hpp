@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <ptxbind/buffer.hpp>
+#include <ptxbind/value_type.hpp>
+
+namespace ptxbind {
+
+struct TextureOptions {
+  enum class Edge : std::uint8_t { wrap, clamp, mirror, border };
+
+  Count width = 0;     ///< texels in a row, for `tex2D`; 0 makes a texture for `tex1Dfetch`
+  Count height = 0;    ///< the rows share the buffer equally, so each may end in padding
+  Count channels = 1;  ///< elements in a texel: 1, 2 or 4
+  Edge edge = Edge::clamp;
+  bool interpolate = false;
+  bool normalized_coordinates = false;
+  bool normalized_values = false;  ///< read 8- and 16-bit integers as floats within [-1, 1]
+};
+
+/// A texture object over a buffer of integers or floats, which it keeps alive. Pass it for a
+/// `cudaTextureObject_t`.
+class PTXBIND_API Texture {
+ public:
+  template <class T>
+  explicit Texture(const detail::Elements<T>& elements, const TextureOptions& options = {})
+      : Texture(elements.memory(), detail::value_type_of<T>(), options) {}
+
+  std::uint64_t handle() const;
+
+ private:
+  struct State;
+  Texture(const detail::Memory& memory, ValueType element, const TextureOptions& options);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace ptxbind
