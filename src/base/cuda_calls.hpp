@@ -68,8 +68,6 @@
   X(cuStreamIsCapturing, cuStreamIsCapturing, 11080, (Stream stream, int* status)) \
   X(cuStreamBeginCapture, cuStreamBeginCapture_v2, 11080, (Stream stream, int mode)) \
   X(cuStreamEndCapture, cuStreamEndCapture, 11080, (Stream stream, Graph* graph)) \
-  X(cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_v2, 11080, (Stream stream, int* status, std::uint64_t* id, Graph* graph, const GraphNode** tail, std::size_t* tail_count)) \
-  X(cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies, 11080, (Stream stream, GraphNode* nodes, std::size_t count, unsigned flags)) \
   X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, 11080, (int* mode)) \
   X(cuEventCreate, cuEventCreate, 11080, (Event* event, unsigned flags)) \
   X(cuEventDestroy, cuEventDestroy_v2, 11080, (Event event)) \
@@ -77,6 +75,11 @@
   X(cuEventQuery, cuEventQuery, 11080, (Event event)) \
   X(cuEventSynchronize, cuEventSynchronize, 11080, (Event event)) \
   X(cuEventElapsedTime, cuEventElapsedTime, 11080, (float* milliseconds, Event start, Event end)) \
+  X(cuGraphCreate, cuGraphCreate, 11080, (Graph* graph, unsigned flags)) \
+  X(cuGraphAddKernelNode, cuGraphAddKernelNode, 11080, (GraphNode* node, Graph graph, const GraphNode* after, std::size_t count, const KernelNode* parameters)) \
+  X(cuGraphAddChildGraphNode, cuGraphAddChildGraphNode, 11080, (GraphNode* node, Graph graph, const GraphNode* after, std::size_t count, Graph child)) \
+  X(cuGraphAddDependencies, cuGraphAddDependencies_v2, 12030, (Graph graph, const GraphNode* from, const GraphNode* to, const GraphEdge* edges, std::size_t count)) \
+  X(cuGraphGetNodes, cuGraphGetNodes, 11080, (Graph graph, GraphNode* nodes, std::size_t* count)) \
   X(cuGraphDestroy, cuGraphDestroy, 11080, (Graph graph)) \
   X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11080, (GraphExec* executable, Graph graph, unsigned long long flags)) \
   X(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, 11080, (GraphExec executable, GraphNode node, const KernelNode* parameters)) \

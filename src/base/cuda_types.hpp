@@ -58,7 +58,8 @@ struct CUlinkState_st;
   X(capture_status_none, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                     \
   X(capture_status_active, CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)                                 \
   X(capture_status_invalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED, 2)                       \
-  X(capture_set_dependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES, 1)                           \
+  X(edge_dependent_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                            \
+  X(edge_dependent_type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                             \
   X(resource_linear, CU_RESOURCE_TYPE_LINEAR, 2)                                               \
   X(resource_pitched, CU_RESOURCE_TYPE_PITCH2D, 3)                                             \
   X(format_u8, CU_AD_FORMAT_UNSIGNED_INT8, 1)                                                  \
@@ -111,6 +112,14 @@ struct KernelNode {
   unsigned shared_bytes;
   void** parameters;
   void** extra;
+};
+
+/// `CUgraphEdgeData`
+struct GraphEdge {
+  unsigned char from_port = 0;
+  unsigned char to_port = 0;
+  unsigned char type = 0;
+  unsigned char reserved[5] = {};
 };
 
 /// `CUDA_RESOURCE_DESC`, for linear memory (`width` in bytes) and pitched memory (`width` in texels).
