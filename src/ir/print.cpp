@@ -37,6 +37,7 @@ class Printer {
       if (option != "debug") format(", {}", option);  // it demands the debug sections
     }
     format("\n.address_size {}\n\n", module.address_size);
+    for (const SourceFile& file : module.files) write(file);
     write_directives(module, "pragma");
     // Declarations come first, because variables and functions may name any function.
     const auto used = names_used(module);
@@ -82,6 +83,15 @@ class Printer {
   }
 
   void write(const std::string& word) { text += word; }
+
+  void write(const SourceFile& file) {
+    format(".file {} \"", file.index);
+    for (const char c : file.path) {
+      if (c == '\\' || c == '"') text += '\\';
+      text += c;
+    }
+    text += "\"\n";
+  }
 
   void write_offset(std::int64_t offset) {
     if (offset != 0) format("+{}", offset);
@@ -191,6 +201,7 @@ class Printer {
       if (directive.name == "pragma") write_statement(directive);
     }
     text += "{\n";
+    source_ = {};
     for (const Statement& statement : function.body)
       std::visit([&](const auto& each) { write_line(each); }, statement);
     text += "}\n";
@@ -201,6 +212,10 @@ class Printer {
   void write_line(Scope scope) { text += scope == Scope::open ? "\t{\n" : "\t}\n"; }
 
   void write_line(const Instruction& instruction) {
+    if (instruction.source.file != 0 && instruction.source != source_) {
+      source_ = instruction.source;
+      format("\t.loc {} {} {}\n", source_.file, source_.line, source_.column);
+    }
     text += '\t';
     write(instruction);
     text += '\n';
@@ -211,6 +226,8 @@ class Printer {
     text += '\t';
     write_statement(declaration);
   }
+
+  SourcePosition source_;
 };
 
 }  // namespace

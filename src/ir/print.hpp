@@ -6,7 +6,7 @@
 
 namespace ptxbind::ir {
 
-/// PTX text that assembles to the same code. Debug sections and line information are left out.
+/// PTX text that assembles to the same code. Debug sections are left out; source lines are kept.
 std::string print(const Module& module);
 
 /// One instruction, without indentation or a line end.
