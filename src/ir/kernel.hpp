@@ -20,6 +20,9 @@ struct Slot {
 
 using Extents = std::array<std::uint32_t, 3>;  ///< x, y, z
 
+/// As a double, which no extents overflow.
+inline double volume(const Extents& extents) { return 1.0 * extents[0] * extents[1] * extents[2]; }
+
 struct Shape {
   Extents grid{1, 1, 1};
   Extents block{1, 1, 1};

@@ -56,6 +56,8 @@ class Parser {
     return std::move(module_);
   }
 
+  std::vector<Statement> run_on_body() { return body(); }
+
  private:
   int small_number(std::string_view description) {
     return static_cast<int>(parse_count(lexer_, description, INT_MAX));
@@ -385,6 +387,11 @@ Module parse(std::string_view text, Bodies bodies) {
   if (text.size() > limits::text_bytes)
     fail("line 1: PTX text may be at most {} MiB", limits::text_bytes >> 20);
   return Parser(text, bodies).run();
+}
+
+std::vector<Statement> parse_statements(std::string_view text) {
+  const std::string body = fmt::format("{{{}}}", text);
+  return Parser(body, Bodies::keep).run_on_body();
 }
 
 }  // namespace ptxbind::ir

@@ -13,4 +13,7 @@ enum class Bodies : bool { skip, keep };
 /// `Bodies::skip` leaves each function's body empty, for callers that need only signatures and variables.
 Module parse(std::string_view text, Bodies bodies = Bodies::keep);
 
+/// Parses part of a function's body, for a rewrite to insert.
+std::vector<Statement> parse_statements(std::string_view text);
+
 }  // namespace ptxbind::ir
