@@ -2,7 +2,7 @@ project('ptxbind', 'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'libdir=lib'])
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'libdir=lib', 'pkgconfig.relocatable=true'])
 
 cpp = meson.get_compiler('cpp')
 fmt = dependency('fmt', include_type: 'system')
@@ -13,6 +13,8 @@ dl = dependency('dl')
 
 # Only compiling .cu files needs the toolkit.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('toolkit'))
+fs = import('fs')
+toolkit_root = nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : ''
 
 subdir('src')
 subdir('generator')

@@ -11,3 +11,28 @@ subdir('sim')
 subdir('driver')
 subdir('dispatch')
 subdir('batch')
+
+if nvcc.found() and fs.exists(toolkit_root / 'include/nvtx3/nvToolsExt.h')
+  library_arguments += ['-DPTXBIND_WITH_NVTX', '-isystem', toolkit_root / 'include']
+elif cpp.has_header('nvtx3/nvToolsExt.h')
+  library_arguments += '-DPTXBIND_WITH_NVTX'
+endif
+
+# nodelete: a plug-in may be closed, but the library's threads and exit hooks must stay.
+ptxbind_library = library('ptxbind', library_sources,
+  version: meson.project_version(),
+  dependencies: [driver, image, json],
+  cpp_args: library_arguments,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
+  link_depends: 'exports.map',
+  install: true,
+  kwargs: internal_library)
+
+ptxbind_dep = declare_dependency(link_with: ptxbind_library, include_directories: public_includes)
+meson.override_dependency('ptxbind', ptxbind_dep)
+
+install_subdir('include/ptxbind', install_dir: get_option('includedir'))
+import('pkgconfig').generate(name: 'ptxbind', description: 'Ships and launches CUDA kernels from plain C++',
+  libraries: ['-L${libdir}', '-lptxbind', '-Wl,-rpath,${libdir}'],
+  libraries_private: ['-lfmt', '-lzstd', '-ldl', '-pthread'],
+  variables: {'generator': '${prefix}' / get_option('bindir') / 'ptxbind'})

@@ -1,1 +1,6 @@
-ptxbind_dep = declare_dependency(include_directories: public_includes)
+library_sources = files(
+  'allocation.cpp', 'argument_blocks.cpp', 'background.cpp', 'context.cpp', 'context_memory.cpp', 'device.cpp',
+  'diagnose.cpp', 'launch.cpp', 'loaded_kernel.cpp', 'memory.cpp', 'memory_kernels.cpp', 'module.cpp',
+  'module_state.cpp', 'ordering.cpp', 'preload.cpp', 'profile.cpp', 'queued_memory.cpp', 'shape.cpp',
+  'signature.cpp', 'stream.cpp', 'stream_state.cpp', 'texture.cpp', 'time_log.cpp',
+)

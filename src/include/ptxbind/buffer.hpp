@@ -45,7 +45,7 @@ class PendingRead {
 
   /// The values as they were at that place. Submits the batch if need be, and waits.
   std::vector<T> get() const {
-    return detail::filled_vector<T>(size_, [&](void* to) { detail::collect(*state_, to); });
+    return detail::filled_vector<T>(size_, [&](void* to) { detail::collect(state_.get(), to); });
   }
 
  private:

@@ -37,4 +37,14 @@ PTXBIND_API Diagnosis diagnose();
 /// As `ptxbind doctor` prints it.
 PTXBIND_API std::string to_string(const Diagnosis& diagnosis);
 
+struct KernelTime {
+  std::string name;
+  std::size_t launches = 0;
+  std::size_t timed_launches = 0;  ///< those seen to have finished
+  double milliseconds = 0;         ///< on the GPU, for those
+};
+
+/// Each kernel's times so far, the slowest first. Empty without PTXBIND_PROFILE or PTXBIND_SYNC.
+PTXBIND_API std::vector<KernelTime> kernel_times();
+
 }  // namespace ptxbind

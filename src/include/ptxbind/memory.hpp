@@ -57,6 +57,8 @@ class PTXBIND_API Memory {
   void fill(const void* element, std::size_t element_size, Queue queue) const;
 
  private:
+  void check_count(std::size_t count, std::size_t element_size) const;
+
   void swap(Memory& other) noexcept {
     owner_.swap(other.owner_);
     std::swap(address_, other.address_);
@@ -69,6 +71,10 @@ class PTXBIND_API Memory {
 };
 
 /// Waits for a queued read and copies its bytes out.
-PTXBIND_API void collect(ReadState& read, void* to);
+PTXBIND_API void collect(ReadState* read, void* to);
+
+/// Working memory that belongs to the queue's stream. It starts as zeros, and is the same block on every call
+/// while that is large enough.
+PTXBIND_API Memory scratch(Queue queue, std::size_t bytes);
 
 }  // namespace ptxbind::detail

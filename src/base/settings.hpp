@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+namespace ptxbind {
+
+/// A `PTXBIND_*` variable; empty if it is unset, or if the library was built to ignore them.
+inline std::string_view setting([[maybe_unused]] const char* name) {
+#ifndef PTXBIND_IGNORE_ENVIRONMENT
+  if (const char* value = secure_getenv(name)) return value;
+#endif
+  return {};
+}
+
+}  // namespace ptxbind

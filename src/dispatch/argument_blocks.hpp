@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <vector>
+
+#include "dispatch/signature.hpp"
+
+namespace ptxbind::detail {
+
+/// A kernel's argument struct, with the array of pointers into it that the driver takes.
+struct ArgumentBlock {
+  std::vector<std::byte> bytes;
+  std::vector<void*> pointers;
+};
+
+/// The argument blocks of one kernel. A thread that finds a block busy takes the next, and never waits.
+class ArgumentBlocks {
+  // A cache line each, or threads with blocks of their own would still slow each other.
+  struct alignas(64) Guarded {
+    std::mutex mutex;
+    ArgumentBlock block;
+    std::atomic<Guarded*> spare{nullptr};
+  };
+
+ public:
+  class Lease {
+   public:
+    explicit Lease(Guarded& locked) : lock_(locked.mutex, std::adopt_lock), block_(locked.block) {}
+    ArgumentBlock* operator->() const { return &block_; }
+
+   private:
+    std::lock_guard<std::mutex> lock_;
+    ArgumentBlock& block_;
+  };
+
+  ArgumentBlocks() = default;
+  ArgumentBlocks(const ArgumentBlocks&) = delete;
+  ArgumentBlocks& operator=(const ArgumentBlocks&) = delete;
+  ~ArgumentBlocks();
+
+  Lease take(const Signature& signature) {
+    for (std::atomic<Guarded*>* link = &first_;;) {
+      Guarded* guarded = link->load(std::memory_order_acquire);
+      if (guarded == nullptr) [[unlikely]]
+        guarded = grow(*link, signature);
+      if (guarded->mutex.try_lock()) [[likely]]
+        return Lease(*guarded);
+      link = &guarded->spare;
+    }
+  }
+
+ private:
+  static Guarded* grow(std::atomic<Guarded*>& link, const Signature& signature);
+
+  std::atomic<Guarded*> first_{nullptr};
+};
+
+}  // namespace ptxbind::detail

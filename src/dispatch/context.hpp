@@ -1,0 +1,154 @@
+// A driver context as the library knows it.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include <ptxbind/launch.hpp>
+
+#include "driver/api.hpp"
+#include "driver/lifetime.hpp"
+
+namespace ptxbind::detail {
+
+class Ordering;
+class ContextMemory;
+
+struct DeviceLimits {
+  int ordinal = 0;
+  int sm = 0;
+  int multiprocessors = 0;
+  Dim3 block;
+  Dim3 grid;
+  std::size_t shared_without_opt_in = 0;
+  std::size_t shared = 0;
+};
+
+int device_attribute(int ordinal, int attribute);
+std::string device_name(int ordinal);
+DeviceLimits query_limits(int ordinal);
+
+/// Lasts as long as the process, so that whatever outlives its context can still find that out. A context
+/// that is reset, or destroyed and made again at the same address, gets a new record.
+class Context {
+ public:
+  /// This thread's. With none, device 0's primary context becomes current, as under cudart.
+  static Context& current();
+  static Context& of(cuda::Context handle);
+  static cuda::Context primary(int ordinal);
+
+  Context(cuda::Context handle, std::size_t serial);
+  ~Context();
+
+  cuda::Context handle() const { return handle_; }
+  std::size_t serial() const { return serial_; }
+  const DeviceLimits& device() const { return device_; }
+  Ordering& ordering() const { return *ordering_; }
+  ContextMemory& memory() const { return *memory_; }
+
+  bool is_current() const;
+  bool is_alive() const;
+
+  /// `device 1`, or `another context of device 0` where `other` is on the same device.
+  std::string name_beside(const Context& other) const;
+
+  /// Runs the driver calls of a destructor, unless the context or the driver is gone.
+  /// A failure is kept for the next wait.
+  template <class Cleanup>
+  void clean_up(const Cleanup& cleanup) noexcept;
+
+  void defer(std::exception_ptr error);
+  void rethrow_deferred();
+
+ private:
+  cuda::Context handle_;
+  std::size_t serial_;
+  DeviceLimits device_;
+  unsigned long long id_ = 0;
+  cuda::Address witness_ = 0;  ///< before CUDA 12, an allocation whose unique id stands in for the context's
+  std::unique_ptr<Ordering> ordering_;
+  std::unique_ptr<ContextMemory> memory_;
+  std::mutex deferred_mutex_;
+  std::exception_ptr deferred_;
+};
+
+/// Makes a context current until the end of the scope, and then leaves the thread's own as it was.
+class ContextScope {
+ public:
+  explicit ContextScope(const Context& context) {
+    if (!context.is_current()) [[unlikely]]
+      push(context);
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    cuda::Context popped = nullptr;
+    if (pushed_) driver::api().cuCtxPopCurrent.attempt(&popped);
+  }
+
+ private:
+  void push(const Context& context);
+
+  bool pushed_ = false;
+};
+
+template <class Cleanup>
+void Context::clean_up(const Cleanup& cleanup) noexcept {
+  if (driver::is_off_limits()) return;
+  try {
+    if (!is_alive()) return;
+    const ContextScope scope(*this);
+    cleanup();
+  } catch (...) {
+    defer(std::current_exception());
+  }
+}
+
+/// A driver object of a context, released through the call `release`.
+template <class Handle, auto release>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(Context& context, Handle handle) : context_(&context), handle_(handle) {}
+  Owned(Owned&& other) noexcept : context_(other.context_), handle_(std::exchange(other.handle_, Handle{})) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Owned() {
+    if (*this) context_->clean_up([this] { (driver::api().*release)(handle_); });
+  }
+
+  /// From a call that writes the handle through its first parameter.
+  template <class Call, class... Args>
+  static Owned create(Context& context, const Call& call, Args... args) {
+    Handle handle{};
+    call(&handle, args...);
+    return {context, handle};
+  }
+
+  explicit operator bool() const { return handle_ != Handle{}; }
+  Handle get() const { return handle_; }
+
+ private:
+  Context* context_ = nullptr;
+  Handle handle_{};
+};
+
+using OwnedModule = Owned<cuda::Module, &cuda::Api::cuModuleUnload>;
+using OwnedStream = Owned<cuda::Stream, &cuda::Api::cuStreamDestroy>;
+using OwnedEvent = Owned<cuda::Event, &cuda::Api::cuEventDestroy>;
+using OwnedDeviceMemory = Owned<cuda::Address, &cuda::Api::cuMemFree>;
+using OwnedHostMemory = Owned<void*, &cuda::Api::cuMemFreeHost>;
+
+/// The context must be current.
+inline OwnedEvent create_event(Context& context, unsigned flags = cuda::event_disable_timing) {
+  return OwnedEvent::create(context, driver::api().cuEventCreate, flags);
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,81 @@
+#include "dispatch/context_memory.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ptxbind::detail {
+namespace {
+
+// Pinning memory takes hundreds of microseconds, so small blocks are kept.
+constexpr std::size_t smallest_landing = 4096;
+constexpr std::size_t largest_kept_landing = std::size_t{4} << 20;
+constexpr std::size_t most_kept_landings = 16;
+
+}  // namespace
+
+void ContextMemory::remember_exposed(const AddressRange& range) {
+  const std::lock_guard lock(mutex_);
+  exposed_[range.begin] = range.end;
+}
+
+void ContextMemory::forget_exposed(const AddressRange& range) {
+  const std::lock_guard lock(mutex_);
+  exposed_.erase(range.begin);
+}
+
+std::optional<AddressRange> ContextMemory::find_exposed(std::uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  auto entry = exposed_.upper_bound(address);
+  if (entry == exposed_.begin() || address >= (--entry)->second) return {};
+  AddressRange range{entry->first, entry->second};
+  if (address == range.begin && entry != exposed_.begin() && (--entry)->second == address)
+    range.begin = entry->first;
+  return range;
+}
+
+Memory ContextMemory::scratch(const StreamState& stream, std::size_t bytes) {
+  const ScratchKey key{stream.native(),
+                       stream.is_per_thread() ? std::this_thread::get_id() : std::thread::id{}};
+  std::unique_lock lock(mutex_);
+  if (const auto& blocks = scratch_[key]; !blocks.empty() && blocks.back().bytes() >= bytes)
+    return blocks.back();
+  lock.unlock();
+  const ContextScope scope(context_);
+  const driver::RelaxedCapture relaxed;
+  Memory block(bytes, 1, MemoryKind::device);
+  block.clear();
+  lock.lock();
+  return scratch_[key].emplace_back(std::move(block));
+}
+
+void ContextMemory::drop_scratch(const StreamState& stream) {
+  std::unique_lock lock(mutex_);
+  const auto blocks = scratch_.extract({stream.native(), {}});
+  lock.unlock();  // Freeing waits.
+}
+
+Landing ContextMemory::take_landing(std::size_t bytes) {
+  const std::size_t capacity =
+      bytes > largest_kept_landing ? bytes : std::bit_ceil(std::max(bytes, smallest_landing));
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto kept = std::ranges::find(landings_, capacity, &Landing::capacity);
+        kept != landings_.end()) {
+      Landing landing = std::move(*kept);
+      landings_.erase(kept);
+      return landing;
+    }
+  }
+  OwnedHostMemory memory = OwnedHostMemory::create(context_, driver::api().cuMemHostAlloc, capacity, 0U);
+  OwnedEvent arrived = create_event(context_);
+  return {std::move(memory), capacity, std::move(arrived)};
+}
+
+void ContextMemory::return_landing(Landing landing) {
+  const std::lock_guard lock(mutex_);
+  if (landing.capacity <= largest_kept_landing && landings_.size() < most_kept_landings) {
+    landings_.push_back(std::move(landing));
+  }
+}
+
+}  // namespace ptxbind::detail

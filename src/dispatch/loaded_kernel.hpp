@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <ptxbind/module.hpp>
+
+#include "dispatch/context.hpp"
+#include "dispatch/shape.hpp"
+#include "dispatch/signature.hpp"
+
+namespace ptxbind::detail {
+
+class ModuleState;
+struct ParsedPtx;
+
+/// A kernel in one context and image: its function, and the limits that a launch of it must keep.
+class LoadedKernel {
+ public:
+  /// The context must be current.
+  LoadedKernel(ModuleState& module, const Signature& signature, std::size_t image, Context& context,
+               cuda::Module loaded);
+
+  const Signature& signature() const { return signature_; }
+  const std::string& name() const { return signature_.kernel().name; }
+  const std::string& symbol() const { return signature_.kernel().symbols[image_]; }
+  std::size_t image() const { return image_; }
+  Context& context() const { return context_; }
+  cuda::Function function() const { return function_; }
+  const KernelResources& resources() const { return resources_; }
+  bool needs_clusters() const { return required_cluster_ != Dim3{}; }
+
+  /// Unlike its address, never used again for another kernel.
+  std::uint64_t serial() const { return serial_; }
+
+  /// The PTX that runs; null for machine code that has none of the same target.
+  std::shared_ptr<const ParsedPtx> ptx() const;
+  bool runs_machine_code() const;
+
+  /// Whether it provably reaches no memory but through its pointer arguments.
+  bool is_bounded();
+
+  /// Settles the block, and throws for a launch past a limit.
+  Shape shape_for(const Launch& launch);
+
+  int resident_blocks(std::uint64_t block_threads, std::size_t shared_bytes);
+  int best_block_size(std::size_t shared_bytes);
+
+  /// The context must be current.
+  void launch(const Shape& shape, cuda::Stream stream, void** arguments) const {
+    if (const auto status = enqueue(function_, shape, stream, arguments); status != cuda::Status::success)
+        [[unlikely]] {
+      fail_to_launch(status, shape);
+    }
+  }
+
+ private:
+  enum class Reach : std::uint8_t { unexamined, bounded, unbounded };
+
+  Launch refitted(const Launch& launch);
+  Shape checked(const Launch& launch);
+  void allow_shared(std::size_t bytes);
+  void check_cluster(const Launch& launch);
+  [[noreturn]] void fail_to_launch(cuda::Status status, const Shape& shape) const;
+
+  ModuleState& module_;
+  const Signature& signature_;
+  std::size_t image_;
+  Context& context_;
+  std::uint64_t serial_;
+  cuda::Function function_ = nullptr;
+  KernelResources resources_;
+  std::optional<Dim3> required_block_;
+  Dim3 required_cluster_;
+  std::atomic<std::size_t> shared_allowed_{0};
+  std::atomic<std::uint64_t> best_block_{
+      0};  ///< shared bytes in the high half, the answer for them in the low
+  std::atomic<Reach> reach_{Reach::unexamined};
+};
+
+}  // namespace ptxbind::detail

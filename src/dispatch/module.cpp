@@ -1,0 +1,168 @@
+#include <ptxbind/module.hpp>
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "dispatch/module_state.hpp"
+#include "dispatch/ordering.hpp"
+#include "image/table_format.hpp"
+
+namespace ptxbind {
+namespace {
+
+using namespace detail;
+
+ImageInfo info_of(const image::Image& image) {
+  return {to_string(image.target), image.format == image::Format::ptx ? "ptx" : "cubin",
+          to_string(image::oldest_driver(image))};
+}
+
+LoadedKernel& load(const Kernel& kernel) {
+  ModuleState& module = *kernel.module().state();
+  return module.load_kernel(module.kernel(kernel.index()), Context::current());
+}
+
+const image::Kernel& description_of(const Kernel& kernel) {
+  return kernel.module().state()->table().kernels.at(kernel.index());
+}
+
+std::optional<image::Target> target_or_none(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(image::parse_target(text));
+}
+
+/// The names that share the longest beginning with a misspelt one.
+std::string nearest_names(const image::Table& table, std::string_view name) {
+  constexpr std::size_t most_shown = 8;
+  std::vector<std::string_view> names;
+  for (const image::Kernel& kernel : table.kernels) names.push_back(kernel.name);
+  std::ranges::stable_sort(names, std::greater{}, [&](std::string_view known) {
+    return std::ranges::mismatch(known, name).in1 - known.begin();
+  });
+  std::string list;
+  for (std::size_t i = 0; i < std::min(names.size(), most_shown); ++i)
+    list += fmt::format("{}{}", i == 0 ? "" : ", ", names[i]);
+  return names.size() > most_shown ? fmt::format("{} and {} more", list, names.size() - most_shown) : list;
+}
+
+void transfer_variable(ModuleState& module, std::string_view name, std::size_t bytes,
+                       const std::function<void(cuda::Address, cuda::Stream)>& transfer) {
+  const image::Table& table = module.table();
+  const auto variable = std::ranges::find(table.variables, name, &image::Variable::name);
+  if (variable == table.variables.end()) fail("module {} has no variable {}", table.name, name);
+  Context& context = Context::current();
+  const auto [image, loaded] = module.load_whole(context);
+  if (variable->symbols[image].empty()) {
+    fail("variable {} is not in the image of module {} that runs here, {}", name, table.name,
+         to_string(table.images[image]));
+  }
+  cuda::Address address = 0;
+  std::size_t size = 0;
+  driver::api().cuModuleGetGlobal(&address, &size, loaded, variable->symbols[image].c_str());
+  if (size != bytes) fail("variable {} has {} bytes, and the host's value has {}", name, size, bytes);
+  context.ordering().transfer(all_streams, [&](cuda::Stream stream) { transfer(address, stream); });
+}
+
+}  // namespace
+
+Module::Module(std::shared_ptr<ModuleState> state) : handle_(new ModuleHandle{std::move(state)}) {}
+
+Module::Module(const Module& other) : Module(other.state()) {}
+
+Module& Module::operator=(const Module& other) {
+  if (this != &other) delete handle_.exchange(new ModuleHandle{other.state()});
+  return *this;
+}
+
+Module::~Module() {
+  // At exit it stays usable: another static's destructor may still launch from it.
+  if (!driver::is_off_limits()) delete handle_.load();
+}
+
+const std::shared_ptr<ModuleState>& Module::state() const {
+  ModuleHandle* handle = handle_.load(std::memory_order_acquire);
+  if (handle == nullptr) {
+    auto fresh = std::make_unique<ModuleHandle>(
+        ModuleHandle{std::make_shared<ModuleState>(image::read_table(table_))});
+    if (handle_.compare_exchange_strong(handle, fresh.get())) handle = fresh.release();
+  }
+  return handle->state;
+}
+
+Module Module::from_ptx(std::string_view text, std::string_view name) {
+  try {
+    return Module(std::make_shared<ModuleState>(image::table_from_ptx(name, text)));
+  } catch (const Error& error) {
+    fail("module {}: {}", name, error.what());
+  }
+}
+
+std::string Module::name() const { return state()->table().name; }
+
+std::vector<ImageInfo> Module::images() const {
+  std::vector<ImageInfo> images;
+  for (const image::Image& image : state()->table().images) images.push_back(info_of(image));
+  return images;
+}
+
+ImageInfo Module::image() const {
+  return info_of(state()->table().images[state()->load_whole(Context::current()).image]);
+}
+
+std::vector<Kernel> Module::kernels() const {
+  std::vector<Kernel> kernels;
+  for (std::size_t i = 0; i < state()->table().kernels.size(); ++i) kernels.emplace_back(*this, i);
+  return kernels;
+}
+
+bool Module::contains(std::string_view name) const { return !state()->kernels_named(name).empty(); }
+
+Kernel Module::kernel(std::string_view name) const {
+  const image::Table& table = state()->table();
+  const std::vector<std::size_t> found = state()->kernels_named(name);
+  if (found.size() == 1) return {*this, found.front()};
+  if (found.empty())
+    fail("module {} has no kernel {}. It has: {}", table.name, name, nearest_names(table, name));
+  std::string overloads;
+  for (const std::size_t index : found) overloads += "\n  " + image::signature_of(table.kernels[index]);
+  fail("{} is overloaded in module {}. Name one of:{}", name, table.name, overloads);
+}
+
+void Module::write_variable(std::string_view name, const void* from, std::size_t bytes) const {
+  transfer_variable(*state(), name, bytes, [&](cuda::Address to, cuda::Stream stream) {
+    driver::api().cuMemcpyHtoDAsync(to, from, bytes, stream);
+  });
+}
+
+void Module::read_variable(std::string_view name, void* to, std::size_t bytes) const {
+  transfer_variable(*state(), name, bytes, [&](cuda::Address from, cuda::Stream stream) {
+    driver::api().cuMemcpyDtoHAsync(to, from, bytes, stream);
+  });
+}
+
+std::string Kernel::name() const { return description_of(*this).name; }
+
+std::vector<ParameterInfo> Kernel::parameters() const {
+  std::vector<ParameterInfo> parameters;
+  for (const image::Parameter& parameter : description_of(*this).parameters) {
+    parameters.push_back({parameter.name, parameter.spelling, parameter.type, parameter.element});
+  }
+  return parameters;
+}
+
+ImageInfo Kernel::image() const { return info_of(module_.state()->table().images[load(*this).image()]); }
+
+KernelResources Kernel::resources() const { return load(*this).resources(); }
+
+int Kernel::best_block_size(Count shared_bytes) const { return load(*this).best_block_size(shared_bytes); }
+
+int Kernel::resident_blocks(Count block_threads, Count shared_bytes) const {
+  return load(*this).resident_blocks(block_threads, shared_bytes);
+}
+
+void set_target(std::string_view target) { ModuleState::set_target(nullptr, target_or_none(target)); }
+
+void set_target(const Module& module, std::string_view target) {
+  ModuleState::set_target(module.state().get(), target_or_none(target));
+}
+
+}  // namespace ptxbind

@@ -1,0 +1,295 @@
+#include "dispatch/module_state.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/immortal.hpp"
+#include "base/settings.hpp"
+#include "dispatch/ordering.hpp"
+#include "ir/extract.hpp"
+#include "ir/parse.hpp"
+#include "ir/print.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+// One small kernel compiles in 11 ms and a module of 88 in 420, so a big module's first kernels go alone.
+// The limits keep what is compiled twice to about a quarter of the whole.
+constexpr std::size_t smallest_split_module = std::size_t{32} << 10;
+constexpr std::size_t kernels_for_each_piece = 12;
+constexpr std::size_t most_pieces = 32;
+constexpr std::size_t whole_bytes_for_each_piece_byte = 5;
+
+struct AllModules {
+  std::mutex mutex;  ///< taken before any module's own
+  std::set<ModuleState*> modules;
+  std::mutex target_mutex;  ///< taken after
+  std::optional<image::Target> target;
+};
+
+std::optional<image::Target> or_environment(std::optional<image::Target> target) {
+  const std::string_view text = setting("PTXBIND_TARGET");
+  if (target || text.empty()) return target;
+  try {
+    return image::parse_target(text);
+  } catch (const Error& error) {
+    fail("PTXBIND_TARGET: {}", error.what());
+  }
+}
+
+std::optional<image::Target> target_for_all() {
+  auto& all = immortal<AllModules>();
+  const std::lock_guard lock(all.target_mutex);
+  return all.target;
+}
+
+std::string without_blanks(std::string_view name) {
+  std::string compact(name);
+  std::erase(compact, ' ');
+  return compact;
+}
+
+std::string indented(std::string text) {
+  for (auto at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1))
+    text.insert(at + 1, "    ");
+  return text;
+}
+
+}  // namespace
+
+ModuleState::ModuleState(image::Table table) : table_(std::move(table)), ptx_(table_.images.size()) {
+  for (const image::Kernel& kernel : table_.kernels)
+    kernels_.push_back(std::make_unique<KernelState>(kernel));
+  if (driver::is_forked_child()) return;
+  auto& all = immortal<AllModules>();
+  const std::lock_guard lock(all.mutex);
+  all.modules.insert(this);
+}
+
+ModuleState::~ModuleState() {
+  if (driver::is_forked_child()) return;
+  {
+    auto& all = immortal<AllModules>();
+    const std::lock_guard lock(all.mutex);
+    all.modules.erase(this);
+  }
+  for (Instance& instance : instances_) {
+    if (!instance.kernels.empty())
+      instance.context.clean_up([&] { instance.context.ordering().wait_to_free(all_streams); });
+  }
+}
+
+std::vector<std::size_t> ModuleState::kernels_named(std::string_view name) {
+  std::call_once(names_built_, [this] {
+    for (std::size_t i = 0; i < table_.kernels.size(); ++i) {
+      const image::Kernel& kernel = table_.kernels[i];
+      std::set<std::string> names(kernel.symbols.begin(), kernel.symbols.end());
+      names.insert({without_blanks(kernel.name), without_blanks(image::signature_of(kernel))});
+      names.erase("");
+      for (const std::string& known : names) names_.emplace(known, i);
+    }
+  });
+  std::vector<std::size_t> found;
+  for (auto [entry, end] = names_.equal_range(without_blanks(name)); entry != end; ++entry)
+    found.push_back(entry->second);
+  return found;
+}
+
+image::Machine ModuleState::machine_of(const Context& context, std::optional<image::Target> forced) const {
+  return {context.device().sm, {driver::api().version}, or_environment(forced)};
+}
+
+ModuleState::Instance& ModuleState::instance(Context& context, std::size_t image) {
+  for (Instance& known : instances_) {
+    if (&known.context == &context && known.image == image) return known;
+  }
+  return instances_.emplace_back(context, image);
+}
+
+template <class Accept>
+ModuleState::Instance& ModuleState::choose(Context& context, const Accept& accept) {
+  const image::Machine machine = machine_of(context, own_target_ ? own_target_ : target_for_all());
+  for (const image::Verdict& verdict : image::rank(table_.images, machine)) {
+    if (!verdict.rejection.empty()) break;
+    if (Instance& candidate = instance(context, verdict.image); accept(candidate)) return candidate;
+  }
+  fail_no_image(context, machine);
+}
+
+bool ModuleState::try_whole(Instance& instance, driver::Compiler compiler) {
+  if (instance.whole || !instance.rejection.empty()) return static_cast<bool>(instance.whole);
+  const image::Image& image = table_.images[instance.image];
+  if (image.format == image::Format::cubin) compiler = driver::Compiler::loader;
+  driver::LoadResult result = driver::load(image::code_of(table_, image), compiler);
+  instance.whole = {instance.context, result.module};
+  if (compiler == driver::Compiler::loader) {  // What the linker refuses, the loader may still take.
+    instance.rejection = std::move(result.rejection);
+    instance.rejection_status = result.status;
+  }
+  return instance.whole ||
+         (compiler == driver::Compiler::linker && try_whole(instance, driver::Compiler::loader));
+}
+
+cuda::Module ModuleState::try_piece(Instance& instance, const std::string& symbol) {
+  const image::Image& image = table_.images[instance.image];
+  const std::size_t whole_bytes = table_.bodies[image.body].size();
+  const std::size_t piece_limit =
+      std::min((table_.kernels.size() + kernels_for_each_piece - 2) / kernels_for_each_piece, most_pieces);
+  if (instance.whole || !instance.rejection.empty() || symbol.empty() || image.format != image::Format::ptx ||
+      whole_bytes < smallest_split_module || instance.pieces.size() >= piece_limit) {
+    return nullptr;
+  }
+  const auto parsed = ptx(instance.image);
+  if (!parsed || !parsed->module.files.empty()) return nullptr;  // A piece would lose its line information.
+  const auto piece = ir::extract(parsed->index, symbol);
+  if (!piece) return nullptr;
+  const std::string code = ir::print(*piece);
+  if ((instance.piece_bytes + code.size()) * whole_bytes_for_each_piece_byte > whole_bytes) return nullptr;
+  OwnedModule loaded(instance.context, driver::load(code, driver::Compiler::loader).module);
+  if (!loaded) return nullptr;
+  instance.piece_bytes += code.size();
+  return instance.pieces.emplace_back(std::move(loaded)).get();
+}
+
+LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& context) {
+  const image::Kernel& description = kernel.signature.kernel();
+  const ContextScope scope(context);
+  const std::lock_guard lock(mutex_);
+  cuda::Module piece = nullptr;
+  Instance& chosen = choose(context, [&](Instance& candidate) {
+    if (candidate.kernels.contains(&kernel)) return true;
+    piece = try_piece(candidate, description.symbols[candidate.image]);
+    return piece != nullptr || try_whole(candidate, driver::Compiler::loader);
+  });
+  if (description.symbols[chosen.image].empty()) fail_absent(description, chosen.image);
+  const cuda::Module code = piece != nullptr ? piece : chosen.whole.get();
+  try {
+    LoadedKernel& loaded =
+        chosen.kernels.try_emplace(&kernel, *this, kernel.signature, chosen.image, context, code)
+            .first->second;
+    kernel.recent[context.serial() % kernel.recent.size()].store(&loaded, std::memory_order_release);
+    return loaded;
+  } catch (...) {
+    if (piece != nullptr) chosen.pieces.pop_back();
+    throw;
+  }
+}
+
+ModuleState::Whole ModuleState::load_whole(Context& context, driver::Compiler compiler) {
+  const ContextScope scope(context);
+  const std::lock_guard lock(mutex_);
+  const Instance& chosen =
+      choose(context, [&](Instance& candidate) { return try_whole(candidate, compiler); });
+  return {chosen.image, chosen.whole.get()};
+}
+
+void ModuleState::fail_no_image(Context& context, const image::Machine& machine) {
+  std::string text = fmt::format(
+      "no image of module {} runs on device {} ({}, compute capability {}, driver for CUDA {}):\n",
+      table_.name, context.device().ordinal, device_name(context.device().ordinal),
+      image::capability_name(machine.sm), to_string(machine.driver));
+  std::optional<cuda::Status> refusal;
+  for (const image::Verdict& verdict : image::rank(table_.images, machine)) {
+    std::string reason = verdict.rejection;
+    if (reason.empty()) {
+      const Instance& tried = instance(context, verdict.image);
+      reason = "was rejected by the driver with " + indented(tried.rejection);
+      refusal = tried.rejection_status;
+    }
+    text += fmt::format("  {} {}\n", to_string(table_.images[verdict.image]), reason);
+  }
+  if (!refusal) {
+    text += image::remedy(table_.images, machine);
+  } else if (refusal == cuda::Status::jit_compilation_disabled ||
+             refusal == cuda::Status::jit_compiler_not_found) {
+    text += fmt::format(
+        "The driver cannot compile PTX. Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT and install the "
+        "driver's JIT library, or generate again with --cubin {}.",
+        machine.sm);
+  } else {
+    text += fmt::format(
+        "Update the driver, or generate again with --arch {} and the toolkit that matches the driver.",
+        machine.sm);
+  }
+  throw Error(text, static_cast<int>(refusal.value_or(cuda::Status::no_binary_for_gpu)));
+}
+
+void ModuleState::fail_absent(const image::Kernel& kernel, std::size_t image) const {
+  std::string present;
+  for (std::size_t i = 0; i < table_.images.size(); ++i) {
+    if (!kernel.symbols[i].empty()) present += (present.empty() ? "" : ", ") + to_string(table_.images[i]);
+  }
+  fail("{} is not in the image of module {} that runs here, {}. It exists for {}.", kernel.name, table_.name,
+       to_string(table_.images[image]), present);
+}
+
+const image::Image* ModuleState::ptx_image_for(std::size_t image) const {
+  const image::Image& wanted = table_.images[image];
+  if (wanted.format == image::Format::ptx) return &wanted;
+  const auto found = std::ranges::find_if(table_.images, [&](const image::Image& other) {
+    return other.format == image::Format::ptx && other.target == wanted.target;
+  });
+  return found != table_.images.end() ? &*found : nullptr;
+}
+
+std::shared_ptr<const ParsedPtx> ModuleState::ptx(std::size_t image) {
+  const std::lock_guard lock(ptx_mutex_);
+  auto& parsed = ptx_[image].parsed;
+  if (parsed) return *parsed;
+  try {
+    const image::Image* source = ptx_image_for(image);
+    parsed =
+        source != nullptr ? std::make_shared<ParsedPtx>(ir::parse(image::code_of(table_, *source))) : nullptr;
+  } catch (const Error&) {
+    parsed = nullptr;  // The driver is the judge of PTX; we only lose what analysis would have gained.
+  }
+  return *parsed;
+}
+
+bool ModuleState::ptx_mentions_required_blocks(std::size_t image) {
+  const std::lock_guard lock(ptx_mutex_);
+  auto& answer = ptx_[image].mentions_required_blocks;
+  const image::Image* source = ptx_image_for(image);
+  if (!answer)
+    answer = source != nullptr && table_.bodies[source->body].find(".reqntid") != std::string::npos;
+  return *answer;
+}
+
+void ModuleState::check_retargeting(std::optional<image::Target> forced) {
+  for (const Instance& loaded : instances_) {
+    if (!loaded.whole || !loaded.context.is_alive()) continue;
+    const auto parsed = ptx(loaded.image);
+    if (table_.variables.empty() && (!parsed || !ir::has_state(parsed->module))) continue;
+    for (const image::Verdict& verdict : image::rank(table_.images, machine_of(loaded.context, forced))) {
+      if (!verdict.rejection.empty() || verdict.image == loaded.image) break;
+      if (!instance(loaded.context, verdict.image).rejection.empty()) continue;
+      fail(
+          "module {} has variables, and leaving its loaded image {} for {} would lose their values. Set the "
+          "target before "
+          "the module's first use.",
+          table_.name, to_string(table_.images[loaded.image]), to_string(table_.images[verdict.image]));
+    }
+  }
+}
+
+void ModuleState::set_target(ModuleState* module, std::optional<image::Target> target) {
+  if (driver::is_forked_child()) driver::api();
+  auto& all = immortal<AllModules>();
+  const std::lock_guard all_lock(all.mutex);
+  std::vector<ModuleState*> affected;
+  std::vector<std::unique_lock<std::mutex>> locks;
+  for (ModuleState* candidate : all.modules) {
+    if (module != nullptr ? candidate != module : candidate->own_target_.has_value()) continue;
+    locks.emplace_back(candidate->mutex_);
+    candidate->check_retargeting(target || module == nullptr ? target : all.target);
+    affected.push_back(candidate);
+  }
+  for (ModuleState* changed : affected) {
+    for (const auto& kernel : changed->kernels_) std::ranges::fill(kernel->recent, nullptr);
+  }
+  const std::lock_guard target_lock(all.target_mutex);
+  (module != nullptr ? module->own_target_ : all.target) = target;
+}
+
+}  // namespace ptxbind::detail

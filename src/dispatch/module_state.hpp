@@ -1,0 +1,124 @@
+// A module's table, and what has been loaded from it into each context.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "dispatch/argument_blocks.hpp"
+#include "dispatch/loaded_kernel.hpp"
+#include "driver/jit.hpp"
+#include "image/choice.hpp"
+#include "ir/index.hpp"
+
+namespace ptxbind::detail {
+
+struct ParsedPtx {
+  explicit ParsedPtx(ir::Module parsed) : module(std::move(parsed)), index(module) {}
+
+  ir::Module module;
+  ir::Index index;
+};
+
+struct KernelState {
+  explicit KernelState(const image::Kernel& kernel) : signature(kernel) {}
+
+  Signature signature;
+  ArgumentBlocks blocks;
+  std::array<std::atomic<LoadedKernel*>, 8> recent{};  ///< by the context's serial, so a launch takes no lock
+};
+
+class ModuleState {
+ public:
+  explicit ModuleState(image::Table table);
+  ModuleState(const ModuleState&) = delete;
+  ModuleState& operator=(const ModuleState&) = delete;
+  ~ModuleState();
+
+  const image::Table& table() const { return table_; }
+  KernelState& kernel(std::size_t index) { return *kernels_.at(index); }
+
+  /// The kernels that go by a name in the source, a signature or a name in the PTX.
+  std::vector<std::size_t> kernels_named(std::string_view name);
+
+  LoadedKernel& load_kernel(KernelState& kernel, Context& context) {
+    LoadedKernel* recent =
+        kernel.recent[context.serial() % kernel.recent.size()].load(std::memory_order_acquire);
+    return recent != nullptr && &recent->context() == &context ? *recent
+                                                               : load_kernel_slowly(kernel, context);
+  }
+
+  struct Whole {
+    std::size_t image;
+    cuda::Module module;
+  };
+
+  Whole load_whole(Context& context, driver::Compiler compiler = driver::Compiler::loader);
+
+  /// The PTX of an image, or for machine code the PTX of the same target. Null if there is none that parses.
+  std::shared_ptr<const ParsedPtx> ptx(std::size_t image);
+  bool ptx_mentions_required_blocks(std::size_t image);
+
+  /// Forces a target for one module, or with none given for all. Throws, changing nothing, if variables would
+  /// be lost.
+  static void set_target(ModuleState* module, std::optional<image::Target> target);
+
+ private:
+  /// One image in one context. It stays until the module goes, since another thread may be launching from it.
+  struct Instance {
+    Instance(Context& where, std::size_t which) : context(where), image(which) {}
+
+    Context& context;
+    std::size_t image;
+    std::string rejection;  ///< the driver's
+    cuda::Status rejection_status{};
+    OwnedModule whole;
+    std::vector<OwnedModule> pieces;  ///< single kernels, compiled before the whole
+    std::size_t piece_bytes = 0;
+    std::map<const KernelState*, LoadedKernel> kernels;
+  };
+
+  struct ImagePtx {
+    std::optional<std::shared_ptr<const ParsedPtx>> parsed;
+    std::optional<bool> mentions_required_blocks;
+  };
+
+  LoadedKernel& load_kernel_slowly(KernelState& kernel, Context& context);
+  Instance& instance(Context& context, std::size_t image);
+  bool try_whole(Instance& instance, driver::Compiler compiler);
+  cuda::Module try_piece(Instance& instance, const std::string& symbol);
+  const image::Image* ptx_image_for(std::size_t image) const;
+  image::Machine machine_of(const Context& context, std::optional<image::Target> forced) const;
+  void check_retargeting(std::optional<image::Target> forced);
+
+  /// Offers `accept` the images that can run, best first, until it takes one.
+  template <class Accept>
+  Instance& choose(Context& context, const Accept& accept);
+  [[noreturn]] void fail_no_image(Context& context, const image::Machine& machine);
+  [[noreturn]] void fail_absent(const image::Kernel& kernel, std::size_t image) const;
+
+  const image::Table table_;
+  std::vector<std::unique_ptr<KernelState>> kernels_;
+
+  std::mutex mutex_;
+  std::optional<image::Target> own_target_;
+  std::list<Instance> instances_;
+
+  std::mutex ptx_mutex_;
+  std::vector<ImagePtx> ptx_;
+
+  std::once_flag names_built_;
+  std::multimap<std::string, std::size_t, std::less<>> names_;
+};
+
+/// What a Module points to once it has been used.
+struct ModuleHandle {
+  std::shared_ptr<ModuleState> state;
+};
+
+}  // namespace ptxbind::detail

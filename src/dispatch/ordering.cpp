@@ -1,0 +1,169 @@
+#include "dispatch/ordering.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "dispatch/profile.hpp"
+
+namespace ptxbind::detail {
+
+using driver::api;
+using Origin = StreamState::Origin;
+
+Ordering::Ordering(Context& context)
+    : context_(context),
+      legacy_(std::make_shared<StreamState>(context, nullptr, Origin::legacy, legacy_bit)) {
+  entries_.push_back({legacy_.get(), legacy_});
+}
+
+std::shared_ptr<StreamState> Ordering::add(cuda::Stream native, Origin origin) {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.identity->native() != native || origin != Origin::borrowed) continue;
+    if (auto known = entry.stream.lock()) return known;
+  }
+  // Bits go round, so that a buffer is slow to mistake a new stream for one that used it long ago.
+  constexpr unsigned choices = 63;
+  for (unsigned tried = 0; tried <= choices; ++tried) {
+    last_bit_ = last_bit_ % choices + 1;
+    if (bit_uses_[last_bit_].streams == 0) break;
+  }
+  ++bit_uses_[last_bit_].streams;
+  auto stream = std::make_shared<StreamState>(context_, native, origin, StreamSet{1} << last_bit_);
+  entries_.push_back({stream.get(), stream});
+  return stream;
+}
+
+void Ordering::remove(const StreamState& stream, bool idle) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.identity == &stream; });
+  const bool alone = --bit_uses_[std::countr_zero(stream.bit())].streams == 0;
+  if (!idle) {
+    orphans_ |= stream.bit();
+    ++orphan_count_;
+  } else if (alone && (orphans_ & stream.bit()) == 0) {
+    unbounded_ &= ~stream.bit();
+  }
+}
+
+void Ordering::count(int BitUse::*counter, std::atomic<StreamSet>& set, StreamSet bit, int change) {
+  const std::lock_guard lock(mutex_);
+  const bool any = (bit_uses_[std::countr_zero(bit)].*counter += change) > 0;
+  set.store(any ? set | bit : set & ~bit, std::memory_order_release);
+}
+
+void Ordering::set_noting(const StreamState& stream, bool noting) {
+  count(&BitUse::noting, noting_, stream.bit(), noting ? 1 : -1);
+}
+
+void Ordering::count_detached_batch(const StreamState& stream, int change) {
+  count(&BitUse::detached_batches, detached_, stream.bit(), change);
+  behind_legacy_ |= stream.bit();
+}
+
+Ordering::Streams Ordering::streams_in(StreamSet set) {
+  Streams streams;
+  if (set == 0) return streams;
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if ((entry.identity->bit() & set) == 0) continue;
+    if (auto stream = entry.stream.lock()) {
+      streams.push_back(std::move(stream));
+    } else {  // Another thread is destroying it.
+      orphans_ |= entry.identity->bit();
+      ++orphan_count_;
+    }
+  }
+  return streams;
+}
+
+void Ordering::follow_batches(StreamState& stream, StreamSet related) {
+  stream.flush();
+  const bool is_legacy = &stream == legacy_.get();
+  // Work on the legacy stream may have meant to be in a batch, so it also follows what was submitted earlier.
+  const StreamSet detached = is_legacy ? detached_.load() : 0;
+  for (const auto& other : streams_in((related | unbounded_) & (noting() | detached))) {
+    if (other.get() == &stream) continue;
+    other->flush();
+    const bool in_order =
+        (is_legacy || other == legacy_) && stream.is_ordered_with_legacy() && other->is_ordered_with_legacy();
+    if (!in_order) stream.follow(*other);
+  }
+  add_to(behind_legacy_, detached);
+}
+
+void Ordering::catch_up(StreamState& stream) {
+  if (stream.is_ordered_with_legacy() || (behind_legacy_ & stream.bit()) == 0) return;
+  stream.follow(*legacy_);
+  const std::lock_guard lock(mutex_);
+  if (bit_uses_[std::countr_zero(stream.bit())].streams == 1) behind_legacy_ &= ~stream.bit();
+}
+
+void Ordering::flush(StreamSet users) {
+  for (const auto& stream : streams_in(users & noting())) stream->flush();
+}
+
+void Ordering::synchronize_context() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t orphans_before = orphan_count_;
+  lock.unlock();
+  api().cuCtxSynchronize();
+  lock.lock();
+  if (orphan_count_ == orphans_before) orphans_ = 0;
+}
+
+/// Flushes, and gives the streams that remain to be waited for. Where one cannot be named it waits for
+/// everything.
+Ordering::Streams Ordering::streams_to_wait_for(StreamSet users, bool name_borrowed) {
+  users |= unbounded_;
+  flush(users);
+  Streams streams = streams_in(users);
+  const auto unnamed = [&](const auto& stream) {
+    return stream->is_per_thread() || (!name_borrowed && stream->is_borrowed());
+  };
+  std::unique_lock lock(mutex_);
+  const bool has_orphans = (orphans_ & users) != 0;
+  lock.unlock();
+  if (!has_orphans && std::ranges::none_of(streams, unnamed)) return streams;
+  synchronize_context();
+  return {};
+}
+
+void Ordering::wait(StreamSet users) {
+  for (const auto& stream : streams_to_wait_for(users, true)) api().cuStreamSynchronize(stream->native());
+  after_wait(context_);
+}
+
+void Ordering::wait_to_free(StreamSet users) {
+  for (const auto& stream : streams_to_wait_for(users, false)) api().cuStreamSynchronize(stream->native());
+}
+
+void Ordering::transfer(StreamSet users, const Action& transfer) {
+  // A new buffer has no users, and is filled on a stream that waits for nobody.
+  const Streams streams = users != 0 ? streams_to_wait_for(users, true) : Streams{};
+  for (const auto& stream : streams) {
+    if (driver::is_capturing(stream->native()))
+      throw Error("a buffer cannot be read or uploaded while a stream that uses it is being captured");
+  }
+  // The last stream carries the transfer, which saves one of two waits in the usual case.
+  for (std::size_t i = 0; i + 1 < streams.size(); ++i) api().cuStreamSynchronize(streams[i]->native());
+  const cuda::Stream carrier = streams.empty() ? transfer_stream() : streams.back()->native();
+  transfer(carrier);
+  api().cuStreamSynchronize(carrier);
+  after_wait(context_);
+}
+
+void Ordering::wait_for_all() {
+  flush(all_streams);
+  synchronize_context();
+  after_wait(context_);
+}
+
+cuda::Stream Ordering::transfer_stream() {
+  const std::lock_guard lock(mutex_);
+  if (!transfer_stream_)
+    transfer_stream_ = OwnedStream::create(context_, api().cuStreamCreate, cuda::stream_non_blocking);
+  return transfer_stream_.get();
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,158 @@
+#include "dispatch/signature.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "base/fail.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using Kind = ValueType::Kind;
+
+static_assert(std::endian::native == std::endian::little, "a narrow integer is the first bytes of its bits");
+
+bool is_integer(Kind kind) {
+  return kind == Kind::signed_integer || kind == Kind::unsigned_integer || kind == Kind::boolean;
+}
+
+/// Bare PTX does not say which 64-bit parameters are pointers.
+bool may_be_pointer(const ValueType& type) {
+  return type.kind == Kind::pointer ||
+         (type.size == 8 && (type.kind == Kind::integer || type.kind == Kind::untyped));
+}
+
+std::string in_words(const ValueType& type) {
+  switch (type.kind) {
+    case Kind::boolean:
+      return "bool";
+    case Kind::signed_integer:
+      return fmt::format("int{}_t", type.size * 8);
+    case Kind::unsigned_integer:
+      return fmt::format("uint{}_t", type.size * 8);
+    case Kind::floating:
+      return type.size == 4 ? "float" : "double";
+    case Kind::pointer:
+      return "pointer";
+    default:
+      return type.size == 0 ? "void" : fmt::format("{}-byte struct", type.size);
+  }
+}
+
+[[noreturn, gnu::cold]] void reject(const image::Kernel& kernel, std::size_t index,
+                                    const std::string& problem) {
+  const image::Parameter& parameter = kernel.parameters[index];
+  fail("{}: argument {} ({} {}) {}", kernel.name, index + 1, parameter.spelling, parameter.name, problem);
+}
+
+[[noreturn, gnu::cold]] void reject_type(const image::Kernel& kernel, std::size_t index,
+                                         const Argument& argument) {
+  const std::string given =
+      argument.type.kind == Kind::pointer
+          ? fmt::format("{}{}*", argument.element.is_const ? "const " : "", in_words(argument.element))
+          : in_words(argument.type);
+  reject(kernel, index, "cannot take a value of type " + given);
+}
+
+bool fits(const Argument& argument, const ValueType& type) {
+  const std::uint64_t bits = argument.reference.address;
+  if (type.kind == Kind::boolean) return bits <= 1;
+  const unsigned unused = 64 - 8 * type.size;
+  if (argument.type.kind == Kind::signed_integer && static_cast<std::int64_t>(bits) < 0) {
+    return type.kind != Kind::unsigned_integer && static_cast<std::int64_t>(bits) >= (INT64_MIN >> unused);
+  }
+  return bits <= (UINT64_MAX >> unused >> (type.kind == Kind::signed_integer ? 1 : 0));
+}
+
+bool suits(const ValueType& given, const ValueType& wanted) {
+  if (wanted.kind == Kind::untyped && wanted.is_const) return true;
+  if (given.is_const && !wanted.is_const) return false;
+  if (wanted.kind == Kind::untyped || given.kind == Kind::untyped) return true;
+  return given.kind == wanted.kind && given.size == wanted.size;
+}
+
+template <class Float, class Bits>
+std::uint64_t converted(const Argument& argument) {
+  const std::uint64_t bits = argument.reference.address;
+  Float value{};
+  if (argument.type.kind == Kind::floating) {
+    value = argument.type.size == 4
+                ? static_cast<Float>(std::bit_cast<float>(static_cast<std::uint32_t>(bits)))
+                : static_cast<Float>(std::bit_cast<double>(bits));
+  } else {
+    value = argument.type.kind == Kind::signed_integer ? static_cast<Float>(static_cast<std::int64_t>(bits))
+                                                       : static_cast<Float>(bits);
+  }
+  return std::bit_cast<Bits>(value);
+}
+
+[[gnu::always_inline]] inline std::uint64_t checked_bits(const image::Kernel& kernel, std::size_t index,
+                                                         const Argument& argument) {
+  const image::Parameter& parameter = kernel.parameters[index];
+  const ValueType& type = parameter.type;
+  const Kind given = argument.type.kind;
+  const std::uint64_t bits = argument.reference.address;
+  if (given == Kind::pointer) {
+    if (type.kind == Kind::pointer ? suits(argument.element, parameter.element) : may_be_pointer(type))
+      return bits;
+  } else if (argument.type == type || (type.kind == Kind::untyped && argument.type.size == type.size)) {
+    return bits;
+  } else if (type.kind == Kind::floating && given != Kind::record) {
+    return type.size == 4 ? converted<float, std::uint32_t>(argument)
+                          : converted<double, std::uint64_t>(argument);
+  } else if (is_integer(given) && type.size <= 8 && type.kind != Kind::pointer && type.kind != Kind::record) {
+    if (fits(argument, type)) return bits;
+    reject(kernel, index,
+           given == Kind::signed_integer ? fmt::format("cannot hold {}", static_cast<std::int64_t>(bits))
+                                         : fmt::format("cannot hold {}", bits));
+  }
+  reject_type(kernel, index, argument);
+}
+
+/// Copies of a fixed size are single stores.
+void store(std::byte* to, std::uint64_t bits, std::size_t size) {
+  if (size == 8) {
+    std::memcpy(to, &bits, 8);
+  } else if (size == 4) {
+    std::memcpy(to, &bits, 4);
+  } else {
+    std::memcpy(to, &bits, size);
+  }
+}
+
+}  // namespace
+
+Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
+  for (const image::Parameter& parameter : kernel.parameters) {
+    const auto index = static_cast<std::uint32_t>(offsets_.size());
+    const std::size_t alignment = std::max(parameter.alignment, 1U);
+    offsets_.push_back((size_ + alignment - 1) / alignment * alignment);
+    size_ = offsets_.back() + parameter.type.size;
+    if (may_be_pointer(parameter.type)) pointer_slots_.push_back({index, 0});
+    for (const std::uint32_t offset : parameter.pointer_offsets) pointer_slots_.push_back({index, offset});
+  }
+}
+
+void Signature::pack(std::span<const Argument> arguments, std::byte* bytes) const {
+  if (arguments.size() != offsets_.size()) [[unlikely]] {
+    fail("{} takes {} arguments, not {}", image::signature_of(kernel_), offsets_.size(), arguments.size());
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    const ValueType& type = kernel_.parameters[i].type;
+    if (argument.type.kind != Kind::record) [[likely]] {
+      store(bytes + offsets_[i], checked_bits(kernel_, i, argument), type.size);
+    } else if (argument.type.size == type.size && (type.kind == Kind::record || type.kind == Kind::untyped)) {
+      std::memcpy(bytes + offsets_[i], argument.bytes, type.size);
+    } else {
+      reject_type(kernel_, i, argument);
+    }
+  }
+}
+
+std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t parameter, const Argument& argument) {
+  if (argument.type.kind == Kind::record) reject_type(kernel, parameter, argument);
+  return checked_bits(kernel, parameter, argument);
+}
+
+}  // namespace ptxbind::detail

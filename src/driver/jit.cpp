@@ -1,0 +1,57 @@
+#include "driver/jit.hpp"
+
+#include <memory>
+
+#include "driver/api.hpp"
+
+namespace ptxbind::driver {
+namespace {
+
+using cuda::Status;
+
+struct ErrorLog {
+  static constexpr unsigned option_count = 2;
+  char text[8192] = {};
+  int options[option_count] = {cuda::jit_error_log, cuda::jit_error_log_bytes};
+  void* values[option_count] = {text, reinterpret_cast<void*>(sizeof text - 1)};
+};
+
+struct DestroyLinker {
+  void operator()(cuda::Linker linker) const { api().cuLinkDestroy.attempt(linker); }
+};
+
+Status link_and_load(cuda::Module* module, const std::string& ptx, ErrorLog& log) {
+  cuda::Linker linker = nullptr;
+  Status status = api().cuLinkCreate.attempt(ErrorLog::option_count, log.options, log.values, &linker);
+  if (status != Status::success) return status;
+  const std::unique_ptr<CUlinkState_st, DestroyLinker> owner(linker);
+  status = api().cuLinkAddData.attempt(linker, cuda::jit_input_ptx, const_cast<char*>(ptx.c_str()),
+                                       ptx.size() + 1, "ptxbind", 0, nullptr, nullptr);
+  void* machine_code = nullptr;
+  std::size_t bytes = 0;
+  if (status == Status::success) status = api().cuLinkComplete.attempt(linker, &machine_code, &bytes);
+  return status == Status::success ? api().cuModuleLoadData.attempt(module, machine_code) : status;
+}
+
+}  // namespace
+
+bool blames_code(Status status) {
+  return status == Status::invalid_image || status == Status::no_binary_for_gpu ||
+         status == Status::invalid_ptx || status == Status::jit_compiler_not_found ||
+         status == Status::unsupported_ptx_version || status == Status::jit_compilation_disabled ||
+         status == Status::invalid_source;
+}
+
+LoadResult load(const std::string& code, Compiler compiler) {
+  ErrorLog log;
+  cuda::Module module = nullptr;
+  const Status status = compiler == Compiler::linker
+                            ? link_and_load(&module, code, log)
+                            : api().cuModuleLoadDataEx.attempt(&module, code.c_str(), ErrorLog::option_count,
+                                                               log.options, log.values);
+  if (status == Status::success) return {module};
+  if (!blames_code(status)) fail_with(status, "loading a module");
+  return {nullptr, status, describe(status) + (log.text[0] != '\0' ? "\n" : "") + log.text};
+}
+
+}  // namespace ptxbind::driver

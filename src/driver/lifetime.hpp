@@ -1,0 +1,19 @@
+// When the driver may be called: not once the process has begun to exit, nor in a child forked after first
+// use.
+#pragma once
+
+namespace ptxbind::driver {
+
+/// Whether destructors must leave their driver objects to the operating system.
+bool is_off_limits();
+
+bool is_forked_child();
+
+/// Runs `hook` when exit begins, before any static is destroyed; later hooks run first. Not in a forked
+/// child.
+void at_exit(void (*hook)());
+
+/// Starts to watch for fork and exit. `in_child` runs in each child.
+void watch_process(void (*in_child)());
+
+}  // namespace ptxbind::driver
