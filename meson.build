@@ -21,7 +21,12 @@ subdir('generator')
 subdir('tools/command')
 subdir('ptx')
 if get_option('tests') and not meson.is_subproject()
-  subdir('tools/bench')
+  # Tests and benchmarks run beside NVIDIA's own libraries.
+  toolkit_libraries = [toolkit_root / 'lib64', toolkit_root / 'lib']
+  cudart = not nvcc.found() ? disabler() : declare_dependency(
+    include_directories: include_directories(toolkit_root / 'include', is_system: true),
+    dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
   subdir('examples')
   subdir('tests')
+  subdir('tools/bench')
 endif

@@ -31,6 +31,7 @@ struct Contender {
 
 /// Takes samples from the contenders in turn, so that drift falls on all alike, after one to warm each up.
 /// Reports and returns their medians.
-std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds, std::string_view unit);
+std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds,
+                            std::string_view unit);
 
 }  // namespace ptxbind::bench

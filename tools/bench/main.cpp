@@ -65,7 +65,8 @@ double seconds_of(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds, std::string_view unit) {
+std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds,
+                            std::string_view unit) {
   std::vector<std::vector<double>> samples(contenders.size());
   for (const Contender& contender : contenders) contender.sample();
   for (int round = 0; round < rounds; ++round) {
