@@ -30,12 +30,13 @@ void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, con
     owner->add_user(stream);
   }
   // Waiting for the legacy stream is what any CUDA copy does, so its kernels are spared the analysis.
-  if (stream.bit() == legacy_bit || !kernel.is_bounded()) stream.context().ordering().mark_unbounded(stream);
+  if (stream.bit() == legacy_bit || !kernel.is_bounded(arguments))
+    stream.context().ordering().mark_unbounded(stream);
 }
 
 /// The streams that use memory which this launch may reach.
 StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
-  StreamSet related = kernel.is_bounded() ? 0 : all_streams;
+  StreamSet related = kernel.is_bounded(arguments) ? 0 : all_streams;
   for (const ir::Slot& slot : kernel.signature().pointer_slots()) {
     const Argument& argument = arguments[slot.parameter];
     const bool is_null = argument.bytes == nullptr && argument.reference.address == 0;

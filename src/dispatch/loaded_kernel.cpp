@@ -81,14 +81,12 @@ bool LoadedKernel::runs_machine_code() const {
   return module_.table().images[image_].format == image::Format::cubin;
 }
 
-bool LoadedKernel::is_bounded() {
-  if (reach_.load(std::memory_order_relaxed) == Reach::unexamined) [[unlikely]] {
-    const auto parsed = ptx();
-    const bool bounded =
-        parsed && ir::effects(parsed->index, symbol(), signature_.pointer_slots()).unknown.empty();
-    reach_ = bounded ? Reach::bounded : Reach::unbounded;
-  }
-  return reach_.load(std::memory_order_relaxed) == Reach::bounded;
+void LoadedKernel::examine(std::span<const Argument> arguments) {
+  std::vector<ir::Slot> slots = signature_.pointer_slots();
+  std::erase_if(slots, [&](ir::Slot slot) { return !signature_.holds_pointer(slot, arguments); });
+  const auto parsed = ptx();
+  const bool bounded = parsed && ir::effects(parsed->index, symbol(), slots).unknown.empty();
+  reach_ = bounded ? Reach::bounded : Reach::unbounded;
 }
 
 Shape LoadedKernel::shape_for(const Launch& launch) {

@@ -40,7 +40,11 @@ class LoadedKernel {
   bool runs_machine_code() const;
 
   /// Whether it provably reaches no memory but through its pointer arguments.
-  bool is_bounded();
+  bool is_bounded(std::span<const Argument> arguments) {
+    if (reach_.load(std::memory_order_relaxed) == Reach::unexamined) [[unlikely]]
+      examine(arguments);
+    return reach_.load(std::memory_order_relaxed) == Reach::bounded;
+  }
 
   /// Settles the block, and throws for a launch past a limit.
   Shape shape_for(const Launch& launch);
@@ -59,6 +63,7 @@ class LoadedKernel {
  private:
   enum class Reach : std::uint8_t { unexamined, bounded, unbounded };
 
+  void examine(std::span<const Argument> arguments);
   Launch refitted(const Launch& launch);
   Shape checked(const Launch& launch);
   void allow_shared(std::size_t bytes);

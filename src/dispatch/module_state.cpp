@@ -141,7 +141,7 @@ cuda::Module ModuleState::try_piece(Instance& instance, const std::string& symbo
     return nullptr;
   }
   const auto parsed = ptx(instance.image);
-  if (!parsed || !parsed->module.files.empty()) return nullptr;  // A piece would lose its line information.
+  if (!parsed) return nullptr;
   const auto piece = ir::extract(parsed->index, symbol);
   if (!piece) return nullptr;
   const std::string code = ir::print(*piece);

@@ -23,6 +23,12 @@ class Signature {
   /// Where pointers lie or, for bare PTX, may lie.
   const std::vector<ir::Slot>& pointer_slots() const { return pointer_slots_; }
 
+  /// Whether one of pointer_slots() holds a pointer in this call.
+  bool holds_pointer(ir::Slot slot, std::span<const Argument> arguments) const {
+    return arguments[slot.parameter].type.kind == ValueType::Kind::pointer ||
+           kernel_.parameters[slot.parameter].type.kind == ValueType::Kind::record;
+  }
+
   /// Writes size() bytes, but for padding. Throws, naming the parameter, for an argument that does not suit
   /// it.
   void pack(std::span<const Argument> arguments, std::byte* bytes) const;
