@@ -12,3 +12,4 @@
 #include <ptxbind/stream.hpp>
 #include <ptxbind/texture.hpp>
 #include <ptxbind/variable.hpp>
+#include <ptxbind/vector_types.hpp>

@@ -1,0 +1,55 @@
+// From sources to their images, on all cores.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compile/code.hpp"
+#include "compile/compiler.hpp"
+#include "report.hpp"
+
+namespace ptxbind::generator {
+
+struct Build {
+  const Source* source = nullptr;
+  std::vector<Code> images{};
+  std::set<std::string> files{};  ///< as in Compilation::files, and the tools
+  std::vector<std::string> warnings{};
+};
+
+/// Runs `step(i)` for each i below `count` on up to `jobs` threads.
+void run_stage(const char* stage, std::size_t count, std::size_t jobs, const Progress& progress,
+               const std::function<void(std::size_t)>& step);
+
+class Builder {
+ public:
+  Builder(const std::vector<Source>& sources, const Options& options, Progress progress);
+
+  /// Gives each `.cu` source its PTX, at the oldest versions that will do.
+  void compile(std::span<Build> builds);
+
+  /// Adds the machine code of --cubin, and drops PTX that was made only for that.
+  void assemble(std::span<Build> builds);
+
+  Compilation compile_for_debug(const Source& source, image::Target target, const std::string& appendix);
+
+ private:
+  struct Attempt;
+
+  Compilation run(const Job& job);
+  void lower(std::vector<Attempt*> same_body);
+  void collect(Build& build, std::span<Attempt> attempts) const;
+
+  const Options& options_;
+  Progress progress_;
+  std::vector<Toolkit> toolkits_;
+  std::vector<image::Target> ptx_targets_;
+  Workspace workspace_;
+  std::vector<std::unique_ptr<Compiler>> compilers_;
+};
+
+}  // namespace ptxbind::generator

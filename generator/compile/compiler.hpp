@@ -1,0 +1,44 @@
+// CUDA C++ to PTX, by nvcc or NVRTC.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compile/toolkit.hpp"
+#include "compile/workspace.hpp"
+
+namespace ptxbind::generator {
+
+struct Job {
+  const Source& source;
+  image::Target target;
+  bool debug = false;      ///< with DWARF, for the signatures
+  std::string appendix{};  ///< code to follow the source
+};
+
+struct Compilation {
+  std::string ptx{};  ///< empty on failure
+  std::string log{};
+  std::vector<std::string> files{};  ///< all that it read: through the workspace's links, or absolute
+  std::string program_text{};        ///< of a debug job: the source with its headers
+};
+
+/// Thread-safe.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+  virtual Compilation compile(const Job& job) = 0;
+};
+
+std::unique_ptr<Compiler> make_nvcc(const Toolkit& toolkit, const Options& options, Workspace& workspace);
+
+/// NVRTC reads files from the process's working directory, so that is the workspace while this lives.
+std::unique_ptr<Compiler> make_nvrtc(const Toolkit& toolkit, const Options& options, Workspace& workspace);
+
+/// `compute_90a`
+inline std::string virtual_architecture(image::Target target) {
+  return "compute" + to_string(target).substr(2);
+}
+
+}  // namespace ptxbind::generator

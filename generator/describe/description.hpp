@@ -1,0 +1,102 @@
+// What a module offers to the host, in no particular host language.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ptxbind/value_type.hpp>
+
+namespace ptxbind::generator {
+
+struct Type {
+  enum class Kind : std::uint8_t {
+    opaque,   ///< `void`, or bytes with no host type
+    builtin,  ///< a number, or one of CUDA's vectors
+    pointer,
+    array,
+    defined,  ///< a struct, union or enum of the source
+  };
+
+  Kind kind = Kind::opaque;
+  ValueType::Kind value_kind = ValueType::Kind::untyped;  ///< for an array, its element's
+  bool is_const = false;
+  std::uint64_t size = 0;
+  std::uint64_t alignment = 1;
+  std::string name{};                     ///< as the source spells it, unless it is a pointer or an array
+  std::string host_name{};                ///< of a builtin, in C++
+  std::shared_ptr<const Type> element{};  ///< of a pointer or an array
+  std::uint64_t count = 0;                ///< of an array
+  std::size_t definition = 0;             ///< index into Description::definitions
+};
+
+struct TemplateArgument {
+  Type type{};
+  std::string value{};  ///< a literal of that type; empty if the type itself is the argument
+};
+
+struct Name {
+  std::string source{};  ///< whole: `fluid::advect<float, 3>`
+  std::vector<std::string> namespaces{};
+  /// `advect`. Takes in outer classes, and template arguments that the host cannot spell: `Outer_Inner`.
+  std::string identifier{};
+  std::optional<std::vector<TemplateArgument>> arguments{};
+};
+
+struct Member {
+  std::string name{};  ///< empty for an anonymous struct or union
+  Type type{};
+  std::uint64_t bit_offset = 0;
+  std::uint64_t bit_width = 0;  ///< 0 unless it is a bit-field
+};
+
+struct Enumerator {
+  std::string name;
+  std::uint64_t bits;
+};
+
+struct Definition {
+  enum class Kind : std::uint8_t { structure, union_, enumeration, scoped_enumeration, incomplete };
+
+  Kind kind = Kind::structure;
+  Name name{};  ///< empty for a type that is written out where it is used
+  std::uint64_t size = 0;
+  std::uint64_t alignment = 1;
+  bool trivially_copyable = true;
+  std::vector<Member> members{};  ///< those of its bases too
+  Type underlying{};              ///< of an enum
+  std::vector<Enumerator> enumerators{};
+  std::optional<std::size_t> outer{};  ///< the class that it is nested in
+
+  bool is_enum() const { return kind == Kind::enumeration || kind == Kind::scoped_enumeration; }
+  bool is_unnamed() const { return name.source.empty(); }
+};
+
+struct Parameter {
+  std::string name{};  ///< may be empty, or repeat in a pack
+  Type type{};
+};
+
+struct Kernel {
+  Name name{};
+  std::vector<std::string> symbols{};  ///< in each image; empty where the image lacks it
+  std::vector<Parameter> parameters{};
+  std::string refusal{};  ///< why it cannot be launched safely; empty if it can
+};
+
+struct Variable {
+  Name name{};
+  std::vector<std::string> symbols{};
+  Type type{};
+};
+
+struct Description {
+  std::vector<Definition> definitions{};
+  std::vector<Kernel> kernels{};
+  std::vector<Variable> variables{};
+};
+
+}  // namespace ptxbind::generator

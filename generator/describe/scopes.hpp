@@ -1,0 +1,33 @@
+// The namespaces of a program. Neither DWARF nor PTX has those of `extern "C"` kernels, and mangled names do
+// not tell a namespace from a class.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxbind::generator {
+
+class Scopes {
+ public:
+  explicit Scopes(std::string_view program_text);
+
+  /// The pieces of a qualified name, without inline namespaces.
+  std::vector<std::string> split(std::string_view name) const;
+
+  bool is_namespace(const std::string& name) const { return namespaces_.contains(name); }
+
+  /// The name of an `extern "C"` kernel, with its namespaces.
+  std::string qualify(const std::string& kernel) const;
+
+ private:
+  class Scanner;
+
+  std::set<std::string> namespaces_;
+  std::set<std::string> inline_namespaces_;
+  std::map<std::string, std::string, std::less<>> c_kernels_;
+};
+
+}  // namespace ptxbind::generator

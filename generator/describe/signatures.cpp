@@ -1,0 +1,159 @@
+#include "describe/signatures.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/fail.hpp"
+#include "describe/inventory.hpp"
+#include "describe/names.hpp"
+#include "describe/type_reader.hpp"
+#include "describe/types.hpp"
+#include "ir/parse.hpp"
+#include "text/strings.hpp"
+
+namespace ptxbind::generator {
+namespace {
+
+/// Each round reaches one pointer further into types that no kernel looks into.
+constexpr int most_rounds = 64;
+
+/// These are plain bits, but have copy constructors, and so has every struct that holds one.
+bool holds_copying_builtin(const Type& type, const std::vector<Definition>& definitions) {
+  const Type& core = innermost(type);
+  if (core.kind != Type::Kind::defined) return core.name == "__half2" || core.name == "__nv_bfloat162";
+  return std::ranges::any_of(definitions[core.definition].members, [&](const Member& member) {
+    return holds_copying_builtin(member.type, definitions);
+  });
+}
+
+/// Why the host cannot pass the parameter; empty if it can.
+std::string objection(const dwarf::Entry& entry, const Type& type,
+                      const std::vector<Definition>& definitions) {
+  const dwarf::Entry* declared = unqualified(entry.type);
+  if (declared->tag == dwarf::Tag::reference || declared->tag == dwarf::Tag::rvalue_reference) {
+    return "is a reference; take a pointer or a value";
+  }
+  if (type.kind == Type::Kind::opaque && declared->tag == dwarf::Tag::base) {
+    return fmt::format("is a {}, which has no counterpart on the host", declared->name);
+  }
+  if (type.kind == Type::Kind::opaque ||
+      (type.kind == Type::Kind::defined && definitions[type.definition].is_unnamed())) {
+    return "is a lambda, or another type that cannot be named from outside; use a struct at namespace scope";
+  }
+  if (type.kind == Type::Kind::defined && !definitions[type.definition].trivially_copyable &&
+      !holds_copying_builtin(type, definitions)) {
+    return fmt::format("has the type {}, which is not trivially copyable", type.name);
+  }
+  return {};
+}
+
+/// One reading of one debug compilation.
+class Round {
+ public:
+  Round(const dwarf::DebugInfo& debug, const Scopes& scopes, Probe& probe,
+        std::vector<Definition>& definitions)
+      : debug_(debug),
+        scopes_(scopes),
+        probe_(probe),
+        definitions_(definitions),
+        types_(debug, scopes, probe, definitions) {}
+
+  void describe(Kernel& kernel, const std::string& symbol) {
+    const Demangled demangled = demangle(symbol);
+    const std::string name = demangled.parameters ? demangled.name : scopes_.qualify(symbol);
+    kernel.name = types_.read_name(name);
+    const dwarf::Entry* function = debug_.find(symbol);
+    if (function == nullptr) {
+      kernel.refusal = "the compiler does not describe it under -G";
+      return;
+    }
+    const auto entries = function->children_with(dwarf::Tag::parameter);
+    const bool spelled = demangled.parameters && demangled.parameters->size() == entries.size();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const std::string by_position = Probe::parameter_of(name, i);
+      Type type = spelled ? read_spelled(*entries[i], (*demangled.parameters)[i], by_position)
+                          : types_.read(entries[i]->type, by_position);
+      type.is_const = false;
+      const std::string why = objection(*entries[i], type, definitions_);
+      if (!why.empty() && kernel.refusal.empty()) {
+        const std::string& label = entries[i]->name;
+        kernel.refusal =
+            fmt::format("parameter {} {}", label.empty() ? std::to_string(i + 1) : '`' + label + '`', why);
+      }
+      kernel.parameters.push_back({entries[i]->name, std::move(type)});
+    }
+  }
+
+  /// Leaves the variable with no name if it is not the user's.
+  void describe(Variable& variable, const std::string& symbol) {
+    const dwarf::Entry* entry = debug_.find(symbol);
+    if (entry == nullptr || debug_.file_of(*entry).starts_with('/')) return;
+    const std::string name = demangle(symbol).name;
+    variable.name = types_.read_name(name);
+    variable.type = types_.read(entry->type, fmt::format("decltype(::{})", name));
+  }
+
+ private:
+  /// The mangled name tells `wchar_t` from `int`, which DWARF does not, and names a type even among
+  /// overloads.
+  Type read_spelled(const dwarf::Entry& entry, const std::string& spelling, const std::string& by_position) {
+    if (const auto plain = spelled_type(spelling, [](const std::string&) { return std::nullopt; }))
+      return *plain;
+    return types_.read(entry.type, probe_.was_withdrawn(spelling) ? by_position : spelling);
+  }
+
+  const dwarf::DebugInfo& debug_;
+  const Scopes& scopes_;
+  Probe& probe_;
+  const std::vector<Definition>& definitions_;
+  TypeReader types_;
+};
+
+/// Describes the kernels and variables that first appear in one image.
+Description describe_image(const Description& before, std::size_t image, image::Target target,
+                           const DebugCompiler& compile) {
+  Probe probe;
+  std::optional<Scopes> scopes;
+  for (int count = 0; count < most_rounds; ++count) {
+    const std::string appendix = probe.code();
+    const Compilation compiled = compile(target, appendix);
+    if (compiled.ptx.empty()) {
+      if (appendix.empty())
+        fail("it does not compile with -G, which the signatures need:\n{}", trim(compiled.log));
+      probe.withdraw(compiled.log);
+      continue;
+    }
+    if (!scopes) scopes.emplace(compiled.program_text);
+    const ir::Module module = ir::parse(compiled.ptx, ir::Bodies::skip);
+    const dwarf::DebugInfo debug(module);
+    probe.read_answers(module, debug);
+
+    Description draft = before;
+    Round round(debug, *scopes, probe, draft.definitions);
+    const auto describe_all = [&](auto& items) {
+      for (auto& item : items) {
+        if (first_image(item.symbols) == image) round.describe(item, item.symbols[image]);
+      }
+    };
+    describe_all(draft.kernels);
+    describe_all(draft.variables);
+    if (!probe.has_open_questions()) return draft;
+  }
+  fail("its types point to further types more than {} times over", most_rounds);
+}
+
+}  // namespace
+
+Description describe_cuda(std::span<const Code> images, const DebugCompiler& compile) {
+  Description description = take_inventory(images);
+  if (description.kernels.empty()) return description;
+  std::set<std::size_t> needed;
+  for (const Kernel& kernel : description.kernels) needed.insert(first_image(kernel.symbols));
+  for (const Variable& variable : description.variables) needed.insert(first_image(variable.symbols));
+  for (const std::size_t image : needed)
+    description = describe_image(description, image, images[image].target, compile);
+  std::erase_if(description.variables, [](const Variable& variable) { return variable.name.source.empty(); });
+  return description;
+}
+
+}  // namespace ptxbind::generator

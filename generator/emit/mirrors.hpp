@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "emit/cpp_types.hpp"
+
+namespace ptxbind::generator {
+
+/// Host definitions of the device's structs, unions and enums, or only checks for those of the user's
+/// headers.
+std::string emit_mirrors(const CppTypes& types);
+
+}  // namespace ptxbind::generator

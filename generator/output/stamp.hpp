@@ -1,0 +1,35 @@
+// What a generated source says of its own making. It holds no path of any machine, so --check works on any.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "emit/cpp.hpp"
+#include "options.hpp"
+#include "source.hpp"
+
+namespace ptxbind::generator {
+
+struct OutputPaths {
+  OutputPaths(const Source& source, const Options& options);
+
+  std::filesystem::path header;
+  std::filesystem::path source;
+};
+
+/// Whether the text begins as generated files do.
+bool is_generated(std::string_view text);
+
+/// Changes with every option that shapes the output.
+std::string settings_digest(const Source& source, const Options& options, const HostHeaders& host);
+
+/// Adds the opening comments, and the stamp at the end of the source. `files` are as the compiler named them.
+CppText stamped(const CppText& text, const Source& source, const Options& options, const HostHeaders& host,
+                const std::vector<std::string>& files);
+
+/// Why the output on disk is not what these inputs gave; empty if it is. Needs no toolkit.
+std::string staleness(const Source& source, const Options& options, const HostHeaders& host);
+
+}  // namespace ptxbind::generator

@@ -1,0 +1,126 @@
+// All that generated files use. Users check those in, so nothing here may change its meaning.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <ptxbind/argument.hpp>
+#include <ptxbind/module.hpp>
+#include <ptxbind/variable.hpp>
+#include <ptxbind/vector_types.hpp>
+
+namespace ptxbind {
+
+namespace detail {
+
+/// A parameter that takes several types, and keeps the one that it was given for the launch to check.
+class Flexible {
+ public:
+  const Argument& argument() const { return argument_; }
+
+ protected:
+  explicit Flexible(const Argument& argument) : argument_(argument) {}
+
+ private:
+  Argument argument_;
+};
+
+template <class T>
+struct ParameterFor : std::type_identity<T> {};
+template <Integer T>
+struct ParameterFor<T> : std::type_identity<Int<T>> {};
+template <class T>
+struct ParameterFor<T*> : std::type_identity<Ptr<T>> {};
+
+/// What an argument would be in CUDA C++, where device memory is a bare pointer.
+template <class T>
+struct Native : std::type_identity<T> {};
+template <template <class> class Memory, class T>
+struct Native<Memory<T>> : std::type_identity<T*> {};
+template <template <class> class Memory, class T>
+struct Native<const Memory<T>> : Native<Memory<T>> {};
+template <class T>
+struct Native<const Buffer<T>> : std::type_identity<const T*> {};
+
+template <class First, class Second>
+struct Contest {
+  static First winner(First);
+  static Second winner(Second);
+};
+
+template <class Source, class Rival, class T>
+concept Prefers =
+    std::is_same_v<Rival, decltype(Contest<Rival, T>::winner(
+                              std::declval<typename Native<std::remove_reference_t<Source>>::type>()))>;
+
+/// Whether a template argument names the type of an instance. `__half` names ptxbind::half.
+template <class Given, class T>
+concept Names = std::is_same_v<Given, T> ||(std::is_class_v<T>&& SameOnDevice<Given, T>::value);
+
+/// Lets a refused kernel's wrapper fail only when it is called.
+template <class...>
+inline constexpr bool wrapped = false;
+
+}  // namespace detail
+
+/// A `T` parameter where sibling overloads take `Rivals`. It stands back when C++ would prefer one of them.
+template <class T, class... Rivals>
+class Overloaded : public detail::Flexible {
+  using Parameter = typename detail::ParameterFor<T>::type;
+
+ public:
+  template <class Source>
+  requires(std::is_convertible_v<Source, Parameter> && !(detail::Prefers<Source, Rivals, T> || ...))
+      Overloaded(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+      : Flexible(Argument(static_cast<Parameter>(std::forward<Source>(source)))) {}
+};
+
+/// A `.u64` parameter of bare PTX: device memory or an integer.
+class Word : public detail::Flexible {
+ public:
+  template <class Source>
+  requires(std::is_convertible_v<Source, Ptr<const void>> ||
+           std::is_convertible_v<Source, Int<unsigned long long>>)
+      Word(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+      : Flexible(Argument(std::forward<Source>(source))) {}
+};
+
+/// A parameter of which only the size is known: any plain value of that size.
+template <std::size_t Size>
+class Bytes : public detail::Flexible {
+ public:
+  template <class T>
+  requires(sizeof(T) == Size && std::is_constructible_v<Argument, const T&>) Bytes(const T& value)
+      : Flexible(Argument(value)) {}
+};
+
+}  // namespace ptxbind
+
+// CUDA code is free to use anonymous structs, arrays of no length and packed vectors, and tables are long.
+#ifdef __clang__
+#define PTXBIND_ALLOW_PACKED_VECTORS
+#else
+#define PTXBIND_ALLOW_PACKED_VECTORS _Pragma("GCC diagnostic ignored \"-Wpacked-not-aligned\"")
+#endif
+#define PTXBIND_BEGIN_GENERATED                                                   \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wpedantic\"") \
+      _Pragma("GCC diagnostic ignored \"-Woverlength-strings\"")                  \
+          _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"") PTXBIND_ALLOW_PACKED_VECTORS
+#define PTXBIND_END_GENERATED _Pragma("GCC diagnostic pop")
+
+/// Proves that a member of the user's own type is as on the device. Private members cannot be seen.
+#define PTXBIND_CHECK_MEMBER(member, offset, bytes, value_kind, ...)                            \
+  static_assert(                                                                                \
+      []<class Host>(Host*) {                                                                   \
+        if constexpr (requires { sizeof(Host::member); }) {                                     \
+          return __builtin_offsetof(Host, member) == offset && sizeof(Host::member) == bytes && \
+                 ptxbind::detail::value_type_of<decltype(Host::member)>().kind ==               \
+                     ptxbind::ValueType::Kind::value_kind;                                      \
+        } else {                                                                                \
+          return !std::is_aggregate_v<Host>;                                                    \
+        }                                                                                       \
+      }(static_cast<__VA_ARGS__*>(nullptr)),                                                    \
+      #__VA_ARGS__ "::" #member " differs between the host's header and the device")

@@ -1,0 +1,160 @@
+// The `ptxbind` command's arguments.
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include <CLI/CLI.hpp>
+
+#include "base/fail.hpp"
+#include "commands.hpp"
+
+namespace ptxbind::command {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// An option that may be repeated, and takes one word each time.
+template <class List>
+CLI::Option* add_list(CLI::App& app, const std::string& name, List& list, const std::string& help) {
+  return app.add_option(name, list, help)->allow_extra_args(false);
+}
+
+void add_targets(CLI::App& app, const std::string& name, std::vector<image::Target>& targets,
+                 const std::string& help) {
+  const auto read = [&targets](const Words& words) {
+    std::set<image::Target> distinct;
+    for (const std::string& word : words) distinct.insert(image::parse_target(word));
+    targets.assign(distinct.begin(), distinct.end());
+  };
+  app.add_option_function<Words>(name, read, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("TARGETS");
+}
+
+void add_version(CLI::App& app, const std::string& name, std::optional<image::CudaVersion>& version,
+                 const std::string& help) {
+  const auto read = [&version](const std::string& word) { version = image::parse_cuda_version(word); };
+  app.add_option_function<std::string>(name, read, help)->type_name("CUDA");
+}
+
+CLI::App* add_generate(CLI::App& root, GenerateRequest& request) {
+  generator::Options& options = request.options;
+  options.jobs = std::max(1U, std::thread::hardware_concurrency());
+  CLI::App& app = *root.add_subcommand("generate", "Write DIR/<stem>.hpp and DIR/<stem>.cpp for each input");
+  app.add_option("files", options.inputs, ".cu, .ptx or cuda2go _wrapper.go files")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("-o,--output", options.output_directory, "Where to write [.]")->type_name("DIR");
+  add_targets(app, "--arch", options.targets, "PTX for these, such as 75,90a [one for each generation]");
+  add_targets(app, "--cubin", options.cubins, "Machine code for these as well");
+  add_version(app, "--min-driver", options.min_driver,
+              "Fail unless drivers from this CUDA version on will do");
+  app.add_flag_callback(
+      "--compress", [&options] { options.compression = image::Compression::zstd; },
+      "Store the table with zstd");
+  add_list(app, "-I", options.include_directories, "Look for headers here")->type_name("DIR");
+  add_list(app, "-D", options.definitions, "Define a macro")->type_name("NAME[=VALUE]");
+  const auto standard = [&options](const std::string& name) {
+    options.compiler_flags.push_back((name.starts_with("c++") ? "-std=" : "-std=c++") + name);
+  };
+  app.add_option_function<std::string>("--std", standard, "The kernels' C++ dialect, such as c++20");
+  add_list(app, "--instantiate", options.instantiations,
+           "Stamp out instances: 'scale<{float,double},{2,4}>'");
+  app.add_option("--namespace", options.cpp_namespace, "The wrappers' namespace [kernels]");
+  add_list(app, "--host-include", options.host_includes, "Take types from this header in place of mirrors")
+      ->type_name("HEADER");
+  const auto compiler = [&options](const std::string& name) {
+    options.compiler = name == "nvrtc" ? generator::CompilerKind::nvrtc : generator::CompilerKind::nvcc;
+  };
+  app.add_option_function<std::string>("--compiler", compiler,
+                                       "nvrtc is faster, but takes no host code [nvcc]")
+      ->check(CLI::IsMember({"nvcc", "nvrtc"}));
+  add_list(app, "--nvcc", options.nvccs, "The toolkit; repeat it for targets that the first lacks")
+      ->type_name("PATH");
+  app.add_option("--depfile", options.depfile, "Write a rule for Make or Ninja")->type_name("FILE");
+  app.add_option("-j,--jobs", options.jobs, "Compilers at once [all cores]")
+      ->check(CLI::Range(1, 4096).description(""));
+  app.add_flag("--check", request.check, "Write nothing, and fail if the output is stale");
+  app.add_flag("-q,--quiet", request.quiet, "Print only warnings and errors");
+  app.footer("Other flags, such as --use_fast_math, go to the compiler, as does everything after --.");
+  return app.allow_extras();
+}
+
+CLI::App* add_inspect(CLI::App& root, InspectRequest& request) {
+  CLI::App& app = *root.add_subcommand("inspect", "List the kernels and images in a file");
+  app.add_option("file", request.file, "A generated source, a library or an executable")
+      ->required()
+      ->type_name("FILE");
+  const auto sm = [&request](const std::string& word) { request.sm = image::parse_target(word).sm; };
+  app.add_option_function<std::string>("--sm", sm,
+                                       "Show the choice for a GPU of this compute capability, such as 86");
+  add_version(app, "--driver", request.driver, "The same under this driver, such as 12.2 [the newest]");
+  app.get_option("--driver")->needs("--sm");
+  app.add_flag("--json", request.json, "Print JSON");
+  return &app;
+}
+
+/// Paths and definitions among the compiler's flags get the same care as our own -I and -D.
+void add_compiler_flags(const Words& words, generator::Options& options) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string flag = *word;
+    const bool is_path =
+        flag == "-isystem" || flag == "-include" || flag == "--pre-include" || flag == "-ccbin";
+    const bool is_ours = flag.starts_with("-I") || flag.starts_with("-D");
+    if (!is_path && !is_ours) {
+      options.compiler_flags.push_back(flag);
+      continue;
+    }
+    const bool attached = is_ours && flag.size() > 2;
+    if (!attached && ++word == words.end()) fail("{} needs a value", flag);
+    const std::string value = attached ? flag.substr(2) : *word;
+    if (flag.starts_with("-D")) {
+      options.definitions.push_back(value);
+    } else if (flag.starts_with("-I") || flag == "-isystem") {
+      options.include_directories.emplace_back(value);
+    } else {
+      const bool here = std::filesystem::exists(value);
+      options.compiler_flags.push_back(flag + '=' +
+                                       (here ? std::filesystem::absolute(value).string() : value));
+    }
+  }
+}
+
+int run(const Words& words) {
+  CLI::App app("Ship and call CUDA kernels from plain C++.", "ptxbind");
+  app.set_version_flag("--version", "ptxbind " PTXBIND_VERSION);
+  app.require_subcommand(1);
+  GenerateRequest generation;
+  InspectRequest inspection;
+  bool json = false;
+  CLI::App* generating = add_generate(app, generation);
+  CLI::App* inspecting = add_inspect(app, inspection);
+  app.add_subcommand("doctor", "Check the driver, the devices and the toolkit")
+      ->add_flag("--json", json, "Print JSON");
+
+  const auto dashes = std::ranges::find(words, "--");
+  try {
+    app.parse(Words(std::make_reverse_iterator(dashes), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    if (words.empty()) fmt::print(stderr, "{}\n", app.help());
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (inspecting->parsed()) return inspect(inspection);
+  if (!generating->parsed()) return doctor(json);
+  add_compiler_flags(generating->remaining(), generation.options);
+  if (dashes != words.end()) add_compiler_flags({dashes + 1, words.end()}, generation.options);
+  return generate(generation);
+}
+
+}  // namespace
+}  // namespace ptxbind::command
+
+int main(int count, char** arguments) {
+  try {
+    return ptxbind::command::run({arguments + 1, arguments + count});
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "ptxbind: {}\n", error.what());
+    return 1;
+  }
+}
