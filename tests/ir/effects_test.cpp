@@ -1,0 +1,142 @@
+#include "ir/effects.hpp"
+
+#include "ir/kernels.hpp"
+#include "support/test.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::ir;
+
+namespace {
+
+// "rw,r,-" for three pointers, with "!" for a read that may be stale; or the reason why that is not known.
+std::string summary(const Module& module, const std::vector<Slot>& pointers) {
+  const Effects found = effects(Index(module), entry(module).name, pointers);
+  std::string text;
+  for (const Access& access : found.pointers) {
+    if (!found.unknown.empty()) CHECK((access.reads && access.writes));
+    text += text.empty() ? "" : ",";
+    text += access.reads ? (access.writes ? "rw" : "r") : (access.writes ? "w" : "-");
+    text += access.may_read_stale ? "!" : "";
+  }
+  return found.unknown.empty() ? text : found.unknown;
+}
+
+std::string summary(const std::string& body, const std::string& before = {}) {
+  return summary(test::kernel({body, before}), {{0}, {1}, {2}});
+}
+
+const auto untraced = mentions("may not come from a pointer argument");
+
+}  // namespace
+
+TEST_CASE("loads read, stores write and atomics do both") {
+  CHECK(summary("ld.global.nc.f32 %f1, [%bi]; st.global.f32 [%ai+4], %f1;") == "w,r,-");
+  CHECK(summary("atom.global.add.f32 %f1, [%a], %s; red.add.u32 [%c], 1;") == "rw,-,rw");
+  CHECK(summary("cp.async.ca.shared.global [tile], [%bi], 4; cp.async.wait_all;", ".shared .f32 tile;") ==
+        "-,r,-");
+  CHECK(summary("wmma.store.d.sync.aligned.row.m16n16k16.global.f16 [%c], {%r1, %r2, %r3, %r4}, 16;") ==
+        "-,-,w");
+  CHECK(summary("st.global.u64 [%a], %b; setp.eq.u64 %p1, %c, 0;") == "w,-,-");
+}
+
+TEST_CASE("pointers are followed through loops, selections and differences") {
+  CHECK(summary("mov.b64 %d1, %a; loop: st.u8 [%d1], 0; add.s64 %d1, %d1, 1; setp.lt.u64 %p1, %d1, %b; @%p1 "
+                "bra loop;") == "w,-,-");
+  CHECK(summary("selp.b64 %d1, %a, %c, %p1; st.global.u32 [%d1], 0;") == "w,-,w");
+  CHECK(summary("mov.b64 %d1, %a; loop: st.u8 [%d1], 0; mov.b64 %d1, %d2; mov.b64 %d2, %b; bra loop;") ==
+        "w,w,-");
+  CHECK(summary("sub.s64 %d1, %b, %a; add.s64 %d2, %ai, %d1; st.u32 [%d2], 0;") == "w,w,-");
+  CHECK(summary("ld.u32 %r1, [%bi]; mad.wide.s32 %d1, %r1, 4, %a; and.b64 %d2, %d1, -16; st.u32 [%d2], 0;") ==
+        "w,r,-");
+}
+
+TEST_CASE("an address that may come from anywhere else makes the effects unknown") {
+  CHECK_THAT(summary("ld.global.u64 %d1, [%a]; st.global.u32 [%d1], 0;"), untraced);
+  CHECK_THAT(summary("ld.global.u64 %d1, [%a]; selp.b64 %d2, %d1, %b, %p1; ld.u32 %r1, [%d2];"), untraced);
+  CHECK_THAT(summary("ld.u64 %d1, [%b]; sub.s64 %d2, %d1, %a; add.s64 %d3, %a, %d2; st.u32 [%d3], 0;"),
+             untraced);
+  CHECK_THAT(summary("xor.b64 %d1, %a, %b; st.u32 [%d1], 0;"), untraced);
+  CHECK_THAT(summary("mov.b64 {%r1, %r2}, %a; mov.b64 %d1, {%r1, %n}; st.u32 [%d1], 0;"), untraced);
+  CHECK_THAT(summary("st.global.u32 [4096], 0;"), untraced);
+  CHECK_THAT(summary(test::kernel({"st.global.u32 [%bi], 0;"}), {{0}}), untraced);
+}
+
+TEST_CASE("shared and local memory are the kernel's own, through generic addresses too") {
+  CHECK(
+      summary(
+          R"(.local .b8 frame[16]; mov.u64 %d1, frame; cvta.local.u64 %d2, %d1; or.b64 %d3, %d2, 4; st.u32 [%d3], 1;
+                   cvta.shared.u64 %d4, tile; st.volatile.u32 [%d4], 1; bar.sync 0;
+                   shfl.sync.down.b32 %r1|%p1, %n, 1, 31, -1; selp.b64 %d5, %d4, %bi, %p1; ld.u32 %r2, [%d5];)",
+          ".shared .b8 tile[64];") == "-,r,-");
+}
+
+TEST_CASE("pointers are followed into functions and back") {
+  const std::string next = R"(.func (.param .b64 out) next(.param .b64 in) {
+    .reg .b64 p; .reg .b32 r; ld.param.u64 p, [in]; ld.u32 r, [p]; add.s64 p, p, 4; st.param.b64 [out], p; ret; })";
+  CHECK(summary("{ .param .b64 x, y; st.param.b64 [x], %b; call (y), next, (x); ld.param.b64 %d1, [y]; } "
+                "st.u32 [%d1], 0;",
+                next) == "-,rw,-");
+  CHECK(summary("call clear, (%c);", ".func clear(.reg .b64 p) { st.u32 [p], 0; call clear, (p); }") ==
+        "-,-,w");
+  CHECK_THAT(
+      summary("{ .param .b64 x; st.param.b64 [x], %b; call swap, (x); }", R"(.func swap(.param .b64 in) {
+    .reg .b64 p, q; mov.b64 q, in; st.local.u64 [q], 4096; ld.param.u64 p, [in]; st.u32 [p], 0; })"),
+      untraced);
+}
+
+TEST_CASE("pointers in a struct are found at fixed places only") {
+  const auto in_struct = [](const std::string& body) {
+    return summary(test::module_of(".entry k(.param .align 16 .b8 s[32]) { .reg .b64 d<5>; " + body + "}"),
+                   {{0, 0}, {0, 8}, {0, 24}});
+  };
+  CHECK(in_struct("ld.param.v2.u64 {d1, d2}, [s]; ld.u64 d3, [d1]; st.u64 [d2], d3;") == "r,w,-");
+  CHECK(in_struct("mov.b64 d1, s; add.s64 d2, d1, 16; ld.param.u64 d3, [d2+8]; st.u64 [d3], 0;") == "-,-,w");
+  CHECK_THAT(in_struct("ld.param.u64 d1, [s+16]; st.u64 [d1], 0;"), untraced);
+  CHECK_THAT(in_struct("mov.b64 d1, s; add.s64 d1, d1, 8; ld.param.u64 d3, [d1]; st.u64 [d3], 0;"), untraced);
+}
+
+TEST_CASE("module variables keep a kernel in order, but the compiler's tables do not") {
+  CHECK(summary("ld.const.f32 %f1, [gain];", ".const .f32 gain = 1.0;") ==
+        "it uses the module variable gain");
+  CHECK(summary(".global .u32 calls; red.global.add.u32 [calls], 1;") == "it uses the module variable calls");
+  const std::string table = ".global .b8 __cudart_i2opi_f[4] = {1, 2, 3, 4}; .global .u32 unrelated;";
+  CHECK(summary("mov.u64 %d1, __cudart_i2opi_f; add.s64 %d2, %d1, %offset; ld.global.u8 %r1, [%d2];",
+                table) == "-,-,-");
+  CHECK_THAT(summary("st.global.u8 [__cudart_i2opi_f], 0;", table),
+             mentions("may write to a module variable"));
+}
+
+TEST_CASE("what is not known to be harmless makes the effects unknown") {
+  CHECK_THAT(summary("call vprintf;", ".extern .func vprintf();"), mentions("it calls vprintf"));
+  CHECK_THAT(summary("call %a, (), prototype;"), mentions("it calls %a"));
+  CHECK_THAT(summary("tex.1d.v4.f32.s32 {%f1, %f2, %f3, %f4}, [%a, {%i}];"), mentions("tex.1d"));
+  CHECK_THAT(summary("cp.async.bulk.global.shared::cta.bulk_group [%a], [%r1], 16;"),
+             mentions("is not known"));
+  CHECK_THAT(summary("invented.b32 %r1, %r2;"), mentions("invented.b32 (line"));
+  CHECK_THAT(summary("mov.u32 %r1, %envreg2;"), mentions("it reads %envreg2"));
+  const std::string signal =
+      GENERATE("ld.volatile.global.u32 %r1, [%a];", "ld.relaxed.gpu.u32 %r1, [%a];",
+               "st.release.sys.u32 [%a], 1;", "atom.acquire.gpu.exch.b32 %r1, [%a], 1;", "membar.gl;");
+  CHECK_THAT(summary(signal), mentions("may synchronise"));
+}
+
+TEST_CASE("a kernel's own griddepcontrol is reported") {
+  const auto has_its_own = [](const Module& module) {
+    return effects(Index(module), "k", {}).has_griddepcontrol;
+  };
+  CHECK(has_its_own(test::kernel({"call f;", ".func f() { griddepcontrol.wait; }"})));
+  CHECK_FALSE(has_its_own(test::kernel({})));
+}
+
+TEST_CASE("a read-only load that may follow a store is reported") {
+  CHECK(summary("ld.global.nc.f32 %f1, [%bi]; st.f32 [%ai], %f1; ld.global.nc.f32 %f1, [%ci];") == "w,r,r!");
+  CHECK(summary("loop: ld.global.nc.f32 %f1, [%bi]; st.f32 [%ai], %f1; @%p1 bra loop;") == "w,r!,-");
+}
+
+TEST_CASE("the effects of the reference kernels") {
+  NEEDS_SHARED();
+  CHECK(summary(test::reference_kernel("madd2_wrapper.go"), {{0}, {1}, {3}}) == "w,r,r");
+  CHECK(summary(test::reference_kernel("copyunpad_wrapper.go"), {{0}, {4}}) == "w,r");
+  CHECK(summary(test::reference_kernel("exchange_wrapper.go"),
+                {{0}, {1}, {2}, {3}, {4}, {5}, {6}, {8}, {9}}) == "rw,rw,rw,r,r,r,r,r,r");
+}
