@@ -82,10 +82,12 @@ std::vector<PointerAccess> trace_accesses(const Flow& flow, std::span<const Slot
     const auto space = space_of(instruction);
     if (space == Space::shared || space == Space::local || space == Space::param) continue;
     const Origin& origin = origins[address_value(step)];
-    if (!origin.is_traced())
+    if (!origin.is_traced()) {
       refuse("the address of {} may not come from a pointer argument", describe(instruction));
-    if (origin.may_be_table && access.writes)
+    }
+    if (origin.may_be_table && access.writes) {
       refuse("{} may write to a module variable", describe(instruction));
+    }
     if (origin.pointers.empty()) continue;
     require_no_signal(instruction, step.category);
     accesses.push_back({&step, origin.pointers, access});

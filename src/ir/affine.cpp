@@ -30,8 +30,9 @@ class Arithmetic {
   // `left + factor * right`
   Known add(const Known& left, const Known& right, std::int64_t factor = 1) const {
     if (!left || !right || (right->argument && (left->argument || factor != 1))) return std::nullopt;
-    if (magnitude(*left) + magnitude(*right) * std::abs(1.0 * factor) > largest_magnitude)
+    if (magnitude(*left) + magnitude(*right) * std::abs(1.0 * factor) > largest_magnitude) {
       return std::nullopt;
+    }
     Affine sum = *left;
     if (right->argument) sum.argument = right->argument;
     for (std::size_t i = 0; i < sum.strides.size(); ++i) sum.strides[i] += factor * right->strides[i];
@@ -89,7 +90,7 @@ class Evaluator {
   }
 
   void visit(std::size_t position, const Statement& statement, AffineFacts& facts) {
-    if (std::holds_alternative<Label>(statement)) passing_ = {};
+    if (std::holds_alternative<Label>(statement)) passing_ = Values();
     const auto* instruction = std::get_if<Instruction>(&statement);
     if (instruction == nullptr) return;
     if (instruction->guard) {
@@ -105,6 +106,7 @@ class Evaluator {
 
  private:
   using Value = std::variant<std::monostate, Affine, Condition>;
+  using Values = std::unordered_map<std::string, Value>;
 
   void assign(const Instruction& instruction, Value value) {
     const auto written = results(instruction);
@@ -117,8 +119,9 @@ class Evaluator {
   std::optional<Kind> find(const std::string& name) const {
     for (const auto* values : {&lasting_, &passing_}) {
       const auto found = values->find(name);
-      if (found != values->end() && std::holds_alternative<Kind>(found->second))
+      if (found != values->end() && std::holds_alternative<Kind>(found->second)) {
         return std::get<Kind>(found->second);
+      }
     }
     return std::nullopt;
   }
@@ -130,8 +133,9 @@ class Evaluator {
   Known source(const Instruction& instruction, std::size_t index) const {
     if (index >= instruction.operands.size()) return std::nullopt;
     const Operand& operand = instruction.operands[index];
-    if (operand.kind == Operand::Kind::integer)
+    if (operand.kind == Operand::Kind::integer) {
       return arithmetic_.add(Affine{}, Affine{.constant = operand.value});
+    }
     return operand.kind == Operand::Kind::name ? named(operand) : std::nullopt;
   }
 
@@ -152,21 +156,24 @@ class Evaluator {
     const bool is_wide = instruction.has("wide");
     const std::string_view result_type = opcode == "cvt" ? instruction.modifiers[0] : type;
     const std::size_t size = type_size(result_type) * (is_wide ? 2 : 1);
-    if (!is_integer(result_type) || symbols_.register_size(instruction.operands[0].name) != size)
+    if (!is_integer(result_type) || symbols_.register_size(instruction.operands[0].name) != size) {
       return std::nullopt;
+    }
 
     if (opcode == "ld") return Affine{.argument = loads_.slot(instruction)};
     const auto operand = [&](std::size_t index) {
       const Known value = source(instruction, index);
       return size > type_size(type) ? arithmetic_.exact(value, type) : value;
     };
-    if (opcode == "mov" || opcode == "cvt" || (opcode == "cvta" && instruction.has("global")))
+    if (opcode == "mov" || opcode == "cvt" || (opcode == "cvta" && instruction.has("global"))) {
       return operand(1);
+    }
     if (opcode == "add") return arithmetic_.add(operand(1), operand(2));
     if (opcode == "sub") return arithmetic_.add(operand(1), operand(2), -1);
     if (opcode == "mul") return arithmetic_.multiply(operand(1), operand(2));
-    if (opcode == "mad")
+    if (opcode == "mad") {
       return arithmetic_.add(arithmetic_.multiply(operand(1), operand(2)), source(instruction, 3));
+    }
     const Known shift = opcode == "shl" ? operand(2) : std::nullopt;
     if (!shift || !is_constant(*shift) || shift->constant < 0 || shift->constant > 32) return std::nullopt;
     return arithmetic_.add(Affine{}, operand(1), std::int64_t{1} << shift->constant);
@@ -184,8 +191,9 @@ class Evaluator {
     const std::string_view type = source_type(instruction);
     Known left = source(instruction, 1);
     Known right = source(instruction, 2);
-    if (!left || !right || !is_integer(type) || !has_any(instruction, {"ge", "lt", "le", "gt"}))
+    if (!left || !right || !is_integer(type) || !has_any(instruction, {"ge", "lt", "le", "gt"})) {
       return std::nullopt;
+    }
     if (has_any(instruction, {"le", "gt"})) std::swap(left, right);
     return Condition{{*left, *right, std::string(type), has_any(instruction, {"lt", "gt"})}};
   }
@@ -217,7 +225,7 @@ class Evaluator {
   Symbols symbols_;
   ArgumentLoads loads_;
   Arithmetic arithmetic_;
-  std::unordered_map<std::string, Value> lasting_, passing_;
+  Values lasting_, passing_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "ir/arguments.hpp"
 #include "ir/edit.hpp"
 #include "ir/folding.hpp"
+#include "ir/instructions.hpp"
 #include "ir/rounding.hpp"
 #include "ir/symbols.hpp"
 #include "ir/walk.hpp"
@@ -49,8 +50,9 @@ void bake_arguments(Function& kernel, const std::vector<Constant>& constants) {
     const std::string& target = load.operands[0].name;
     const std::size_t width = symbols.register_size(target);
     if (width < 2 || width > 8 || is_floating(symbols.variable(target)->type)) return;
-    if (const auto bits = loaded_value(bytes, *slot, source_type(load)))
+    if (const auto bits = loaded_value(bytes, *slot, source_type(load))) {
       replace_with_move(load, width, *bits);
+    }
   });
 }
 

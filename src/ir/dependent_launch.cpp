@@ -18,8 +18,9 @@ void require_independent_threads(const Flow& flow, const std::string& target) {
     const Instruction& instruction = *step.instruction;
     const bool communicates = step.category == Category::cooperative || step.category == Category::fence ||
                               instruction.has("volatile") || space_of(instruction) == Space::shared;
-    if (communicates)
+    if (communicates) {
       refuse("its {} may rely on the warps of {} running in step", describe(instruction), target);
+    }
   }
 }
 

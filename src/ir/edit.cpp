@@ -32,8 +32,9 @@ void add_suffix_to_uses(Function& function, const Index& index, const std::strin
     for_each_named(instruction.operands, [&](Operand& operand) { rename(operand.name); });
   });
   for_each<Directive>(function, [&](Directive& directive) {
-    if (directive.name == "branchtargets")
+    if (directive.name == "branchtargets") {
       std::for_each(directive.arguments.begin(), directive.arguments.end(), rename);
+    }
   });
 }
 
@@ -96,8 +97,9 @@ void fix_block(Function& kernel, const Extents& block) {
     const bool is_forbidden =
         (directive.name == "maxntid" && volume(block) > volume(extents_of(directive))) ||
         (directive.name == "reqntid" && block != extents_of(directive));
-    if (is_forbidden)
+    if (is_forbidden) {
       refuse("its .{} forbids a block of {}x{}x{}", directive.name, block[0], block[1], block[2]);
+    }
   }
   std::erase_if(kernel.directives, [](const Directive& each) {
     return is_one_of(each.name, {"maxntid", "reqntid"});

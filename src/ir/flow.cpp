@@ -10,8 +10,9 @@ namespace ptxbind::ir {
 class Flow::Builder {
  public:
   Builder(Flow& flow, const Index& index) : flow_(flow), index_(index) {
-    for (const Function* function : flow.closure_.functions)
+    for (const Function* function : flow.closure_.functions) {
       scopes_.emplace(function, Scope{Symbols(*function)});
+    }
   }
 
   void add(const Function& function) {
@@ -94,8 +95,9 @@ class Flow::Builder {
     };
     const std::size_t result_count = results(call).size();
     if (result_count > 0) pass(call.operands[0], callee->results, true);
-    if (call.operands.size() > result_count + 1)
+    if (call.operands.size() > result_count + 1) {
       pass(call.operands[result_count + 1], callee->parameters, false);
+    }
   }
 
   Flow& flow_;
@@ -113,5 +115,17 @@ Flow::Flow(const Index& index, const Function& kernel) : kernel_(&kernel), closu
 }
 
 Flow::Flow(const Module& module) : Flow(Index(module), entry(module)) {}
+
+Flow::Value Flow::add_value() {
+  symbols_.emplace_back();
+  readers_.emplace_back();
+  return symbols_.size() - 1;
+}
+
+void Flow::add_copy(const Step& at, std::vector<Value> inputs, std::vector<Value> outputs) {
+  for (const Value input : inputs) readers_[input].push_back(steps_.size());
+  steps_.push_back(
+      {at.function, at.position, at.instruction, at.category, true, std::move(outputs), std::move(inputs)});
+}
 
 }  // namespace ptxbind::ir

@@ -48,6 +48,10 @@ class Flow {
   const std::vector<Symbol>& symbols() const { return symbols_; }
   const std::vector<Step>& steps() const { return steps_; }  ///< each function's in the order of its text
 
+  /// For what passes through memory: a value with no name, and a copy that happens at an existing step.
+  Value add_value();
+  void add_copy(const Step& at, std::vector<Value> inputs, std::vector<Value> outputs);
+
   /// Joins `result_of(step)` into the facts about each step's outputs, until none changes.
   /// `fact.join(other)` says whether it changed, which it may do only a few times.
   template <class Fact, class Transfer>

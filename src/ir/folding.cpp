@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "ir/flow.hpp"
 #include "ir/result.hpp"
+#include "ir/stored_values.hpp"
 
 namespace ptxbind::ir {
 namespace {
@@ -31,10 +31,6 @@ std::vector<MayBeConstant> find_constants(const Flow& flow) {
   flow.solve(facts, [&](const Flow::Step& step) -> MayBeConstant {
     const std::vector<Flow::Value>& inputs = step.inputs;
     if (step.is_copy) return {std::any_of(inputs.begin(), inputs.end(), is_constant)};
-    if (step.category == Category::load) {
-      return {space_of(*step.instruction).value_or(Space::local) ==
-              Space::local};  // it may become a register
-    }
     if (step.category != Category::compute) return {};
     return {
         std::all_of(inputs.begin(), inputs.end(), is_constant) ||
@@ -61,11 +57,11 @@ std::vector<const Operand*> find_numbers(const Flow& flow) {
 }  // namespace
 
 void require_exact_folding(const Module& kernel) {
-  const Flow flow(kernel);
+  const Flow flow = flow_through_memory(kernel);
   const std::vector<MayBeConstant> constants = find_constants(flow);
   const std::vector<const Operand*> numbers = find_numbers(flow);
   for (const Flow::Step& step : flow.steps()) {
-    if (step.category != Category::compute) continue;
+    if (step.is_copy || step.category != Category::compute) continue;
     const Instruction& instruction = *step.instruction;
     const Flow::Value last = step.inputs.back();  // the only operand, or the divisor
     const Operand* number = numbers[last];
@@ -75,8 +71,9 @@ void require_exact_folding(const Module& kernel) {
           last == Flow::literal || (number != nullptr && number->kind != Operand::Kind::integer);
       if (constants[last].holds && !is_as_written) refuse("a constant may reach {}", describe(instruction));
     } else if (is_one_of(instruction.opcode, {"div", "rem"}) && !is_floating(source_type(instruction))) {
-      if (number != nullptr && number->value == 0)
+      if (number != nullptr && number->value == 0) {
         refuse("{} would divide by a constant 0", describe(instruction));
+      }
     }
   }
 }

@@ -114,8 +114,9 @@ class Forwarder {
     const std::string_view type = source_type(access);
     const auto data = data_of(access);
     const auto is_plain = [&](const Operand& operand) {
-      if (operand.kind != Operand::Kind::name)
+      if (operand.kind != Operand::Kind::name) {
         return type_size(type) >= 4 || operand.kind == Operand::Kind::integer;
+      }
       const std::size_t size = symbols_.register_size(operand.name);
       if (size == type_size(type)) return size >= 2;
       return size > type_size(type) && size <= 8 && !is_floating(type) &&
@@ -143,8 +144,10 @@ class Forwarder {
     const auto overlap = [](const auto& first, const auto& next) {
       return std::get<2>(first.first) > std::get<1>(next.first);
     };
-    if (use.is_written && std::adjacent_find(positions.begin(), positions.end(), overlap) != positions.end())
+    if (use.is_written &&
+        std::adjacent_find(positions.begin(), positions.end(), overlap) != positions.end()) {
       return;
+    }
     for (const auto& [key, sites] : positions) {
       const auto& [strides, begin, end, lanes] = key;
       const auto first_sure =
@@ -196,8 +199,9 @@ class Forwarder {
   void replace(std::size_t position, Cell& cell) {
     const Instruction& access = access_at(position);
     const bool is_sure = is_sure_[position];
-    if (access.guard)
+    if (access.guard) {
       emit(body_, "@{}{} bra skip{};", access.guard->negated ? "" : "!", access.guard->name, position);
+    }
     if (access.opcode == "st") {
       store(access, cell, is_sure);
     } else {

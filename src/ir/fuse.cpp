@@ -43,8 +43,9 @@ std::optional<std::size_t> find_early_exit(const Function& kernel) {
     const auto* instruction = std::get_if<Instruction>(&kernel.body[position]);
     if (instruction == nullptr) continue;
     const Category kind = category(*instruction);
-    if (kind == Category::compute || (kind == Category::load && space_of(*instruction) == Space::param))
+    if (kind == Category::compute || (kind == Category::load && space_of(*instruction) == Space::param)) {
       continue;
+    }
     const auto target =
         kind == Category::branch ? Symbols(kernel).label(instruction->operands[0].name) : std::nullopt;
     if (kind == Category::leave || (target && is_end(kernel, *target))) return position;
@@ -236,8 +237,9 @@ class Joiner {
       joined_.parameters.push_back(parameters[i]);
       fused_.arguments.push_back(sources[i]);
     }
-    if (argument_layout(joined_).size > argument_limit)
+    if (argument_layout(joined_).size > argument_limit) {
       refuse("the arguments would pass {} bytes", argument_limit);
+    }
   }
 
   using SharedArgument = std::tuple<bool, std::uint32_t, std::size_t>;  // is a pointer, identity, size

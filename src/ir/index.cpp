@@ -40,8 +40,9 @@ const Variable* Index::variable(std::string_view name) const {
 
 const Function& Index::kernel(std::string_view name) const {
   const Function* found = function(name);
-  if (found == nullptr || !found->is_kernel || !found->is_defined)
+  if (found == nullptr || !found->is_kernel || !found->is_defined) {
     fail("the module defines no kernel '{}'", name);
+  }
   return *found;
 }
 

@@ -117,8 +117,9 @@ bool replace_special_registers(Module& module, const std::map<std::string, std::
 
 void read_arguments_from_array(Function& kernel, const ArgumentLayout& layout) {
   std::map<std::string, std::int64_t> offsets;
-  for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     offsets[kernel.parameters[i].name] = layout.offsets[i];
+  }
   for_each<Instruction>(kernel, [&](Instruction& instruction) {
     for (const Operand& operand : instruction.operands) {
       const auto found = offsets.find(operand.name);

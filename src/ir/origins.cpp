@@ -113,8 +113,9 @@ class Tracer {
     }
     if (step.category == Category::load) return loads_argument(step) ? Origin{} : number();
     if (step.category == Category::atomic || is_one_of(opcode, {"set", "setp", "isspacep"})) return number();
-    if (opcode == "cvta" && !instruction.has("global") && !instruction.has("const"))
+    if (opcode == "cvta" && !instruction.has("global") && !instruction.has("const")) {
       return {.may_be_private = true};
+    }
     const bool is_scalar = step.outputs.size() == 1 && step.inputs.size() + 1 == instruction.operands.size();
     const std::string_view type = source_type(instruction);
     const bool is_wide = (type_size(type) == 8 && !is_floating(type)) || instruction.has("wide");

@@ -216,8 +216,9 @@ class Parser {
     std::uint64_t position = start;
     if (lexer_.accept("}")) return position;
     do {
-      if (position - start >= sizes[depth])
+      if (position - start >= sizes[depth]) {
         lexer_.refuse(fmt::format("too many values for '{}'", variable.name));
+      }
       if (lexer_.at("{") && depth + 2 < sizes.size()) {
         initializer_list(variable, sizes, depth + 1, position);
         position += sizes[depth + 1];
@@ -292,8 +293,9 @@ class Parser {
     statements_.clear();
     for (std::size_t depth = 0; depth > 0 || !lexer_.accept("}");) {
       if (lexer_.accept("{")) {
-        if (++depth > limits::nesting)
+        if (++depth > limits::nesting) {
           lexer_.refuse(fmt::format("nested more than {} deep", limits::nesting));
+        }
         statements_.emplace_back(Scope::open);
       } else if (lexer_.accept("}")) {
         --depth;
@@ -384,8 +386,9 @@ class Parser {
 }  // namespace
 
 Module parse(std::string_view text, Bodies bodies) {
-  if (text.size() > limits::text_bytes)
+  if (text.size() > limits::text_bytes) {
     fail("line 1: PTX text may be at most {} MiB", limits::text_bytes >> 20);
+  }
   return Parser(text, bodies).run();
 }
 

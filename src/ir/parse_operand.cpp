@@ -147,8 +147,9 @@ class OperandParser {
   }
 
   std::int64_t integer(const Operand& constant) const {
-    if (constant.kind != Kind::integer)
+    if (constant.kind != Kind::integer) {
       lexer_.refuse("a floating-point constant stands where an integer must");
+    }
     return constant.value;
   }
 

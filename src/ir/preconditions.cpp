@@ -15,8 +15,9 @@ void require_no_state(const Closure& closure) {
 
 void require_known_instructions(const Flow& flow) {
   for (const Flow::Step& step : flow.steps()) {
-    if (step.category == Category::unknown)
+    if (step.category == Category::unknown) {
       refuse("the effect of {} is not known", describe(*step.instruction));
+    }
     if (step.category == Category::grid_dependency) refuse("it has its own {}", describe(*step.instruction));
   }
 }

@@ -20,8 +20,9 @@ std::unordered_set<std::string_view> names_used(const Module& module) {
   for (const Variable& variable : module.variables) collect_names(variable.initializer, names);
   for (const Function& function : module.functions) {
     for (const Statement& statement : function.body) {
-      if (const auto* instruction = std::get_if<Instruction>(&statement))
+      if (const auto* instruction = std::get_if<Instruction>(&statement)) {
         collect_names(instruction->operands, names);
+      }
     }
   }
   return names;
@@ -36,7 +37,8 @@ class Printer {
     for (const std::string& option : module.target_options) {
       if (option != "debug") format(", {}", option);  // it demands the debug sections
     }
-    format("\n.address_size {}\n\n", module.address_size);
+    if (module.address_size != 32) format("\n.address_size {}", module.address_size);  // new in ISA 2.3
+    text += "\n\n";
     for (const SourceFile& file : module.files) write(file);
     write_directives(module, "pragma");
     // Declarations come first, because variables and functions may name any function.
@@ -141,8 +143,9 @@ class Printer {
     if (describes_pointee) format("{} ", variable.attributes);
     text += variable.name;
     if (variable.register_count > 0) format("<{}>", variable.register_count);
-    for (const std::uint64_t extent : variable.dimensions)
+    for (const std::uint64_t extent : variable.dimensions) {
       extent == 0 ? format("[]") : format("[{}]", extent);
+    }
     if (variable.initializer.empty()) return;
     text += " = ";
     std::vector<std::uint64_t> extents = variable.dimensions;
@@ -202,8 +205,9 @@ class Printer {
     }
     text += "{\n";
     source_ = {};
-    for (const Statement& statement : function.body)
+    for (const Statement& statement : function.body) {
       std::visit([&](const auto& each) { write_line(each); }, statement);
+    }
     text += "}\n";
   }
 

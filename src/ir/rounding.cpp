@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/result.hpp"
+#include "ir/stored_values.hpp"
 #include "ir/walk.hpp"
 
 namespace ptxbind::ir {
@@ -19,7 +20,8 @@ bool ends_in_product(const Instruction& instruction) {
   return has_any(instruction, {"approx", "full"}) && (instruction.opcode == "div" || !instruction.has("ftz"));
 }
 
-// The hardware multiplies two floats and one of these in one step, which differs for tiny and huge products.
+// The hardware multiplies two floats and one of these in one step, which differs for tiny and huge
+// products.
 bool is_scale(const Operand& operand) {
   double number = std::bit_cast<float>(static_cast<std::uint32_t>(operand.value));
   if (operand.kind == Operand::Kind::float64) number = std::bit_cast<double>(operand.value);
@@ -28,12 +30,11 @@ bool is_scale(const Operand& operand) {
 }
 
 // The assembler can see through these, or fold them into the instruction that reads their result.
-bool is_transparent(const Flow::Step& step) {
-  const Instruction& instruction = *step.instruction;
-  if (instruction.opcode == "cvt")
-    return std::count(instruction.modifiers.begin(), instruction.modifiers.end(), source_type(instruction)) ==
-           2;
-  return step.is_copy || is_one_of(instruction.opcode, {"mov", "neg", "abs", "copysign", "xor", "prmt"});
+bool is_transparent(const Instruction& instruction) {
+  const std::vector<std::string>& modifiers = instruction.modifiers;
+  const bool keeps_type = std::count(modifiers.begin(), modifiers.end(), source_type(instruction)) == 2;
+  if (instruction.opcode == "cvt") return keeps_type;
+  return is_one_of(instruction.opcode, {"mov", "neg", "abs", "copysign", "xor", "prmt"});
 }
 
 // What a value may be.
@@ -51,65 +52,27 @@ struct Fact {
   bool operator==(const Fact&) const = default;
 };
 
-class Products {
- public:
-  explicit Products(const Flow& flow) : flow_(flow), facts_(flow.symbols().size()) {
-    solve();
-    forward_through_memory();
-    solve();
-  }
-
-  Fact inputs_of(const Flow::Step& step) const {
-    const std::vector<Operand>& operands = step.instruction->operands;
-    Fact any{.is_scale = std::any_of(operands.begin(), operands.end(), is_scale)};
-    for (const Flow::Value input : step.inputs) any.join(facts_[input]);
-    return any;
-  }
-
- private:
-  void solve() {
-    flow_.solve(facts_, [&](const Flow::Step& step) -> Fact {
-      const Instruction& instruction = *step.instruction;
-      if (is_bare(instruction) && instruction.opcode == "mul") return {true, inputs_of(step).is_scale};
-      if (ends_in_product(instruction)) return {.is_product = true};
-      return is_transparent(step) ? inputs_of(step) : Fact{};
-    });
-  }
-
-  // The assembler keeps local memory in registers where it can. In other memory it hands a stored value to a
-  // later load, though not across a barrier.
-  void forward_through_memory() {
-    Fact in_local, in_shared, in_global;
-    for (const Flow::Step& step : flow_.steps()) {
-      const auto space = space_of(*step.instruction);
-      if (step.category == Category::store && space != Space::global && space != Space::shared) {
-        in_local.join(inputs_of(step));
-      }
-    }
-    for (const Flow::Step& step : flow_.steps()) {
-      const Instruction& instruction = *step.instruction;
-      if (is_one_of(instruction.opcode, {"bar", "barrier"})) in_shared = in_global = {};
-      const auto space = space_of(instruction);
-      if (space == Space::param || space == Space::constant || instruction.has("volatile")) continue;
-      Fact& memory = space == Space::global ? in_global : space == Space::shared ? in_shared : in_local;
-      if (step.category == Category::store) memory.join(inputs_of(step));
-      if (step.category != Category::load || is_incoherent(instruction)) continue;
-      for (const Flow::Value output : step.outputs) facts_[output].join(memory);
-    }
-  }
-
-  const Flow& flow_;
-  std::vector<Fact> facts_;
-};
-
-}  // namespace
+Fact inputs_of(const Flow::Step& step, const std::vector<Fact>& facts) {
+  const std::vector<Operand>& operands = step.instruction->operands;
+  const bool has_literal = std::count(step.inputs.begin(), step.inputs.end(), Flow::literal) > 0;
+  Fact any{.is_scale = has_literal && std::any_of(operands.begin(), operands.end(), is_scale)};
+  for (const Flow::Value input : step.inputs) any.join(facts[input]);
+  return any;
+}
 
 void require_settled_rounding(const Flow& flow) {
-  const Products products(flow);
+  std::vector<Fact> facts(flow.symbols().size());
+  flow.solve(facts, [&](const Flow::Step& step) -> Fact {
+    if (step.is_copy || is_transparent(*step.instruction)) return inputs_of(step, facts);
+    if (is_bare(*step.instruction) && step.instruction->opcode == "mul") {
+      return {true, inputs_of(step, facts).is_scale};
+    }
+    return {.is_product = ends_in_product(*step.instruction)};
+  });
   for (const Flow::Step& step : flow.steps()) {
     const Instruction& instruction = *step.instruction;
-    if (!is_bare(instruction)) continue;
-    const Fact inputs = products.inputs_of(step);
+    if (step.is_copy || !is_bare(instruction)) continue;
+    const Fact inputs = inputs_of(step, facts);
     const bool is_scaled = instruction.has("f32") && (inputs.is_scale || inputs.is_scaled_product);
     if (inputs.is_product && (instruction.opcode != "mul" || is_scaled)) {
       refuse("the assembler may round {} together with a product before it", describe(instruction));
@@ -117,8 +80,10 @@ void require_settled_rounding(const Flow& flow) {
   }
 }
 
+}  // namespace
+
 void pin_rounding(Module& kernel) {
-  require_settled_rounding(Flow(kernel));
+  require_settled_rounding(flow_through_memory(kernel));
   for (Function& function : kernel.functions) {
     for_each<Instruction>(function, [](Instruction& instruction) {
       if (is_bare(instruction)) instruction.modifiers.insert(instruction.modifiers.begin(), "rn");

@@ -164,8 +164,9 @@ std::string_view range_stem(std::string_view name) {
 
 void make_names_unique(Function& function, const std::function<bool(const std::string&)>& module_declares) {
   const auto is_scope = [](const Statement& statement) { return std::holds_alternative<Scope>(statement); };
-  if (std::any_of(function.body.begin(), function.body.end(), is_scope))
+  if (std::any_of(function.body.begin(), function.body.end(), is_scope)) {
     Renamer(module_declares).run(function);
+  }
 }
 
 }  // namespace ptxbind::ir

@@ -53,6 +53,8 @@ TEST_CASE("baking refuses what folding could change") {
   CHECK_THAT(refusal("mul.lo.s32 %r1, %n, %i; cvt.rn.f32.s32 %f1, %r1; div.full.f32 %f2, %s, %f1;"),
              mentions("div.full"));
   CHECK_THAT(refusal("div.s32 %r1, %i, %n;", 0), mentions("divide by a constant 0"));
+  CHECK_THAT(refusal("st.global.u32 [%ai], %n; ld.global.f32 %f1, [%ai]; lg2.approx.f32 %f2, %f1;"),
+             mentions("lg2.approx"));
   CHECK(refusal("cvt.rn.f32.s32 %f1, %n; rcp.rn.f32 %f2, %f1; mul.f32 %f3, %f1, %s; ex2.approx.f32 %f4, %f3;")
             .empty());
 }

@@ -33,7 +33,7 @@ TEST_CASE("an index may be 64 bits wide, reversed or interleaved") {
   const auto own = [](const std::string& body) { return granted(uses(body))[0].own; };
   CHECK(
       own(R"(mul.wide.u32 %d1, %block, %width; cvt.u64.u32 %d2, %thread; add.s64 %d1, %d1, %d2; shl.b64 %d1, %d1, 2;
-               add.s64 %d1, %a, %d1; st.u32 [%d1], 0;)") == Footprint{floats, 0, 4});
+               add.s64 %d3, %a, %d1; st.u32 [%d3], 0;)") == Footprint{floats, 0, 4});
   CHECK(own("sub.s32 %r1, 127, %i; mad.wide.s32 %d1, %r1, 1, %a; st.u8 [%d1], 0;") ==
         Footprint{{-1, 0, 0, -32, 0, 0}, 127, 128});
   CHECK(own("mad.wide.s32 %d1, %i, 12, %a; st.u32 [%d1], 0; st.u32 [%d1+8], 0;") ==

@@ -145,10 +145,12 @@ TEST_CASE("six madd2 over three components load everything before they store") {
   const Module madd2 = reference_kernel("madd2_wrapper.go");
   const Shape shape{{3, 2, 1}, {64, 1, 1}};
   std::vector<Launch> plain;
-  for (std::size_t c = 0; c < 3; ++c)
+  for (std::size_t c = 0; c < 3; ++c) {
     plain.push_back({madd2, shape, arguments(array(c), array(c), 0.5F, array(3 + c), 0.5F, 333)});
-  for (std::size_t c = 0; c < 3; ++c)
+  }
+  for (std::size_t c = 0; c < 3; ++c) {
     plain.push_back({madd2, shape, arguments(array(6 + c), array(6 + c), 1.0F, array(c), 0.01F, 333)});
+  }
   Launch one = check_fused(plain);
   CHECK(occurrences(one.kernel, "ld.global") == 9);
   const std::string text = print(one.kernel);

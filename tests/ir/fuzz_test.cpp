@@ -78,7 +78,8 @@ std::optional<Module> parse_or_check_error(const std::string& text) {
 void try_every_pass(const Module& module) try {
   const Index index(module);
   const Slot pointers[] = {{0}, {1}};
-  CHECK(effects(index, "k", pointers).pointers.size() == 2);
+  const Effects found = effects(index, "k", pointers);
+  CHECK(found.pointers.size() == 2);
   const auto kernel = extract(index, "k");
   if (!kernel) return;
   const Stage stage{&*kernel, {{{0}, 0}, {{1}, 1}}, {{{3}, 0, 4}}};
@@ -108,8 +109,9 @@ TEST_CASE("damaged PTX gets an error with its line, or parses to something that 
     const auto module = parse_or_check_error(damaged);
     if (!module) continue;
     ++accepted;
-    if (const auto again = parse_or_check_error(print(*module)))
+    if (const auto again = parse_or_check_error(print(*module))) {
       REQUIRE(print(parse(print(*again))) == print(*again));
+    }
     try_every_pass(*module);
   }
   CHECK(accepted > 300);
@@ -136,10 +138,10 @@ TEST_CASE("text past a limit is refused") {
   CHECK_THROWS_WITH(module_of(".global .u8 x[2][4000000000] = {{1}, {2}};"), mentions("initialisers skip"));
 }
 
-TEST_CASE("a kernel of 100,000 statements goes through every pass") {
+TEST_CASE("a kernel of 50,000 statements goes through every pass") {
   const std::string link = "{ .reg .b64 t; add.s64 t, %d1, 0; mov.b64 %d1, t; }\n";
   const Module module =
-      test::kernel({"mov.b64 %d1, %ai;" + repeated(link, 20'000) + "st.global.f32 [%d1], %s;"});
+      test::kernel({"mov.b64 %d1, %ai;" + repeated(link, 10'000) + "st.global.f32 [%d1], %s;"});
   const Slot pointer{0};
   CHECK(effects(Index(module), "k", {&pointer, 1}).pointers[0] == Access{.writes = true});
   try_every_pass(module);

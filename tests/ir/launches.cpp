@@ -5,6 +5,8 @@
 #include <map>
 #include <random>
 
+#include <ptxbind/diagnose.hpp>
+
 #include "driver/api.hpp"
 #include "driver/jit.hpp"
 #include "ir/merge.hpp"
@@ -17,6 +19,7 @@ constexpr std::size_t memory_bytes = array_count * array_words * 4;
 
 cuda::Address memory() {
   static const cuda::Address start = [] {
+    REQUIRE(available());  // opens the simulator from beside the library
     cuda::Context context = nullptr;
     driver::api().cuDevicePrimaryCtxRetain(&context, 0);
     driver::api().cuCtxSetCurrent(context);
@@ -87,8 +90,9 @@ Launch baked(Launch launch) {
     ir::Constant constant{.slot = {i},
                           .size = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), 8))};
     std::memcpy(&constant.bits, bytes.data(), constant.size);
-    if (parameters[i].type != "f32" && (constant.size < 8 || constant.bits == 0))
+    if (parameters[i].type != "f32" && (constant.size < 8 || constant.bits == 0)) {
       constants.arguments.push_back(constant);
+    }
   }
   launch.kernel = granted(ir::bake(launch.kernel, constants));
   return launch;
@@ -133,8 +137,9 @@ ir::Result<Launch> fused(const std::vector<Launch>& launches) {
   auto result = ir::fuse(stages, launches[0].shape);
   if (!result) return ir::Refusal{result.reason()};
   Launch launch{std::move(result->kernel), launches[0].shape};
-  for (const auto& [stage, parameter] : result->arguments)
+  for (const auto& [stage, parameter] : result->arguments) {
     launch.arguments.push_back(launches[stage].arguments[parameter]);
+  }
   return launch;
 }
 

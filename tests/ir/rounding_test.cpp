@@ -24,7 +24,8 @@ TEST_CASE("a bare product that may reach a bare sum cannot be pinned") {
       "mov.f32 %f2, %f1;", "neg.f32 %f2, %f1;", "selp.f32 %f2, %s, %f1, %p1;", "cvt.ftz.f32.f32 %f2, %f1;",
       "mov.f32 %f2, %s; @%p1 bra join; mov.f32 %f2, %f1; join:", "call (%f2), same, (%f1);",
       ".local .f32 slot; st.local.f32 [slot], %f1; ld.local.f32 %f2, [slot];",
-      "st.global.f32 [%ai], %f1; ld.global.f32 %f2, [%ai];", "div.approx.ftz.f32 %f2, %s, %f5;");
+      "st.global.f32 [%ai], %f1; ld.global.f32 %f2, [%ai];", "div.approx.ftz.f32 %f2, %s, %f5;",
+      "mov.f32 %f2, %s; loop: @%p1 ld.f32 %f2, [%ai]; st.global.f32 [%ai], %f1; @%p2 bra loop;");
   CAPTURE(path);
   CHECK_THAT(pinned("mul.f32 %f1, %s, %s;" + path + "sub.f32 %f3, %f2, %s;").reason(),
              mentions("may round sub.f32"));
@@ -50,4 +51,12 @@ TEST_CASE("bare instructions that never meet are pinned to nearest") {
        {"add.rn.ftz.f32", "mul.rn.f32", "sub.rn.f32", "add.rz.f32", "add.rn.f64", "mul.wide.s32"}) {
     CHECK(test::occurrences(*module, text) == 1);
   }
+}
+
+TEST_CASE("a stored product reaches no earlier load, and none behind a barrier") {
+  CHECK(pinned(
+      "ld.global.f32 %f1, [%ai]; add.f32 %f2, %f1, %s; mul.f32 %f3, %f2, %s; st.global.f32 [%ai], %f3;"));
+  CHECK(
+      pinned("mul.f32 %f1, %s, %s; st.shared.f32 [%r1], %f1; bar.sync 0; ld.shared.f32 %f2, [%r1]; add.f32 "
+             "%f3, %f2, %s;"));
 }
