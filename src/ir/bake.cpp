@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "ir/arguments.hpp"
-#include "ir/edit.hpp"
-#include "ir/folding.hpp"
-#include "ir/instructions.hpp"
+#include "ir/analysis/arguments.hpp"
+#include "ir/analysis/folding.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
+#include "ir/rewrite/edit.hpp"
 #include "ir/rounding.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/edit.hpp"
-#include "ir/preconditions.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/accesses.hpp"
+#include "ir/analysis/accesses.hpp"
 #include "ir/result.hpp"
 
 namespace ptxbind::ir {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/instructions.hpp"
-#include "ir/preconditions.hpp"
-#include "ir/walk.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/analysis/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ir/elementwise.hpp"
+#include "ir/analysis/elementwise.hpp"
 
 namespace ptxbind::ir {
 namespace {

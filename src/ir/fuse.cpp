@@ -4,14 +4,14 @@
 #include <map>
 #include <unordered_set>
 
-#include "ir/arguments.hpp"
+#include "ir/analysis/arguments.hpp"
+#include "ir/analysis/elementwise.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
 #include "ir/bake.hpp"
-#include "ir/edit.hpp"
-#include "ir/elementwise.hpp"
-#include "ir/forward.hpp"
-#include "ir/instructions.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
+#include "ir/rewrite/edit.hpp"
+#include "ir/rewrite/forward.hpp"
 
 namespace ptxbind::ir {
 namespace {

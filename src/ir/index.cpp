@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "base/fail.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

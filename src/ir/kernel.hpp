@@ -14,8 +14,8 @@ namespace ptxbind::ir {
 /// A place among a kernel's arguments: a parameter, or a member of one that is a struct.
 struct Slot {
   std::uint32_t parameter = 0;
-  std::uint32_t offset = 0;  ///< in bytes, within the parameter
-  auto operator<=>(const Slot&) const = default;
+  std::uint32_t offset = 0;                       ///< in bytes, within the parameter
+  auto operator<=>(const Slot&) const = default;  // NOLINT(modernize-use-nullptr): false alarm
 };
 
 using Extents = std::array<std::uint32_t, 3>;  ///< x, y, z

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/edit.hpp"
-#include "ir/folding.hpp"
-#include "ir/preconditions.hpp"
+#include "ir/analysis/folding.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/analysis/walk.hpp"
+#include "ir/rewrite/edit.hpp"
 #include "ir/rounding.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -16,7 +16,7 @@ namespace ptxbind::ir {
 struct Version {
   int major = 0;
   int minor = 0;
-  auto operator<=>(const Version&) const = default;
+  auto operator<=>(const Version&) const = default;  // NOLINT(modernize-use-nullptr): false alarm
 };
 
 enum class Space : std::uint8_t { reg, param, local, shared, global, constant, texture };

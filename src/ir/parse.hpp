@@ -9,7 +9,7 @@ namespace ptxbind::ir {
 enum class Bodies : bool { skip, keep };
 
 /// Parses PTX text. Any opcode is accepted; malformed text throws an Error that starts with "line N: ".
-/// So does text past the limits in limits.hpp.
+/// So does text past the limits in text/limits.hpp.
 /// `Bodies::skip` leaves each function's body empty, for callers that need only signatures and variables.
 Module parse(std::string_view text, Bodies bodies = Bodies::keep);
 

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cmath>
 
+#include "ir/analysis/stored_values.hpp"
+#include "ir/analysis/walk.hpp"
 #include "ir/result.hpp"
-#include "ir/stored_values.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/flow.hpp"
+#include "ir/analysis/flow.hpp"
 
 namespace ptxbind::ir {
 

@@ -1,4 +1,4 @@
-#include "ir/instructions.hpp"
+#include "ir/analysis/instructions.hpp"
 
 #include <unordered_map>
 

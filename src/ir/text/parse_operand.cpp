@@ -1,11 +1,11 @@
-#include "ir/parse_operand.hpp"
+#include "ir/text/parse_operand.hpp"
 
 #include <bit>
 #include <charconv>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "ir/limits.hpp"
+#include "ir/text/limits.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,12 +1,12 @@
-#include "ir/accesses.hpp"
+#include "ir/analysis/accesses.hpp"
 
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/origins.hpp"
-#include "ir/preconditions.hpp"
+#include "ir/analysis/origins.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/analysis/symbols.hpp"
 #include "ir/result.hpp"
-#include "ir/symbols.hpp"
 
 namespace ptxbind::ir {
 namespace {
@@ -41,11 +41,12 @@ std::size_t start_of_stores(const Flow& flow, const std::vector<PointerAccess>& 
     if (each.access.writes) start = std::min(start, each.step->function == &kernel ? each.step->position : 0);
   }
   const Symbols symbols(kernel);
-  for (auto step = flow.steps().rbegin(); step != flow.steps().rend(); ++step) {
-    if (step->function != &kernel || step->position < start) continue;
-    if (step->category == Category::jump_table) return 0;
-    if (step->category != Category::branch) continue;
-    start = std::min(start, symbols.label(step->instruction->operands[0].name).value_or(0));
+  for (std::size_t i = flow.steps().size(); i-- > 0;) {
+    const Flow::Step& step = flow.steps()[i];
+    if (step.function != &kernel || step.position < start) continue;
+    if (step.category == Category::jump_table) return 0;
+    if (step.category != Category::branch) continue;
+    start = std::min(start, symbols.label(step.instruction->operands[0].name).value_or(0));
   }
   return start;
 }

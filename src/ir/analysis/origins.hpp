@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/flow.hpp"
+#include "ir/analysis/flow.hpp"
 #include "ir/kernel.hpp"
 
 namespace ptxbind::ir {

@@ -1,4 +1,4 @@
-#include "ir/scopes.hpp"
+#include "ir/text/scopes.hpp"
 
 #include <algorithm>
 #include <charconv>

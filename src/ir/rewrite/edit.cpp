@@ -1,12 +1,12 @@
-#include "ir/edit.hpp"
+#include "ir/rewrite/edit.hpp"
 
 #include <charconv>
 
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
 #include "ir/index.hpp"
-#include "ir/instructions.hpp"
 #include "ir/result.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "ir/analysis/instructions.hpp"
 #include "ir/index.hpp"
-#include "ir/instructions.hpp"
 
 namespace ptxbind::ir {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "ir/lexer.hpp"
 #include "ir/module.hpp"
+#include "ir/text/lexer.hpp"
 
 namespace ptxbind::ir {
 

@@ -1,7 +1,7 @@
-#include "ir/preconditions.hpp"
+#include "ir/analysis/preconditions.hpp"
 
+#include "ir/analysis/walk.hpp"
 #include "ir/result.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 

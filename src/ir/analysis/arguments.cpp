@@ -1,8 +1,8 @@
-#include "ir/arguments.hpp"
+#include "ir/analysis/arguments.hpp"
 
-#include "ir/instructions.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
 
 namespace ptxbind::ir {
 

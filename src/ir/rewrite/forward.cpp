@@ -1,14 +1,14 @@
-#include "ir/forward.hpp"
+#include "ir/rewrite/forward.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <tuple>
 
-#include "ir/affine.hpp"
-#include "ir/edit.hpp"
-#include "ir/instructions.hpp"
-#include "ir/symbols.hpp"
+#include "ir/analysis/affine.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ptxbind::ir {
 namespace {

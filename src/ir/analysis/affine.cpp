@@ -1,12 +1,12 @@
-#include "ir/affine.hpp"
+#include "ir/analysis/affine.hpp"
 
 #include <cmath>
 #include <variant>
 
-#include "ir/arguments.hpp"
-#include "ir/instructions.hpp"
-#include "ir/symbols.hpp"
-#include "ir/walk.hpp"
+#include "ir/analysis/arguments.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/symbols.hpp"
+#include "ir/analysis/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

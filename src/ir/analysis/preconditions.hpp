@@ -1,7 +1,7 @@
 // Conditions that several passes share. Each function returns, or refuses.
 #pragma once
 
-#include "ir/flow.hpp"
+#include "ir/analysis/flow.hpp"
 #include "ir/index.hpp"
 
 namespace ptxbind::ir {

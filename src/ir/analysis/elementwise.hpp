@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/affine.hpp"
+#include "ir/analysis/affine.hpp"
 #include "ir/footprint.hpp"
 
 namespace ptxbind::ir {

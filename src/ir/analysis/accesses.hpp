@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "ir/analysis/flow.hpp"
 #include "ir/effects.hpp"
-#include "ir/flow.hpp"
 
 namespace ptxbind::ir {
 

@@ -1,4 +1,4 @@
-#include "ir/lexer.hpp"
+#include "ir/text/lexer.hpp"
 
 #include <algorithm>
 #include <array>

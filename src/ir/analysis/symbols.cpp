@@ -1,11 +1,11 @@
-#include "ir/symbols.hpp"
+#include "ir/analysis/symbols.hpp"
 
 #include <charconv>
 #include <span>
 
-#include "ir/instructions.hpp"
-#include "ir/scopes.hpp"
-#include "ir/walk.hpp"
+#include "ir/analysis/instructions.hpp"
+#include "ir/analysis/walk.hpp"
+#include "ir/text/scopes.hpp"
 
 namespace ptxbind::ir {
 

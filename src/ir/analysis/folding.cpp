@@ -1,9 +1,9 @@
-#include "ir/folding.hpp"
+#include "ir/analysis/folding.hpp"
 
 #include <utility>
 
+#include "ir/analysis/stored_values.hpp"
 #include "ir/result.hpp"
-#include "ir/stored_values.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,12 +1,12 @@
-#include "ir/elementwise.hpp"
+#include "ir/analysis/elementwise.hpp"
 
 #include <unordered_set>
 
-#include "ir/accesses.hpp"
-#include "ir/arguments.hpp"
-#include "ir/edit.hpp"
+#include "ir/analysis/accesses.hpp"
+#include "ir/analysis/arguments.hpp"
+#include "ir/analysis/walk.hpp"
+#include "ir/rewrite/edit.hpp"
 #include "ir/rounding.hpp"
-#include "ir/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,9 +1,9 @@
-#include "ir/origins.hpp"
+#include "ir/analysis/origins.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "ir/arguments.hpp"
+#include "ir/analysis/arguments.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,9 +1,9 @@
-#include "ir/flow.hpp"
+#include "ir/analysis/flow.hpp"
 
 #include <unordered_map>
 
+#include "ir/analysis/symbols.hpp"
 #include "ir/kernel.hpp"
-#include "ir/symbols.hpp"
 
 namespace ptxbind::ir {
 

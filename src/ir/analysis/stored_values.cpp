@@ -1,9 +1,9 @@
-#include "ir/stored_values.hpp"
+#include "ir/analysis/stored_values.hpp"
 
 #include <map>
 #include <utility>
 
-#include "ir/symbols.hpp"
+#include "ir/analysis/symbols.hpp"
 
 namespace ptxbind::ir {
 namespace {

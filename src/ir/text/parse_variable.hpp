@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/module.hpp"
+#include "ir/text/lexer.hpp"
+
+namespace ptxbind::ir {
+
+/// The part of the parser that reads the declarations of registers, parameters and variables.
+class VariableParser {
+ public:
+  explicit VariableParser(Lexer& lexer) : lexer_(lexer) {}
+
+  Linkage linkage();
+
+  /// One declaration, which may have several names, up to its semicolon.
+  std::vector<Variable> variables(Linkage declared);
+
+  /// A list in parentheses, if one follows.
+  std::vector<Variable> parameters();
+
+ private:
+  Variable variable_head(Linkage declared);
+  std::uint32_t alignment();
+  Variable declarator(Variable variable);
+  void initializer(Variable& variable, std::uint64_t room);
+  std::uint64_t initializer_list(Variable& variable, const std::vector<std::uint64_t>& sizes,
+                                 std::size_t depth, std::uint64_t start);
+
+  Lexer& lexer_;
+  std::uint64_t implied_zeros_ = 0;  // in the whole module
+};
+
+}  // namespace ptxbind::ir
