@@ -1,0 +1,20 @@
+sim_sources = files(
+  'machine/access.cpp', 'machine/block.cpp', 'machine/heap.cpp', 'machine/memory.cpp',
+  'machine/processor.cpp', 'machine/program.cpp', 'machine/warp.cpp',
+
+  'isa/atomic.cpp', 'isa/bits.cpp', 'isa/collective.cpp', 'isa/compare.cpp', 'isa/compile.cpp',
+  'isa/control.cpp', 'isa/convert.cpp', 'isa/decoder.cpp', 'isa/floating.cpp', 'isa/formats.cpp',
+  'isa/half.cpp', 'isa/instruction_set.cpp', 'isa/integer.cpp', 'isa/load_store.cpp', 'isa/move.cpp',
+  'isa/special_registers.cpp', 'isa/symbols.cpp', 'isa/system_calls.cpp',
+#DRIVER
+)
+
+sim_library = shared_library('ptxbind-sim', sim_sources,
+  dependencies: [base, ir, image],
+  # Each PTX operation rounds by itself, and none sets errno.
+  cpp_args: ['-ffp-contract=off', '-fno-math-errno'],
+  # Its state outlives every caller, so dlclose must not unmap it.
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true)
