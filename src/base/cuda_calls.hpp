@@ -83,6 +83,7 @@
   X(cuGraphDestroy, cuGraphDestroy, 11080, (Graph graph)) \
   X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11080, (GraphExec* executable, Graph graph, unsigned long long flags)) \
   X(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, 11080, (GraphExec executable, GraphNode node, const KernelNode* parameters)) \
+  X(cuGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, 11080, (GraphExec executable, GraphNode node, Graph child)) \
   X(cuGraphLaunch, cuGraphLaunch, 11080, (GraphExec executable, Stream stream)) \
   X(cuGraphExecDestroy, cuGraphExecDestroy, 11080, (GraphExec executable))
 // clang-format on

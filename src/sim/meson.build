@@ -6,7 +6,11 @@ sim_sources = files(
   'isa/control.cpp', 'isa/convert.cpp', 'isa/decoder.cpp', 'isa/floating.cpp', 'isa/formats.cpp',
   'isa/half.cpp', 'isa/instruction_set.cpp', 'isa/integer.cpp', 'isa/load_store.cpp', 'isa/move.cpp',
   'isa/special_registers.cpp', 'isa/symbols.cpp', 'isa/system_calls.cpp',
-#DRIVER
+
+  'driver/context_calls.cpp', 'driver/device.cpp', 'driver/driver.cpp', 'driver/entry.cpp',
+  'driver/graph_calls.cpp', 'driver/launch_calls.cpp', 'driver/loader.cpp', 'driver/memory_calls.cpp',
+  'driver/module_calls.cpp', 'driver/options.cpp', 'driver/scheduler.cpp', 'driver/stream_calls.cpp',
+  'driver/work.cpp',
 )
 
 sim_library = shared_library('ptxbind-sim', sim_sources,

@@ -73,7 +73,6 @@ constexpr SpecialRegister special_registers[] = {
     {"%lanemask_le", by_lane([](int lane) { return ~(all_lanes << lane << 1); })},
     {"%lanemask_gt", by_lane([](int lane) { return all_lanes << lane << 1; })},
     {"%lanemask_ge", by_lane([](int lane) { return all_lanes << lane; })},
-    {"WARP_SZ", uniform([](Warp&, u32) { return warp_size; })},
     {"%warpid", uniform([](Warp& warp, u32) { return warp.index(); })},
     {"%nwarpid", uniform([](Warp&, u32) { return 64; })},
     {"%smid", uniform([](Warp& warp, u32) { return warp.block().number() % multiprocessor_count; })},

@@ -1,0 +1,161 @@
+// Allocations, copies, fills and textures.
+#include "sim/driver/entry.hpp"
+
+namespace ptxbind::sim {
+namespace {
+
+using Kind = Allocation::Kind;
+
+// A larger copy from pageable memory waits for its stream, as on a real driver, and needs no second buffer.
+constexpr std::size_t largest_staged_copy = std::size_t{1} << 20;
+
+Address allocate(Driver& driver, Kind kind, std::size_t bytes) {
+  const Context& context = Driver::healthy();
+  driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
+  if (bytes == 0 && kind != Kind::pinned) refuse(Status::invalid_value, "an allocation needs at least one byte");
+  return bytes == 0 ? 0 : driver.allocate(context, kind, bytes);
+}
+
+void release(Driver& driver, Address address, bool is_pinned) {
+  if (address == 0) return;
+  driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
+  const Allocation* allocation = driver.memory.find(address);
+  if (allocation == nullptr || allocation->region.base != address || !allocation->name.empty() || (allocation->kind == Kind::pinned) != is_pinned)
+    refuse(Status::invalid_value, "{:#x} cannot be freed by this call: it {}", address, driver.memory.explain(address, 1));
+  const Context& owner = driver.context_with_id(allocation->context_id);
+  driver.scheduler.drain(owner);
+  require_healthy(owner);
+  driver.memory.free(address);
+}
+
+void require_allocated(const Driver& driver, Address address, std::size_t bytes) {
+  if (bytes != 0 && driver.memory.find(address) == nullptr)
+    refuse(Status::invalid_value, "the device address {:#x} {}", address, driver.memory.explain(address, bytes));
+}
+
+void copy(Driver& driver, Address to, Address from, std::size_t bytes, cuda::Stream handle) {
+  Stream& stream = driver.stream(handle);
+  if (bytes == 0) return;
+  host_bytes(driver.memory, to, bytes, Status::invalid_value);
+  const std::byte* source = host_bytes(driver.memory, from, bytes, Status::invalid_value);
+  const bool to_pageable = driver.memory.find(to) == nullptr;
+  const bool from_pageable = driver.memory.find(from) == nullptr;
+  const bool waits = !stream.capture && (to_pageable || (from_pageable && bytes > largest_staged_copy));
+
+  Copy work{to, from, bytes};
+  if (from_pageable && !waits && !stream.capture) work.staged.assign(source, source + bytes);
+  driver.scheduler.submit(stream, make_work(std::move(work)));
+  if (!waits) return;
+  driver.scheduler.run_to(stream.end());
+  require_healthy(*stream.context);
+}
+
+template <class Pattern>
+void fill(Driver& driver, Address to, Pattern pattern, std::size_t count, cuda::Stream handle) {
+  Stream& stream = driver.stream(handle);
+  if (count == 0) return;
+  if (to % sizeof pattern != 0 || count > SIZE_MAX / sizeof pattern)
+    refuse(Status::invalid_value, "a fill of {} values of {} bytes at {:#x} is misaligned or too long", count, sizeof pattern, to);
+  require_allocated(driver, to, count);
+  host_bytes(driver.memory, to, count * sizeof pattern, Status::invalid_value);
+  driver.scheduler.submit(stream, make_work(Fill{to, pattern, sizeof pattern, count}));
+}
+
+}  // namespace
+
+extern "C" {
+
+Status cuMemAlloc_v2(cuda::Address* address, std::size_t bytes) {
+  return serve(Call::cuMemAlloc, [&](Driver& driver) {
+    cuda::Address& result = required(address);
+    result = allocate(driver, Kind::device, bytes);
+  });
+}
+
+Status cuMemAllocManaged(cuda::Address* address, std::size_t bytes, unsigned /*flags*/) {
+  return serve(Call::cuMemAllocManaged, [&](Driver& driver) {
+    cuda::Address& result = required(address);
+    result = allocate(driver, Kind::managed, bytes);
+  });
+}
+
+Status cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned /*flags*/) {
+  return serve(Call::cuMemHostAlloc, [&](Driver& driver) {
+    void*& result = required(pointer);
+    result = reinterpret_cast<void*>(allocate(driver, Kind::pinned, bytes));
+  });
+}
+
+Status cuMemFree_v2(cuda::Address address) {
+  return serve(Call::cuMemFree, [&](Driver& driver) { release(driver, address, false); });
+}
+
+Status cuMemFreeHost(void* pointer) {
+  return serve(Call::cuMemFreeHost, [&](Driver& driver) { release(driver, reinterpret_cast<Address>(pointer), true); });
+}
+
+Status cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return serve(Call::cuMemGetInfo, [&](Driver& driver) {
+    const std::size_t used = driver.memory.bytes_used(Driver::healthy().device);
+    if (free != nullptr) *free = driver.options.memory_bytes - used;
+    if (total != nullptr) *total = driver.options.memory_bytes;
+  });
+}
+
+Status cuPointerGetAttribute(void* value, int attribute, cuda::Address address) {
+  return serve(Call::cuPointerGetAttribute, [&](Driver& driver) {
+    if (attribute != cuda::pointer_buffer_id) refuse(Status::invalid_value, "the simulator has no pointer attribute {}", attribute);
+    require_allocated(driver, address, 1);
+    required(static_cast<unsigned long long*>(value)) = driver.memory.find(address)->id;
+  });
+}
+
+Status cuMemcpyAsync(cuda::Address to, cuda::Address from, std::size_t bytes, cuda::Stream stream) {
+  return serve(Call::cuMemcpyAsync, [&](Driver& driver) { copy(driver, to, from, bytes, stream); });
+}
+
+Status cuMemcpyHtoDAsync_v2(cuda::Address to, const void* from, std::size_t bytes, cuda::Stream stream) {
+  return serve(Call::cuMemcpyHtoDAsync, [&](Driver& driver) {
+    require_allocated(driver, to, bytes);
+    copy(driver, to, reinterpret_cast<Address>(from), bytes, stream);
+  });
+}
+
+Status cuMemcpyDtoHAsync_v2(void* to, cuda::Address from, std::size_t bytes, cuda::Stream stream) {
+  return serve(Call::cuMemcpyDtoHAsync, [&](Driver& driver) {
+    require_allocated(driver, from, bytes);
+    copy(driver, reinterpret_cast<Address>(to), from, bytes, stream);
+  });
+}
+
+Status cuMemsetD8Async(cuda::Address to, unsigned char value, std::size_t count, cuda::Stream stream) {
+  return serve(Call::cuMemsetD8Async, [&](Driver& driver) { fill(driver, to, value, count, stream); });
+}
+
+Status cuMemsetD16Async(cuda::Address to, unsigned short value, std::size_t count, cuda::Stream stream) {
+  return serve(Call::cuMemsetD16Async, [&](Driver& driver) { fill(driver, to, value, count, stream); });
+}
+
+Status cuMemsetD32Async(cuda::Address to, unsigned value, std::size_t count, cuda::Stream stream) {
+  return serve(Call::cuMemsetD32Async, [&](Driver& driver) { fill(driver, to, value, count, stream); });
+}
+
+Status cuTexObjectCreate(cuda::Texture* texture, const cuda::Resource* resource, const cuda::Sampling* sampling, const void* /*view*/) {
+  return serve(Call::cuTexObjectCreate, [&](Driver& driver) {
+    cuda::Texture& result = required(texture);
+    required(sampling);
+    require_allocated(driver, required(resource).address, 1);
+    if (resource->address % texture_alignment != 0 || resource->pitch % texture_pitch_alignment != 0) {
+      refuse(Status::invalid_value, "a texture needs an address that is a multiple of {} and a pitch that is one of {}", texture_alignment,
+             texture_pitch_alignment);
+    }
+    result = driver.textures.add({&Driver::healthy()});
+  });
+}
+
+Status cuTexObjectDestroy(cuda::Texture texture) {
+  return serve(Call::cuTexObjectDestroy, [&](Driver& driver) { driver.textures.remove(texture); });
+}
+}
+
+}  // namespace ptxbind::sim
