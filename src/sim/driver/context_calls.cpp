@@ -6,7 +6,8 @@ namespace {
 
 void push(Context& context) {
   HostThread& thread = host_thread();
-  if (thread.depth == thread.contexts.size()) refuse(Status::out_of_memory, "{} contexts are pushed and not popped", thread.depth);
+  if (thread.depth == thread.contexts.size())
+    refuse(Status::out_of_memory, "{} contexts are pushed and not popped", thread.depth);
   thread.contexts[thread.depth++] = &context;
 }
 
@@ -27,11 +28,14 @@ Status cuInit(unsigned flags) {
 }
 
 Status cuDriverGetVersion(int* version) {
-  return serve(Call::cuDriverGetVersion, [&](Driver& driver) { required(version) = driver.options.cuda.value; });
+  return serve(Call::cuDriverGetVersion,
+               [&](Driver& driver) { required(version) = driver.options.cuda.value; });
 }
 
 Status cuDeviceGetCount(int* count) {
-  return serve(Call::cuDeviceGetCount, [&](Driver& driver) { required(count) = static_cast<int>(driver.options.capabilities.size()); });
+  return serve(Call::cuDeviceGetCount, [&](Driver& driver) {
+    required(count) = static_cast<int>(driver.options.capabilities.size());
+  });
 }
 
 Status cuDeviceGet(cuda::Device* device, int ordinal) {
@@ -44,12 +48,14 @@ Status cuDeviceGet(cuda::Device* device, int ordinal) {
 Status cuDeviceGetName(char* name, int capacity, cuda::Device device) {
   return serve(Call::cuDeviceGetName, [&](Driver& driver) {
     if (capacity <= 0) refuse(Status::invalid_value, "the name has no room");
-    *fmt::format_to_n(&required(name), capacity - 1, "Simulated GPU (sm_{})", driver.device(device).sm).out = '\0';
+    *fmt::format_to_n(&required(name), capacity - 1, "Simulated GPU (sm_{})", driver.device(device).sm).out =
+        '\0';
   });
 }
 
 Status cuDeviceGetAttribute(int* value, int attribute, cuda::Device device) {
-  return serve(Call::cuDeviceGetAttribute, [&](Driver& driver) { required(value) = driver.device(device).attribute(attribute); });
+  return serve(Call::cuDeviceGetAttribute,
+               [&](Driver& driver) { required(value) = driver.device(device).attribute(attribute); });
 }
 
 Status cuDeviceTotalMem_v2(std::size_t* bytes, cuda::Device device) {
@@ -77,7 +83,8 @@ Status cuDevicePrimaryCtxRelease_v2(cuda::Device device) {
 }
 
 Status cuDevicePrimaryCtxReset_v2(cuda::Device device) {
-  return serve(Call::cuDevicePrimaryCtxReset, [&](Driver& driver) { driver.destroy(driver.primary_context(device)); });
+  return serve(Call::cuDevicePrimaryCtxReset,
+               [&](Driver& driver) { driver.destroy(driver.primary_context(device)); });
 }
 
 Status cuCtxCreate_v2(cuda::Context* context, unsigned /*flags*/, cuda::Device device) {
@@ -91,14 +98,16 @@ Status cuCtxCreate_v2(cuda::Context* context, unsigned /*flags*/, cuda::Device d
 Status cuCtxDestroy_v2(cuda::Context context) {
   return serve(Call::cuCtxDestroy, [&](Driver& driver) {
     Context& doomed = driver.context(context);
-    if (doomed.is_primary || doomed.id == 0) refuse(Status::invalid_context, "the context is primary, or already destroyed");
+    if (doomed.is_primary || doomed.id == 0)
+      refuse(Status::invalid_context, "the context is primary, or already destroyed");
     driver.destroy(doomed);
     if (host_thread().top() == &doomed) pop();
   });
 }
 
 Status cuCtxGetCurrent(cuda::Context* context) {
-  return serve(Call::cuCtxGetCurrent, [&](Driver& /*driver*/) { required(context) = handle_of(host_thread().top()); });
+  return serve(Call::cuCtxGetCurrent,
+               [&](Driver& /*driver*/) { required(context) = handle_of(host_thread().top()); });
 }
 
 Status cuCtxSetCurrent(cuda::Context context) {
@@ -122,7 +131,8 @@ Status cuCtxPopCurrent_v2(cuda::Context* context) {
 }
 
 Status cuCtxGetDevice(cuda::Device* device) {
-  return serve(Call::cuCtxGetDevice, [&](Driver& /*driver*/) { required(device) = Driver::current().device; });
+  return serve(Call::cuCtxGetDevice,
+               [&](Driver& /*driver*/) { required(device) = Driver::current().device; });
 }
 
 Status cuCtxGetId(cuda::Context context, unsigned long long* id) {

@@ -39,7 +39,8 @@ Context& Driver::primary_context(cuda::Device ordinal) {
 
 Context& Driver::create_context(cuda::Device ordinal) {
   device(ordinal);
-  const auto unused = std::ranges::find_if(contexts_, [](const Context& context) { return !context.is_primary && context.id == 0; });
+  const auto unused = std::ranges::find_if(
+      contexts_, [](const Context& context) { return !context.is_primary && context.id == 0; });
   Context& context = unused != contexts_.end() ? *unused : contexts_.emplace_back();
   context.device = ordinal;
   activate(context);
@@ -74,7 +75,9 @@ Context& Driver::context(cuda::Context handle) {
   refuse(Status::invalid_context, "{} is not a context", static_cast<void*>(handle));
 }
 
-const Context& Driver::context_with_id(std::uint64_t id) const { return *std::ranges::find(contexts_, id, &Context::id); }
+const Context& Driver::context_with_id(std::uint64_t id) const {
+  return *std::ranges::find(contexts_, id, &Context::id);
+}
 
 Context& Driver::current() {
   Context* context = host_thread().top();
@@ -102,14 +105,17 @@ Stream& Driver::stream(cuda::Stream handle) {
 }
 
 Address Driver::allocate(const Context& context, Allocation::Kind kind, std::size_t bytes, std::string name) {
-  const std::size_t available = options.memory_bytes - (kind == Allocation::Kind::pinned ? 0 : memory.bytes_used(context.device));
-  if (bytes > available) refuse(Status::out_of_memory, "{} bytes were asked for, and the simulated device has {} left", bytes, available);
+  const std::size_t available =
+      options.memory_bytes - (kind == Allocation::Kind::pinned ? 0 : memory.bytes_used(context.device));
+  if (bytes > available)
+    refuse(Status::out_of_memory, "{} bytes were asked for, and the simulated device has {} left", bytes,
+           available);
   return memory.allocate({kind, context.device, context.id, std::move(name)}, bytes).region.base;
 }
 
 std::size_t Driver::live_objects() const {
-  return memory.buffer_count() + modules.size() + linkers.size() + streams.size() + events.size() + textures.size() +
-         graphs.size() + executables.size();
+  return memory.buffer_count() + modules.size() + linkers.size() + streams.size() + events.size() +
+         textures.size() + graphs.size() + executables.size();
 }
 
 }  // namespace ptxbind::sim

@@ -67,7 +67,8 @@ Driver& admit(Library& library, Call call) {
     if (options.capabilities.empty()) refuse(Status::no_device, "the simulator was asked for no devices");
     library.is_initialized = true;
   }
-  if (!library.is_initialized && call != Call::cuDriverGetVersion) refuse(Status::not_initialized, "cuInit has not succeeded");
+  if (!library.is_initialized && call != Call::cuDriverGetVersion)
+    refuse(Status::not_initialized, "cuInit has not succeeded");
   if (facts.first_version > std::max(options.cuda.value, oldest_listed_version))
     refuse(Status::not_supported, "a CUDA {} driver has no {}", image::to_string(options.cuda), facts.name);
   return *library.driver;
@@ -89,7 +90,8 @@ Status serve_erased(Call call, const std::function<void(Driver&)>& body) {
     body(admit(library, call));
     return Status::success;
   } catch (const Error& error) {
-    return remember(error.status() != 0 ? static_cast<Status>(error.status()) : Status::unknown, error.what());
+    return remember(error.status() != 0 ? static_cast<Status>(error.status()) : Status::unknown,
+                    error.what());
   } catch (const std::bad_alloc&) {
     return remember(Status::out_of_memory, "the host is out of memory");
   } catch (const std::exception& error) {
@@ -101,7 +103,8 @@ extern "C" {
 
 Status cuGetErrorString(Status status, const char** text) {
   if (text == nullptr) return Status::invalid_value;
-  *text = status != Status::success && status == last_error.status ? last_error.text.data() : cuda::name_of(status).data();
+  *text = status != Status::success && status == last_error.status ? last_error.text.data()
+                                                                   : cuda::name_of(status).data();
   return Status::success;
 }
 
@@ -116,13 +119,16 @@ std::size_t ptxbind_sim_live_objects() {
 std::uint64_t ptxbind_sim_call_count(const char* name) {
   return inspect([&](const Library& library) {
     std::uint64_t count = 0;
-    for (std::size_t i = 0; i < std::size(calls); ++i) count += name == nullptr || calls[i].name == name ? library.counts[i] : 0;
+    for (std::size_t i = 0; i < std::size(calls); ++i)
+      count += name == nullptr || calls[i].name == name ? library.counts[i] : 0;
     return count;
   });
 }
 
 std::uint64_t ptxbind_sim_thread_instructions() {
-  return inspect([](const Library& library) { return library.driver ? library.driver->processor.thread_instructions() : 0; });
+  return inspect([](const Library& library) {
+    return library.driver ? library.driver->processor.thread_instructions() : 0;
+  });
 }
 }
 

@@ -3,15 +3,14 @@
 
 #include <functional>
 
-#include <ptxbind/export.hpp>
-
 #include "base/cuda_calls.hpp"
 #include "sim/driver/driver.hpp"
 
+// With these in sight, an export whose parameters differ from the list does not compile.
 namespace ptxbind::cuda {
 
 extern "C" {
-#define PTXBIND_X(name, symbol, version, parameters) PTXBIND_API Status symbol parameters;
+#define PTXBIND_X(name, symbol, version, parameters) Status symbol parameters;
 PTXBIND_CUDA_CALLS(PTXBIND_X)
 #undef PTXBIND_X
 }

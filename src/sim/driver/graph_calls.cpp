@@ -15,7 +15,8 @@ cuda::GraphNode node_handle(cuda::Graph graph, std::size_t index) {
 
 /// The position of a node of `graph` in `dag`, which is that graph's or an executable's copy of it.
 std::size_t index_of(cuda::GraphNode node, cuda::Graph graph, const Dag& dag) {
-  const std::size_t index = reinterpret_cast<std::uintptr_t>(node) - reinterpret_cast<std::uintptr_t>(node_handle(graph, 0));
+  const std::size_t index =
+      reinterpret_cast<std::uintptr_t>(node) - reinterpret_cast<std::uintptr_t>(node_handle(graph, 0));
   if (index >= dag.nodes.size()) refuse(Status::invalid_value, "the node is not in the graph");
   return index;
 }
@@ -25,7 +26,8 @@ void add_edge(std::vector<std::size_t>& after, std::size_t earlier) {
   after.push_back(earlier);
 }
 
-cuda::GraphNode add_node(Driver& driver, cuda::Graph graph, const cuda::GraphNode* after, std::size_t count, SharedWork work) {
+cuda::GraphNode add_node(Driver& driver, cuda::Graph graph, const cuda::GraphNode* after, std::size_t count,
+                         SharedWork work) {
   Dag& dag = driver.graphs[graph].dag;
   if (dag.nodes.size() >> index_bits != 0) refuse(Status::out_of_memory, "the graph has too many nodes");
   Dag::Node node{std::move(work), {}};
@@ -42,7 +44,8 @@ bool holds(const SharedWork& work) {
 template <class What>
 SharedWork& replaceable_work(Driver& driver, cuda::GraphExec handle, cuda::GraphNode node) {
   Executable& executable = driver.executables[handle];
-  if (!driver.graphs.contains(executable.source)) refuse(Status::invalid_value, "the node's graph was destroyed");
+  if (!driver.graphs.contains(executable.source))
+    refuse(Status::invalid_value, "the node's graph was destroyed");
   SharedWork& work = executable.dag.nodes[index_of(node, executable.source, executable.dag)].work;
   if (!holds<What>(work)) refuse(Status::invalid_value, "the node is of another kind");
   return work;
@@ -70,15 +73,16 @@ Status cuGraphDestroy(cuda::Graph graph) {
   return serve(Call::cuGraphDestroy, [&](Driver& driver) { driver.graphs.remove(graph); });
 }
 
-Status cuGraphAddKernelNode(cuda::GraphNode* node, cuda::Graph graph, const cuda::GraphNode* after, std::size_t count,
-                            const cuda::KernelNode* parameters) {
+Status cuGraphAddKernelNode(cuda::GraphNode* node, cuda::Graph graph, const cuda::GraphNode* after,
+                            std::size_t count, const cuda::KernelNode* parameters) {
   return serve(Call::cuGraphAddKernelNode, [&](Driver& driver) {
     cuda::GraphNode& result = required(node);
     result = add_node(driver, graph, after, count, prepare_launch(driver, required(parameters)));
   });
 }
 
-Status cuGraphAddChildGraphNode(cuda::GraphNode* node, cuda::Graph graph, const cuda::GraphNode* after, std::size_t count, cuda::Graph child) {
+Status cuGraphAddChildGraphNode(cuda::GraphNode* node, cuda::Graph graph, const cuda::GraphNode* after,
+                                std::size_t count, cuda::Graph child) {
   return serve(Call::cuGraphAddChildGraphNode, [&](Driver& driver) {
     cuda::GraphNode& result = required(node);
     result = add_node(driver, graph, after, count, make_work(driver.graphs[child].dag));
@@ -86,8 +90,8 @@ Status cuGraphAddChildGraphNode(cuda::GraphNode* node, cuda::Graph graph, const 
 }
 
 // An edge that allows an overlap is kept as a full one.
-Status cuGraphAddDependencies_v2(cuda::Graph graph, const cuda::GraphNode* from, const cuda::GraphNode* to, const cuda::GraphEdge* edges,
-                                 std::size_t count) {
+Status cuGraphAddDependencies_v2(cuda::Graph graph, const cuda::GraphNode* from, const cuda::GraphNode* to,
+                                 const cuda::GraphEdge* edges, std::size_t count) {
   return serve(Call::cuGraphAddDependencies, [&](Driver& driver) {
     Dag& dag = driver.graphs[graph].dag;
     for (std::size_t i = 0; i < count; ++i) {
@@ -105,32 +109,39 @@ Status cuGraphGetNodes(cuda::Graph graph, cuda::GraphNode* nodes, std::size_t* c
   return serve(Call::cuGraphGetNodes, [&](Driver& driver) {
     const std::size_t present = driver.graphs[graph].dag.nodes.size();
     std::size_t& capacity = required(count);
-    for (std::size_t i = 0; nodes != nullptr && i < capacity; ++i) nodes[i] = i < present ? node_handle(graph, i) : nullptr;
+    for (std::size_t i = 0; nodes != nullptr && i < capacity; ++i)
+      nodes[i] = i < present ? node_handle(graph, i) : nullptr;
     capacity = nodes != nullptr ? std::min(capacity, present) : present;
   });
 }
 
-Status cuGraphInstantiateWithFlags(cuda::GraphExec* executable, cuda::Graph graph, unsigned long long /*flags*/) {
+Status cuGraphInstantiateWithFlags(cuda::GraphExec* executable, cuda::Graph graph,
+                                   unsigned long long /*flags*/) {
   return serve(Call::cuGraphInstantiateWithFlags, [&](Driver& driver) {
     cuda::GraphExec& result = required(executable);
     const Dag& dag = driver.graphs[graph].dag;
-    if (dag.order(driver.random).size() != dag.nodes.size()) refuse(Status::invalid_value, "the graph has a cycle");
+    if (dag.order(driver.random).size() != dag.nodes.size())
+      refuse(Status::invalid_value, "the graph has a cycle");
     result = driver.executables.add({.context = &Driver::healthy(), .source = graph, .dag = dag});
   });
 }
 
-Status cuGraphExecKernelNodeSetParams(cuda::GraphExec executable, cuda::GraphNode node, const cuda::KernelNode* parameters) {
+Status cuGraphExecKernelNodeSetParams(cuda::GraphExec executable, cuda::GraphNode node,
+                                      const cuda::KernelNode* parameters) {
   return serve(Call::cuGraphExecKernelNodeSetParams, [&](Driver& driver) {
     SharedWork& work = replaceable_work<KernelRun>(driver, executable, node);
     if (driver.functions[required(parameters).function].context != driver.executables[executable].context)
       refuse(Status::invalid_value, "the kernel and the graph belong to different contexts");
     // The node keeps its launch attributes.
     const Launch& old = std::get<KernelRun>(work->what).launch;
-    work = prepare_launch(driver, *parameters, {old.grid_workspace != 0, old.has_cluster ? std::optional(old.cluster) : std::nullopt});
+    work = prepare_launch(
+        driver, *parameters,
+        {old.grid_workspace != 0, old.has_cluster ? std::optional(old.cluster) : std::nullopt});
   });
 }
 
-Status cuGraphExecChildGraphNodeSetParams(cuda::GraphExec executable, cuda::GraphNode node, cuda::Graph child) {
+Status cuGraphExecChildGraphNodeSetParams(cuda::GraphExec executable, cuda::GraphNode node,
+                                          cuda::Graph child) {
   return serve(Call::cuGraphExecChildGraphNodeSetParams, [&](Driver& driver) {
     SharedWork& work = replaceable_work<Dag>(driver, executable, node);
     const Dag& replacement = driver.graphs[child].dag;

@@ -19,7 +19,8 @@ Extent to_extent(const unsigned (&axes)[3]) { return {axes[0], axes[1], axes[2]}
 std::string to_string(const Extent& extent) { return fmt::format("{}", fmt::join(extent, " x ")); }
 
 bool fits(const Extent& extent, const Extent& limit) {
-  return std::ranges::equal(extent, limit, [](std::uint32_t value, std::uint32_t most) { return value != 0 && value <= most; });
+  return std::ranges::equal(
+      extent, limit, [](std::uint32_t value, std::uint32_t most) { return value != 0 && value <= most; });
 }
 
 /// The extents of a directive such as `.maxntid 256, 1, 1`.
@@ -34,10 +35,12 @@ std::optional<Extent> declared(const Function& function, std::string_view name) 
 }
 
 std::size_t attribute_of(Function& function, int attribute) {
-  if (const auto changed = function.attributes.find(attribute); changed != function.attributes.end()) return changed->second;
+  if (const auto changed = function.attributes.find(attribute); changed != function.attributes.end())
+    return changed->second;
   switch (attribute) {
     case cuda::function_max_threads: {
-      const auto bound = declared(function, "reqntid") ? declared(function, "reqntid") : declared(function, "maxntid");
+      const auto bound =
+          declared(function, "reqntid") ? declared(function, "reqntid") : declared(function, "maxntid");
       return std::min<std::uint64_t>(bound ? volume(*bound) : max_threads_per_block, max_threads_per_block);
     }
     case cuda::function_static_shared:
@@ -51,7 +54,8 @@ std::size_t attribute_of(Function& function, int attribute) {
     case cuda::function_cluster_width:
     case cuda::function_cluster_height:
     case cuda::function_cluster_depth:
-      return declared(function, "reqnctapercluster").value_or(Extent{})[attribute - cuda::function_cluster_width];
+      return declared(function, "reqnctapercluster")
+          .value_or(Extent{})[attribute - cuda::function_cluster_width];
     case cuda::function_large_clusters:
       return 0;
     default:
@@ -59,23 +63,32 @@ std::size_t attribute_of(Function& function, int attribute) {
   }
 }
 
-std::size_t occupancy(const Device& device, Function& function, std::size_t threads, std::size_t dynamic_shared) {
-  if (threads > attribute_of(function, cuda::function_max_threads) || dynamic_shared > attribute_of(function, cuda::function_max_dynamic_shared))
+std::size_t occupancy(const Device& device, Function& function, std::size_t threads,
+                      std::size_t dynamic_shared) {
+  if (threads > attribute_of(function, cuda::function_max_threads) ||
+      dynamic_shared > attribute_of(function, cuda::function_max_dynamic_shared))
     return 0;
   return device.occupancy(threads, function.program()->static_shared_bytes + dynamic_shared);
 }
 
 void check_shape(Function& function, const Launch& launch) {
   if (!fits(launch.grid, max_grid))
-    refuse(Status::invalid_value, "a grid of {} is empty or passes the limit of {}", to_string(launch.grid), to_string(max_grid));
+    refuse(Status::invalid_value, "a grid of {} is empty or passes the limit of {}", to_string(launch.grid),
+           to_string(max_grid));
   if (!fits(launch.block, max_block))
-    refuse(Status::invalid_value, "a block of {} is empty or passes the limit of {}", to_string(launch.block), to_string(max_block));
-  if (const std::size_t most = attribute_of(function, cuda::function_max_threads); volume(launch.block) > most)
-    refuse(Status::invalid_value, "a block of {} threads passes the kernel's limit of {}", volume(launch.block), most);
+    refuse(Status::invalid_value, "a block of {} is empty or passes the limit of {}", to_string(launch.block),
+           to_string(max_block));
+  if (const std::size_t most = attribute_of(function, cuda::function_max_threads);
+      volume(launch.block) > most)
+    refuse(Status::invalid_value, "a block of {} threads passes the kernel's limit of {}",
+           volume(launch.block), most);
   if (const auto required = declared(function, "reqntid"); required && *required != launch.block)
-    refuse(Status::invalid_value, "the kernel requires a block of {}, not {}", to_string(*required), to_string(launch.block));
-  if (const std::size_t most = attribute_of(function, cuda::function_max_dynamic_shared); launch.dynamic_shared_bytes > most)
-    refuse(Status::invalid_value, "{} bytes of dynamic shared memory pass the kernel's limit of {}", launch.dynamic_shared_bytes, most);
+    refuse(Status::invalid_value, "the kernel requires a block of {}, not {}", to_string(*required),
+           to_string(launch.block));
+  if (const std::size_t most = attribute_of(function, cuda::function_max_dynamic_shared);
+      launch.dynamic_shared_bytes > most)
+    refuse(Status::invalid_value, "{} bytes of dynamic shared memory pass the kernel's limit of {}",
+           launch.dynamic_shared_bytes, most);
 }
 
 void choose_cluster(const Device& device, Function& function, std::optional<Extent> cluster, Launch& launch) {
@@ -83,11 +96,15 @@ void choose_cluster(const Device& device, Function& function, std::optional<Exte
   if (!cluster) cluster = required;
   if (!cluster) return;
   if (device.sm < 90) refuse(Status::not_supported, "clusters need compute capability 9.0");
-  const auto most = attribute_of(function, cuda::function_large_clusters) != 0 ? most_cluster_blocks : portable_cluster_blocks;
+  const auto most = attribute_of(function, cuda::function_large_clusters) != 0 ? most_cluster_blocks
+                                                                               : portable_cluster_blocks;
   const bool divides = fits(*cluster, launch.grid) &&
-                       std::ranges::equal(launch.grid, *cluster, [](std::uint32_t whole, std::uint32_t part) { return whole % part == 0; });
+                       std::ranges::equal(launch.grid, *cluster, [](std::uint32_t whole, std::uint32_t part) {
+                         return whole % part == 0;
+                       });
   if (!divides || volume(*cluster) > most || (required && required != cluster)) {
-    refuse(Status::invalid_cluster_size, "a cluster of {} must divide the grid of {}, have at most {} blocks and suit the kernel",
+    refuse(Status::invalid_cluster_size,
+           "a cluster of {} must divide the grid of {}, have at most {} blocks and suit the kernel",
            to_string(*cluster), to_string(launch.grid), most);
   }
   launch.cluster = *cluster;
@@ -102,7 +119,8 @@ std::span<const std::byte> argument_block(void** extra) {
   std::size_t bytes = 0;
   for (; *extra != nullptr; extra += 2) {
     const auto key = reinterpret_cast<std::uintptr_t>(extra[0]);
-    if (key != pointer_key && key != size_key) refuse(Status::invalid_value, "the extra options have the unknown key {}", key);
+    if (key != pointer_key && key != size_key)
+      refuse(Status::invalid_value, "the extra options have the unknown key {}", key);
     if (key == pointer_key) data = static_cast<const std::byte*>(extra[1]);
     if (key == size_key) bytes = required(static_cast<const std::size_t*>(extra[1]));
   }
@@ -111,19 +129,22 @@ std::span<const std::byte> argument_block(void** extra) {
 
 std::vector<std::byte> copy_arguments(const Program& program, void** parameters, void** extra) {
   std::vector<std::byte> arguments(program.parameter_bytes);
-  if (parameters != nullptr && extra != nullptr) refuse(Status::invalid_value, "the arguments are given in two ways");
+  if (parameters != nullptr && extra != nullptr)
+    refuse(Status::invalid_value, "the arguments are given in two ways");
   if (extra != nullptr) {
     const auto block = argument_block(extra);
     if (block.size() != arguments.size()) {
       refuse(block.size() > arguments.size() ? Status::launch_out_of_resources : Status::invalid_value,
-             "{} takes {} bytes of arguments, not {}", describe_kernel(program), arguments.size(), block.size());
+             "{} takes {} bytes of arguments, not {}", describe_kernel(program), arguments.size(),
+             block.size());
     }
     std::ranges::copy(block, arguments.begin());
     return arguments;
   }
   for (std::size_t i = 0; i < program.parameters.size(); ++i) {
     const auto* value = static_cast<const std::byte*>((&required(parameters))[i]);
-    std::copy_n(&required(value), program.parameters[i].bytes, arguments.data() + program.parameters[i].offset);
+    std::copy_n(&required(value), program.parameters[i].bytes,
+                arguments.data() + program.parameters[i].offset);
   }
   return arguments;
 }
@@ -131,18 +152,22 @@ std::vector<std::byte> copy_arguments(const Program& program, void** parameters,
 Address grid_workspace(Driver& driver, Context& context) {
   constexpr std::size_t bytes = 8;
   if (context.grid_workspace == 0) {
-    context.grid_workspace = driver.allocate(context, Allocation::Kind::device, bytes, "of the grid's barrier");
+    context.grid_workspace =
+        driver.allocate(context, Allocation::Kind::device, bytes, "of the grid's barrier");
     std::memset(driver.memory.find(context.grid_workspace)->region.data, 0, bytes);
   }
   return context.grid_workspace;
 }
 
 Heap* heap(Driver& driver, Context& context) {
-  if (!context.heap) context.heap = std::make_unique<Heap>(driver.allocate(context, Allocation::Kind::device, Heap::capacity, "of malloc's heap"));
+  if (!context.heap)
+    context.heap = std::make_unique<Heap>(
+        driver.allocate(context, Allocation::Kind::device, Heap::capacity, "of malloc's heap"));
   return context.heap.get();
 }
 
-void launch_on(Driver& driver, cuda::Stream handle, const cuda::KernelNode& request, const LaunchOptions& options) {
+void launch_on(Driver& driver, cuda::Stream handle, const cuda::KernelNode& request,
+               const LaunchOptions& options) {
   Stream& stream = driver.stream(handle);
   if (driver.functions[request.function].context != stream.context)
     refuse(Status::invalid_handle, "the kernel and the stream belong to different contexts");
@@ -164,12 +189,14 @@ SharedWork prepare_launch(Driver& driver, const cuda::KernelNode& request, const
   check_shape(function, launch);
   choose_cluster(device, function, options.cluster, launch);
 
-  launch.resident_blocks = multiprocessor_count * occupancy(device, function, volume(launch.block), launch.dynamic_shared_bytes);
-  if (launch.resident_blocks == 0) refuse(Status::launch_out_of_resources, "the block's shared memory does not fit the device");
+  launch.resident_blocks =
+      multiprocessor_count * occupancy(device, function, volume(launch.block), launch.dynamic_shared_bytes);
+  if (launch.resident_blocks == 0)
+    refuse(Status::launch_out_of_resources, "the block's shared memory does not fit the device");
   if (options.is_cooperative) {
     if (volume(launch.grid) > launch.resident_blocks) {
-      refuse(Status::cooperative_launch_too_large, "a cooperative launch of {} blocks passes the limit of {}", volume(launch.grid),
-             launch.resident_blocks);
+      refuse(Status::cooperative_launch_too_large, "a cooperative launch of {} blocks passes the limit of {}",
+             volume(launch.grid), launch.resident_blocks);
     }
     launch.grid_workspace = grid_workspace(driver, context);
   }
@@ -181,7 +208,9 @@ SharedWork prepare_launch(Driver& driver, const cuda::KernelNode& request, const
 extern "C" {
 
 Status cuFuncGetAttribute(int* value, int attribute, cuda::Function function) {
-  return serve(Call::cuFuncGetAttribute, [&](Driver& driver) { required(value) = static_cast<int>(attribute_of(driver.functions[function], attribute)); });
+  return serve(Call::cuFuncGetAttribute, [&](Driver& driver) {
+    required(value) = static_cast<int>(attribute_of(driver.functions[function], attribute));
+  });
 }
 
 Status cuFuncSetAttribute(cuda::Function function, int attribute, int value) {
@@ -191,27 +220,35 @@ Status cuFuncSetAttribute(cuda::Function function, int attribute, int value) {
       refuse(Status::invalid_value, "the simulator cannot set function attribute {}", attribute);
     const std::size_t limit = driver.device_of(*kernel.context).shared_per_block;
     if (value < 0 || kernel.program()->static_shared_bytes + value > limit)
-      refuse(Status::invalid_value, "{} more bytes of shared memory pass the device's limit of {}", value, limit);
+      refuse(Status::invalid_value, "{} more bytes of shared memory pass the device's limit of {}", value,
+             limit);
     kernel.attributes[attribute] = value;
   });
 }
 
-Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, cuda::Function function, int threads, std::size_t shared_bytes) {
+Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, cuda::Function function, int threads,
+                                                   std::size_t shared_bytes) {
   return serve(Call::cuOccupancyMaxActiveBlocksPerMultiprocessor, [&](Driver& driver) {
     Function& kernel = driver.functions[function];
     if (threads <= 0) refuse(Status::invalid_value, "a block needs at least one thread");
-    required(blocks) = static_cast<int>(occupancy(driver.device_of(*kernel.context), kernel, threads, shared_bytes));
+    required(blocks) =
+        static_cast<int>(occupancy(driver.device_of(*kernel.context), kernel, threads, shared_bytes));
   });
 }
 
-Status cuLaunchKernel(cuda::Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                      unsigned block_z, unsigned shared_bytes, cuda::Stream stream, void** parameters, void** extra) {
+Status cuLaunchKernel(cuda::Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      cuda::Stream stream, void** parameters, void** extra) {
   return serve(Call::cuLaunchKernel, [&](Driver& driver) {
-    launch_on(driver, stream, {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, parameters, extra}, {});
+    launch_on(
+        driver, stream,
+        {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, parameters, extra},
+        {});
   });
 }
 
-Status cuLaunchKernelEx(const cuda::LaunchConfig* config, cuda::Function function, void** parameters, void** extra) {
+Status cuLaunchKernelEx(const cuda::LaunchConfig* config, cuda::Function function, void** parameters,
+                        void** extra) {
   return serve(Call::cuLaunchKernelEx, [&](Driver& driver) {
     const auto& [grid, block, shared_bytes, stream, attributes, count] = required(config);
     LaunchOptions options;
@@ -225,7 +262,14 @@ Status cuLaunchKernelEx(const cuda::LaunchConfig* config, cuda::Function functio
         refuse(Status::not_supported, "the simulator has no launch attribute {}", id);
       }
     }
-    launch_on(driver, stream, {function, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared_bytes, parameters, extra}, options);
+    launch_on(driver, stream,
+              {function,
+               {grid[0], grid[1], grid[2]},
+               {block[0], block[1], block[2]},
+               shared_bytes,
+               parameters,
+               extra},
+              options);
   });
 }
 }

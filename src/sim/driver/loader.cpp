@@ -17,7 +17,8 @@ constexpr std::size_t constant_bank_bytes = 64 * 1024;
 
 // The first target that has each of these.
 constexpr std::pair<std::string_view, int> newer_opcodes[] = {
-    {"dp2a", 61}, {"dp4a", 61}, {"match", 70}, {"nanosleep", 70}, {"tanh", 75}, {"cp", 80}, {"redux", 80}, {"elect", 90}, {"griddepcontrol", 90}};
+    {"dp2a", 61}, {"dp4a", 61},  {"match", 70}, {"nanosleep", 70},     {"tanh", 75},
+    {"cp", 80},   {"redux", 80}, {"elect", 90}, {"griddepcontrol", 90}};
 
 /// A driver takes text for PTX only if `.version` is the first thing in it.
 bool starts_with_version(std::string_view text) {
@@ -32,26 +33,34 @@ bool starts_with_version(std::string_view text) {
 }
 
 void check_instruction(const ir::Instruction& instruction, image::Target target, ir::Version version) {
-  const auto reject = [&](std::string_view why) { refuse(Status::invalid_ptx, "line {}: {} {}", instruction.line, instruction.opcode, why); };
+  const auto reject = [&](std::string_view why) {
+    refuse(Status::invalid_ptx, "line {}: {} {}", instruction.line, instruction.opcode, why);
+  };
   if (!is_ptx_opcode(instruction.opcode)) reject("is not an instruction");
   for (const auto& [opcode, sm] : newer_opcodes) {
-    if (opcode == instruction.opcode && target.sm < sm) reject(fmt::format("needs .target sm_{} or later", sm));
+    if (opcode == instruction.opcode && target.sm < sm)
+      reject(fmt::format("needs .target sm_{} or later", sm));
   }
   const bool is_collective = instruction.opcode == "shfl" || instruction.opcode == "vote";
-  if (is_collective && !instruction.has("sync") && target.sm >= 70 && version >= ir::Version{6, 4}) reject("needs .sync on this target");
+  if (is_collective && !instruction.has("sync") && target.sm >= 70 && version >= ir::Version{6, 4})
+    reject("needs .sync on this target");
 }
 
 void check_contents(const ir::Module& ptx, image::Target target) {
   std::size_t constant_bytes = 0;
-  for (const ir::Variable& variable : ptx.variables) constant_bytes += variable.space == ir::Space::constant ? variable.size() : 0;
-  if (constant_bytes > constant_bank_bytes) refuse(Status::invalid_ptx, "{} bytes of constants pass the limit of {}", constant_bytes, constant_bank_bytes);
+  for (const ir::Variable& variable : ptx.variables)
+    constant_bytes += variable.space == ir::Space::constant ? variable.size() : 0;
+  if (constant_bytes > constant_bank_bytes)
+    refuse(Status::invalid_ptx, "{} bytes of constants pass the limit of {}", constant_bytes,
+           constant_bank_bytes);
 
   std::unordered_set<std::string_view> unresolved;
   for (const ir::Function& function : ptx.functions) {
     // A real driver supplies more than we do, all of it under such names.
     const bool is_supplied = function.name.starts_with("__") || function.name.starts_with("cuda") ||
                              std::ranges::count(system_calls(), function.name, &SystemCall::name) != 0;
-    if (!function.is_defined && function.linkage == ir::Linkage::external && !is_supplied) unresolved.insert(function.name);
+    if (!function.is_defined && function.linkage == ir::Linkage::external && !is_supplied)
+      unresolved.insert(function.name);
   }
   for (const ir::Function& function : ptx.functions) {
     for (const ir::Statement& statement : function.body) {
@@ -59,7 +68,8 @@ void check_contents(const ir::Module& ptx, image::Target target) {
       if (instruction == nullptr) continue;
       check_instruction(*instruction, target, ptx.version);
       for (const ir::Operand& operand : instruction->operands) {
-        if (unresolved.contains(operand.name)) refuse(Status::invalid_ptx, "line {}: function {} is not defined", instruction->line, operand.name);
+        if (unresolved.contains(operand.name))
+          refuse(Status::invalid_ptx, "line {}: function {} is not defined", instruction->line, operand.name);
       }
     }
   }
@@ -68,7 +78,8 @@ void check_contents(const ir::Module& ptx, image::Target target) {
 Bits initial_value(const LoadedModule& module, const ir::Operand& operand, Literal literal) {
   if (operand.kind == Kind::name) {
     const auto found = module.addresses.find(operand.name);
-    if (found == module.addresses.end()) refuse(Status::invalid_ptx, "an initialiser names the unknown {}", operand.name);
+    if (found == module.addresses.end())
+      refuse(Status::invalid_ptx, "an initialiser names the unknown {}", operand.name);
     return found->second + operand.value;
   }
   if (operand.kind != Kind::applied) return literal_bits(operand, literal);
@@ -91,28 +102,36 @@ void initialize(const LoadedModule& module, const ir::Variable& variable, const 
 void place_symbols(Driver& driver, Module& module) {
   const ir::Module& ptx = *module.loaded.ptx;
   auto& addresses = module.loaded.addresses;
-  for (std::size_t i = 0; i < ptx.functions.size(); ++i) addresses[ptx.functions[i].name] = function_window + i;
+  for (std::size_t i = 0; i < ptx.functions.size(); ++i)
+    addresses[ptx.functions[i].name] = function_window + i;
   for (const ir::Directive& directive : ptx.directives) {
-    if (directive.name == "alias" && directive.arguments.size() == 2 && addresses.contains(directive.arguments[1]))
+    if (directive.name == "alias" && directive.arguments.size() == 2 &&
+        addresses.contains(directive.arguments[1]))
       addresses[directive.arguments[0]] = addresses[directive.arguments[1]];
   }
 
   std::vector<const ir::Variable*> placed;
   for (const ir::Variable& variable : ptx.variables) {
-    if ((variable.space != ir::Space::global && variable.space != ir::Space::constant) || variable.size() == 0) continue;
+    if ((variable.space != ir::Space::global && variable.space != ir::Space::constant) ||
+        variable.size() == 0)
+      continue;
     const auto kind = variable.space == ir::Space::constant                       ? Allocation::Kind::constant
                       : variable.attributes.find(".managed") != std::string::npos ? Allocation::Kind::managed
                                                                                   : Allocation::Kind::device;
-    addresses[variable.name] = module.variables.emplace_back(driver.allocate(*module.context, kind, variable.size(), variable.name));
+    addresses[variable.name] =
+        module.variables.emplace_back(driver.allocate(*module.context, kind, variable.size(), variable.name));
     placed.push_back(&variable);
   }
-  for (std::size_t i = 0; i < placed.size(); ++i) initialize(module.loaded, *placed[i], driver.memory.find(module.variables[i])->region);
+  for (std::size_t i = 0; i < placed.size(); ++i)
+    initialize(module.loaded, *placed[i], driver.memory.find(module.variables[i])->region);
 }
 
 }  // namespace
 
-std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context& context, std::string_view text) {
-  if (!starts_with_version(text)) refuse(Status::invalid_image, "the image is neither machine code nor PTX that starts with .version");
+std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context& context,
+                                            std::string_view text) {
+  if (!starts_with_version(text))
+    refuse(Status::invalid_image, "the image is neither machine code nor PTX that starts with .version");
   std::shared_ptr<const ir::Module> ptx;
   try {
     ptx = std::make_shared<const ir::Module>(ir::parse(text));
@@ -120,8 +139,8 @@ std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context&
     refuse(Status::invalid_ptx, "{}", error.what());
   }
   if (const image::CudaVersion needed = image::oldest_driver(ptx->version); needed > driver.options.cuda) {
-    refuse(Status::unsupported_ptx_version, "PTX {} needs a CUDA {} driver, and this one is {}", image::to_string(ptx->version),
-           image::to_string(needed), image::to_string(driver.options.cuda));
+    refuse(Status::unsupported_ptx_version, "PTX {} needs a CUDA {} driver, and this one is {}",
+           image::to_string(ptx->version), image::to_string(needed), image::to_string(driver.options.cuda));
   }
   image::Target target;
   try {

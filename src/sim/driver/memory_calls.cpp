@@ -12,7 +12,8 @@ constexpr std::size_t largest_staged_copy = std::size_t{1} << 20;
 Address allocate(Driver& driver, Kind kind, std::size_t bytes) {
   const Context& context = Driver::healthy();
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
-  if (bytes == 0 && kind != Kind::pinned) refuse(Status::invalid_value, "an allocation needs at least one byte");
+  if (bytes == 0 && kind != Kind::pinned)
+    refuse(Status::invalid_value, "an allocation needs at least one byte");
   return bytes == 0 ? 0 : driver.allocate(context, kind, bytes);
 }
 
@@ -20,8 +21,10 @@ void release(Driver& driver, Address address, bool is_pinned) {
   if (address == 0) return;
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
   const Allocation* allocation = driver.memory.find(address);
-  if (allocation == nullptr || allocation->region.base != address || !allocation->name.empty() || (allocation->kind == Kind::pinned) != is_pinned)
-    refuse(Status::invalid_value, "{:#x} cannot be freed by this call: it {}", address, driver.memory.explain(address, 1));
+  if (allocation == nullptr || allocation->region.base != address || !allocation->name.empty() ||
+      (allocation->kind == Kind::pinned) != is_pinned)
+    refuse(Status::invalid_value, "{:#x} cannot be freed by this call: it {}", address,
+           driver.memory.explain(address, 1));
   const Context& owner = driver.context_with_id(allocation->context_id);
   driver.scheduler.drain(owner);
   require_healthy(owner);
@@ -30,7 +33,8 @@ void release(Driver& driver, Address address, bool is_pinned) {
 
 void require_allocated(const Driver& driver, Address address, std::size_t bytes) {
   if (bytes != 0 && driver.memory.find(address) == nullptr)
-    refuse(Status::invalid_value, "the device address {:#x} {}", address, driver.memory.explain(address, bytes));
+    refuse(Status::invalid_value, "the device address {:#x} {}", address,
+           driver.memory.explain(address, bytes));
 }
 
 void copy(Driver& driver, Address to, Address from, std::size_t bytes, cuda::Stream handle) {
@@ -55,7 +59,8 @@ void fill(Driver& driver, Address to, Pattern pattern, std::size_t count, cuda::
   Stream& stream = driver.stream(handle);
   if (count == 0) return;
   if (to % sizeof pattern != 0 || count > SIZE_MAX / sizeof pattern)
-    refuse(Status::invalid_value, "a fill of {} values of {} bytes at {:#x} is misaligned or too long", count, sizeof pattern, to);
+    refuse(Status::invalid_value, "a fill of {} values of {} bytes at {:#x} is misaligned or too long", count,
+           sizeof pattern, to);
   require_allocated(driver, to, count);
   host_bytes(driver.memory, to, count * sizeof pattern, Status::invalid_value);
   driver.scheduler.submit(stream, make_work(Fill{to, pattern, sizeof pattern, count}));
@@ -91,7 +96,8 @@ Status cuMemFree_v2(cuda::Address address) {
 }
 
 Status cuMemFreeHost(void* pointer) {
-  return serve(Call::cuMemFreeHost, [&](Driver& driver) { release(driver, reinterpret_cast<Address>(pointer), true); });
+  return serve(Call::cuMemFreeHost,
+               [&](Driver& driver) { release(driver, reinterpret_cast<Address>(pointer), true); });
 }
 
 Status cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
@@ -104,7 +110,8 @@ Status cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
 
 Status cuPointerGetAttribute(void* value, int attribute, cuda::Address address) {
   return serve(Call::cuPointerGetAttribute, [&](Driver& driver) {
-    if (attribute != cuda::pointer_buffer_id) refuse(Status::invalid_value, "the simulator has no pointer attribute {}", attribute);
+    if (attribute != cuda::pointer_buffer_id)
+      refuse(Status::invalid_value, "the simulator has no pointer attribute {}", attribute);
     require_allocated(driver, address, 1);
     required(static_cast<unsigned long long*>(value)) = driver.memory.find(address)->id;
   });
@@ -140,14 +147,16 @@ Status cuMemsetD32Async(cuda::Address to, unsigned value, std::size_t count, cud
   return serve(Call::cuMemsetD32Async, [&](Driver& driver) { fill(driver, to, value, count, stream); });
 }
 
-Status cuTexObjectCreate(cuda::Texture* texture, const cuda::Resource* resource, const cuda::Sampling* sampling, const void* /*view*/) {
+Status cuTexObjectCreate(cuda::Texture* texture, const cuda::Resource* resource,
+                         const cuda::Sampling* sampling, const void* /*view*/) {
   return serve(Call::cuTexObjectCreate, [&](Driver& driver) {
     cuda::Texture& result = required(texture);
     required(sampling);
     require_allocated(driver, required(resource).address, 1);
     if (resource->address % texture_alignment != 0 || resource->pitch % texture_pitch_alignment != 0) {
-      refuse(Status::invalid_value, "a texture needs an address that is a multiple of {} and a pitch that is one of {}", texture_alignment,
-             texture_pitch_alignment);
+      refuse(Status::invalid_value,
+             "a texture needs an address that is a multiple of {} and a pitch that is one of {}",
+             texture_alignment, texture_pitch_alignment);
     }
     result = driver.textures.add({&Driver::healthy()});
   });

@@ -20,7 +20,8 @@ bool is_machine_code(std::string_view image) {
 void require_jit() {
   for (const char* name : {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"}) {
     const char* value = std::getenv(name);
-    if (value != nullptr && std::string_view(value) == "1") refuse(Status::jit_compilation_disabled, "{} is 1", name);
+    if (value != nullptr && std::string_view(value) == "1")
+      refuse(Status::jit_compilation_disabled, "{} is 1", name);
   }
 }
 
@@ -30,12 +31,14 @@ std::span<char> error_log_in(unsigned count, const int* options, void** values) 
   for (unsigned i = 0; i < count; ++i) {
     const int option = (&required(options))[i];
     if (option == cuda::jit_error_log) text = static_cast<char*>((&required(values))[i]);
-    if (option == cuda::jit_error_log_bytes) bytes = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>((&required(values))[i]));
+    if (option == cuda::jit_error_log_bytes)
+      bytes = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>((&required(values))[i]));
   }
   return {text, text != nullptr ? bytes : 0};
 }
 
-std::shared_ptr<const ir::Module> check_and_log(Driver& driver, const Context& context, std::string_view text, std::span<char> log) {
+std::shared_ptr<const ir::Module> check_and_log(Driver& driver, const Context& context, std::string_view text,
+                                                std::span<char> log) {
   try {
     return check_ptx(driver, context, text);
   } catch (const Error& error) {
@@ -67,7 +70,8 @@ Status cuModuleLoadData(cuda::Module* module, const void* image) {
   });
 }
 
-Status cuModuleLoadDataEx(cuda::Module* module, const void* image, unsigned count, int* options, void** values) {
+Status cuModuleLoadDataEx(cuda::Module* module, const void* image, unsigned count, int* options,
+                          void** values) {
   return serve(Call::cuModuleLoadDataEx, [&](Driver& driver) {
     cuda::Module& result = required(module);
     result = load_image(driver, image, error_log_in(count, options, values));
@@ -87,15 +91,19 @@ Status cuModuleGetFunction(cuda::Function* function, cuda::Module module, const 
   return serve(Call::cuModuleGetFunction, [&](Driver& driver) {
     Module& owner = driver.modules[module];
     const auto address = owner.loaded.addresses.find(&required(name));
-    const ir::Function* kernel = address != owner.loaded.addresses.end() ? owner.loaded.function_at(address->second) : nullptr;
-    if (kernel == nullptr || !kernel->is_kernel || !kernel->is_defined) refuse(Status::not_found, "the module has no kernel {}", name);
+    const ir::Function* kernel =
+        address != owner.loaded.addresses.end() ? owner.loaded.function_at(address->second) : nullptr;
+    if (kernel == nullptr || !kernel->is_kernel || !kernel->is_defined)
+      refuse(Status::not_found, "the module has no kernel {}", name);
     cuda::Function& handle = owner.functions[name];
-    if (handle == nullptr) handle = driver.functions.add({.context = owner.context, .module = &owner, .kernel = kernel});
+    if (handle == nullptr)
+      handle = driver.functions.add({.context = owner.context, .module = &owner, .kernel = kernel});
     required(function) = handle;
   });
 }
 
-Status cuModuleGetGlobal_v2(cuda::Address* address, std::size_t* bytes, cuda::Module module, const char* name) {
+Status cuModuleGetGlobal_v2(cuda::Address* address, std::size_t* bytes, cuda::Module module,
+                            const char* name) {
   return serve(Call::cuModuleGetGlobal, [&](Driver& driver) {
     const auto& addresses = driver.modules[module].loaded.addresses;
     const auto found = addresses.find(&required(name));
@@ -109,15 +117,17 @@ Status cuModuleGetGlobal_v2(cuda::Address* address, std::size_t* bytes, cuda::Mo
 Status cuLinkCreate_v2(unsigned count, int* options, void** values, cuda::Linker* linker) {
   return serve(Call::cuLinkCreate, [&](Driver& driver) {
     cuda::Linker& result = required(linker);
-    result = driver.linkers.add({.context = &Driver::healthy(), .error_log = error_log_in(count, options, values)});
+    result = driver.linkers.add(
+        {.context = &Driver::healthy(), .error_log = error_log_in(count, options, values)});
   });
 }
 
-Status cuLinkAddData_v2(cuda::Linker linker, int type, void* data, std::size_t bytes, const char* /*name*/, unsigned /*count*/,
-                        int* /*options*/, void** /*values*/) {
+Status cuLinkAddData_v2(cuda::Linker linker, int type, void* data, std::size_t bytes, const char* /*name*/,
+                        unsigned /*count*/, int* /*options*/, void** /*values*/) {
   return serve(Call::cuLinkAddData, [&](Driver& driver) {
     Linker& state = driver.linkers[linker];
-    if (type != cuda::jit_input_ptx || !state.image.empty()) refuse(Status::not_supported, "the simulator links one PTX input only");
+    if (type != cuda::jit_input_ptx || !state.image.empty())
+      refuse(Status::not_supported, "the simulator links one PTX input only");
     require_jit();
     const char* start = &required(static_cast<const char*>(data));
     const std::string_view text(start, strnlen(start, bytes));

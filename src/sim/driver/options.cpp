@@ -33,7 +33,8 @@ void apply(std::string_view option, Options& options, std::optional<std::size_t>
   const std::string_view value = option.substr(std::min(name.size() + 1, option.size()));
   if (name == "sm") {
     options.capabilities.clear();
-    for (const std::string_view part : split(value, '/')) options.capabilities.push_back(image::parse_target(part).sm);
+    for (const std::string_view part : split(value, '/'))
+      options.capabilities.push_back(image::parse_target(part).sm);
   } else if (name == "cuda") {
     options.cuda = image::parse_cuda_version(value);
   } else if (name == "devices") {
@@ -61,12 +62,14 @@ Options parse_options(std::string_view text) {
     try {
       if (!option.empty()) apply(option, options, devices);
     } catch (const Error& error) {
-      refuse(Status::invalid_value, "PTXBIND_DRIVER has the bad simulator option '{}': {}", option, error.what());
+      refuse(Status::invalid_value, "PTXBIND_DRIVER has the bad simulator option '{}': {}", option,
+             error.what());
     }
   }
   const std::size_t listed = options.capabilities.size();
   if (devices && listed > 1 && *devices != listed)
-    refuse(Status::invalid_value, "PTXBIND_DRIVER asks for {} devices but its sm option lists {}", *devices, listed);
+    refuse(Status::invalid_value, "PTXBIND_DRIVER asks for {} devices but its sm option lists {}", *devices,
+           listed);
   options.capabilities.resize(devices.value_or(listed), int{options.capabilities.front()});
   return options;
 }

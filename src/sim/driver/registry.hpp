@@ -27,7 +27,8 @@ class Registry {
 
   Object& operator[](Handle handle) const {
     const auto found = objects_.find(handle);
-    if (found == objects_.end()) refuse(Status::invalid_handle, "{:#x} is not a live {}", std::bit_cast<std::uintptr_t>(handle), kind_);
+    if (found == objects_.end())
+      refuse(Status::invalid_handle, "{:#x} is not a live {}", std::bit_cast<std::uintptr_t>(handle), kind_);
     return *found->second;
   }
 

@@ -25,15 +25,18 @@ std::size_t weight_of(const SharedWork& work) {
 bool is_legacy(const Stream& stream) { return &stream == stream.context->legacy_stream.get(); }
 
 bool are_ordered(const Stream& a, const Stream& b) {
-  return &a != &b && a.context == b.context && a.is_blocking && b.is_blocking && (is_legacy(a) || is_legacy(b));
+  return &a != &b && a.context == b.context && a.is_blocking && b.is_blocking &&
+         (is_legacy(a) || is_legacy(b));
 }
 
 bool is_ordered_with(const Capture& capture, const Stream& stream) {
-  return std::ranges::any_of(capture.streams, [&](const auto& member) { return are_ordered(*member, stream); });
+  return std::ranges::any_of(capture.streams,
+                             [&](const auto& member) { return are_ordered(*member, stream); });
 }
 
 void require_valid(const Capture& capture) {
-  if (capture.is_invalidated) refuse(Status::capture_invalidated, "an earlier error spoiled the stream capture");
+  if (capture.is_invalidated)
+    refuse(Status::capture_invalidated, "an earlier error spoiled the stream capture");
 }
 
 [[noreturn]] void spoil(Capture& capture, Status status, const char* reason) {
@@ -102,8 +105,11 @@ void Scheduler::drain(const Context& context) {
 void Scheduler::begin_capture(Stream& stream, int mode) {
   if (is_legacy(stream)) refuse(Status::capture_unsupported, "the legacy stream cannot be captured");
   if (stream.capture) refuse(Status::illegal_state, "the stream is already being captured");
-  stream.capture = captures_.emplace_back(std::make_shared<Capture>(Capture{
-      .origin = &stream, .thread = std::this_thread::get_id(), .mode = mode, .streams = {stream.shared_from_this()}}));
+  stream.capture =
+      captures_.emplace_back(std::make_shared<Capture>(Capture{.origin = &stream,
+                                                               .thread = std::this_thread::get_id(),
+                                                               .mode = mode,
+                                                               .streams = {stream.shared_from_this()}}));
 }
 
 Dag Scheduler::end_capture(Stream& stream) {
@@ -134,7 +140,8 @@ void Scheduler::abandon_captures(const Context& context) {
 }
 
 void Scheduler::abandon_capture_from(const Stream& origin) {
-  if (const std::shared_ptr<Capture> capture = origin.capture; capture && capture->origin == &origin) close(*capture);
+  if (const std::shared_ptr<Capture> capture = origin.capture; capture && capture->origin == &origin)
+    close(*capture);
 }
 
 void Scheduler::add_to_capture(Stream& stream, SharedWork work) {
@@ -145,14 +152,16 @@ void Scheduler::add_to_capture(Stream& stream, SharedWork work) {
 
 void Scheduler::join_capture(Stream& stream, const Event& event) {
   if (!event.capture_tail) {
-    if (event.marker.stream) spoil(*stream.capture, capture_isolation, "a captured stream cannot wait for work outside its capture");
+    if (event.marker.stream)
+      spoil(*stream.capture, capture_isolation, "a captured stream cannot wait for work outside its capture");
     return;
   }
   const std::shared_ptr<Capture> capture = event.capture.lock();
   if (!capture) refuse(Status::invalid_value, "the event was recorded in a capture that has ended");
   require_valid(*capture);
   if (is_legacy(stream)) spoil(*capture, Status::capture_implicit, "the legacy stream cannot join a capture");
-  if (stream.capture && stream.capture != capture) spoil(*stream.capture, capture_merge, "two captures cannot be merged");
+  if (stream.capture && stream.capture != capture)
+    spoil(*stream.capture, capture_merge, "two captures cannot be merged");
   if (!stream.capture) capture->streams.push_back(stream.shared_from_this());
   stream.capture = capture;
   for (const std::size_t node : *event.capture_tail) {
@@ -162,16 +171,19 @@ void Scheduler::join_capture(Stream& stream, const Event& event) {
 
 template <class Predicate>
 void Scheduler::spoil_captures(Status status, const char* reason, const Predicate& is_affected) {
-  const auto affected = std::ranges::find_if(captures_, [&](const auto& capture) { return is_affected(*capture); });
+  const auto affected =
+      std::ranges::find_if(captures_, [&](const auto& capture) { return is_affected(*capture); });
   if (affected != captures_.end()) spoil(**affected, status, reason);
 }
 
 bool Scheduler::is_held_by_capture(const Stream& stream) const {
-  return std::ranges::any_of(captures_, [&](const auto& capture) { return is_ordered_with(*capture, stream); });
+  return std::ranges::any_of(captures_,
+                             [&](const auto& capture) { return is_ordered_with(*capture, stream); });
 }
 
 void Scheduler::check_legacy_use(const Stream& stream) {
-  spoil_captures(Status::capture_implicit, "the legacy stream cannot be used while a blocking stream is captured",
+  spoil_captures(Status::capture_implicit,
+                 "the legacy stream cannot be used while a blocking stream is captured",
                  [&](const Capture& capture) { return is_ordered_with(capture, stream); });
 }
 
@@ -187,10 +199,13 @@ void Scheduler::forbid_capture_in(const Context& context) {
 
 void Scheduler::forbid_unsafe_call(int thread_mode) {
   if (thread_mode == cuda::capture_mode_relaxed) return;
-  spoil_captures(Status::capture_unsupported, "this call is not allowed during a stream capture", [&](const Capture& capture) {
-    if (capture.thread == std::this_thread::get_id()) return capture.mode != cuda::capture_mode_relaxed;
-    return capture.mode == cuda::capture_mode_global && thread_mode == cuda::capture_mode_global;
-  });
+  spoil_captures(Status::capture_unsupported, "this call is not allowed during a stream capture",
+                 [&](const Capture& capture) {
+                   if (capture.thread == std::this_thread::get_id())
+                     return capture.mode != cuda::capture_mode_relaxed;
+                   return capture.mode == cuda::capture_mode_global &&
+                          thread_mode == cuda::capture_mode_global;
+                 });
 }
 
 }  // namespace ptxbind::sim

@@ -19,7 +19,8 @@ void wait_for_event(Driver& driver, const Event& event) {
   if (event.capture_tail) {
     const auto capture = event.capture.lock();
     if (capture) capture->is_invalidated = true;
-    refuse(capture ? captured_event : Status::invalid_value, "the event was last recorded in a stream capture");
+    refuse(capture ? captured_event : Status::invalid_value,
+           "the event was last recorded in a stream capture");
   }
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
   driver.scheduler.run_to(event.marker);
@@ -27,7 +28,8 @@ void wait_for_event(Driver& driver, const Event& event) {
 }
 
 void require_capture_mode(int mode) {
-  if (mode < cuda::capture_mode_global || mode > cuda::capture_mode_relaxed) refuse(Status::invalid_value, "there is no capture mode {}", mode);
+  if (mode < cuda::capture_mode_global || mode > cuda::capture_mode_relaxed)
+    refuse(Status::invalid_value, "there is no capture mode {}", mode);
 }
 
 }  // namespace
@@ -37,7 +39,8 @@ extern "C" {
 Status cuStreamCreate(cuda::Stream* stream, unsigned flags) {
   return serve(Call::cuStreamCreate, [&](Driver& driver) {
     cuda::Stream& result = required(stream);
-    result = driver.streams.add(std::make_shared<Stream>(Driver::healthy(), (flags & cuda::stream_non_blocking) == 0));
+    result = driver.streams.add(
+        std::make_shared<Stream>(Driver::healthy(), (flags & cuda::stream_non_blocking) == 0));
   });
 }
 
@@ -49,7 +52,8 @@ Status cuStreamDestroy_v2(cuda::Stream stream) {
 }
 
 Status cuStreamGetCtx(cuda::Stream stream, cuda::Context* context) {
-  return serve(Call::cuStreamGetCtx, [&](Driver& driver) { required(context) = handle_of(driver.stream(stream).context); });
+  return serve(Call::cuStreamGetCtx,
+               [&](Driver& driver) { required(context) = handle_of(driver.stream(stream).context); });
 }
 
 Status cuStreamQuery(cuda::Stream stream) {
@@ -72,7 +76,8 @@ Status cuStreamWaitEvent(cuda::Stream stream, cuda::Event event, unsigned /*flag
 Status cuStreamIsCapturing(cuda::Stream stream, int* status) {
   return serve(Call::cuStreamIsCapturing, [&](Driver& driver) {
     const Stream& asked = driver.stream(stream);
-    if (driver.scheduler.is_held_by_capture(asked)) refuse(Status::capture_implicit, "a stream that is ordered with the legacy one is being captured");
+    if (driver.scheduler.is_held_by_capture(asked))
+      refuse(Status::capture_implicit, "a stream that is ordered with the legacy one is being captured");
     required(status) = !asked.capture                  ? cuda::capture_status_none
                        : asked.capture->is_invalidated ? cuda::capture_status_invalidated
                                                        : cuda::capture_status_active;
@@ -104,7 +109,8 @@ Status cuThreadExchangeStreamCaptureMode(int* mode) {
 Status cuEventCreate(cuda::Event* event, unsigned flags) {
   return serve(Call::cuEventCreate, [&](Driver& driver) {
     cuda::Event& result = required(event);
-    result = driver.events.add({.context = &Driver::healthy(), .is_timed = (flags & cuda::event_disable_timing) == 0});
+    result = driver.events.add(
+        {.context = &Driver::healthy(), .is_timed = (flags & cuda::event_disable_timing) == 0});
   });
 }
 
@@ -116,7 +122,8 @@ Status cuEventRecord(cuda::Event event, cuda::Stream stream) {
   return serve(Call::cuEventRecord, [&](Driver& driver) {
     Stream& on = driver.stream(stream);
     Event& recorded = driver.events[event];
-    if (recorded.context != on.context) refuse(Status::invalid_handle, "the event and the stream belong to different contexts");
+    if (recorded.context != on.context)
+      refuse(Status::invalid_handle, "the event and the stream belong to different contexts");
     Event next{.context = recorded.context, .is_timed = recorded.is_timed, .capture = on.capture};
     if (on.capture) {
       next.capture_tail = on.capture_tail;
@@ -134,14 +141,16 @@ Status cuEventQuery(cuda::Event event) {
 }
 
 Status cuEventSynchronize(cuda::Event event) {
-  return serve(Call::cuEventSynchronize, [&](Driver& driver) { wait_for_event(driver, driver.events[event]); });
+  return serve(Call::cuEventSynchronize,
+               [&](Driver& driver) { wait_for_event(driver, driver.events[event]); });
 }
 
 Status cuEventElapsedTime(float* milliseconds, cuda::Event start, cuda::Event end) {
   return serve(Call::cuEventElapsedTime, [&](Driver& driver) {
     const auto time_of = [&](cuda::Event handle) {
       const Event& event = driver.events[handle];
-      if (!event.is_timed || !event.stamp.time) refuse(Status::invalid_handle, "the event has no timing, or was not recorded");
+      if (!event.is_timed || !event.stamp.time)
+        refuse(Status::invalid_handle, "the event has no timing, or was not recorded");
       driver.scheduler.run_to(event.marker);
       require_healthy(*event.context);
       return *event.stamp.time;
@@ -150,7 +159,6 @@ Status cuEventElapsedTime(float* milliseconds, cuda::Event start, cuda::Event en
     required(milliseconds) = std::chrono::duration<float, std::milli>(time_of(end) - started).count();
   });
 }
-
 }
 
 }  // namespace ptxbind::sim

@@ -17,7 +17,8 @@ struct Performer {
 
   void operator()(const KernelRun& run) const {
     if (!driver.functions.contains(run.function))
-      refuse(Status::launch_failed, "{} runs after its module was unloaded", describe_kernel(*run.launch.program));
+      refuse(Status::launch_failed, "{} runs after its module was unloaded",
+             describe_kernel(*run.launch.program));
     driver.processor.run(run.launch, driver.memory);
   }
 
@@ -30,7 +31,8 @@ struct Performer {
     const std::size_t bytes = fill.count * fill.pattern_bytes;
     std::byte* to = bytes_at(fill.to, bytes);
     std::memcpy(to, &fill.pattern, fill.pattern_bytes);
-    for (std::size_t done = fill.pattern_bytes; done < bytes; done *= 2) std::memcpy(to + done, to, std::min(done, bytes - done));
+    for (std::size_t done = fill.pattern_bytes; done < bytes; done *= 2)
+      std::memcpy(to + done, to, std::min(done, bytes - done));
   }
 
   void operator()(const Timestamp& stamp) const { *stamp.time = std::chrono::steady_clock::now(); }
@@ -67,7 +69,8 @@ void perform(Driver& driver, const Work& work) { std::visit(Performer{driver}, w
 
 std::byte* host_bytes(const Memory& memory, Address address, std::size_t bytes, Status status) {
   const Allocation* allocation = memory.find(address);
-  if (allocation == nullptr && address != 0 && is_host_address(address)) return reinterpret_cast<std::byte*>(address);
+  if (allocation == nullptr && address != 0 && is_host_address(address))
+    return reinterpret_cast<std::byte*>(address);
   if (allocation == nullptr || !allocation->region.holds(address, bytes))
     refuse(status, "a copy or fill of {} bytes at {:#x} {}", bytes, address, memory.explain(address, bytes));
   return allocation->region.at(address);

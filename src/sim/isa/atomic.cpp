@@ -15,7 +15,8 @@ constexpr int address = 4;
 
 template <class T>
 void update(Warp& warp, const Op& op, Mask active) {
-  const Pointers pointers = locate(warp, op, active, {op.space, warp.read(op.slots[address]), op.offset, sizeof(T), Access::write});
+  const Pointers pointers =
+      locate(warp, op, active, {op.space, warp.read(op.slots[address]), op.offset, sizeof(T), Access::write});
   for (const int lane : LanesOf{active}) {
     const std::atomic_ref cell(*reinterpret_cast<T*>(pointers[lane]));
     T old = cell.load();
@@ -61,12 +62,14 @@ void decode_atomic(Decoder& decoder) {
   std::vector<Slot> olds;
   for (u32 i = 0; i < width; ++i) {
     const Slot value = decoder.source(decoder.elements(first_value)[i], literal_for(type));
-    Op& op = decoder.emit(run, {updated, olds.emplace_back(decoder.temporary()), value, second, reference.base});
+    Op& op =
+        decoder.emit(run, {updated, olds.emplace_back(decoder.temporary()), value, second, reference.base});
     op.inner = operation.run;
     op.space = reference.space;
     op.offset = static_cast<s64>(to_bits(reference.offset) + i * type.bytes);
   }
-  for (u32 i = 0; has_result && i < width; ++i) decoder.emit("_copy", decoder.result(decoder.elements(0)[i]), {olds[i]});
+  for (u32 i = 0; has_result && i < width; ++i)
+    decoder.emit("_copy", decoder.result(decoder.elements(0)[i]), {olds[i]});
 }
 
 template <class T>
@@ -85,7 +88,8 @@ void define_atomic(InstructionSet& set) {
   set.define("_atomic_dec.u32", [](u32 old, u32 limit) { return old == 0 || old > limit ? limit : old - 1; });
   // Global memory flushes subnormals, and shared memory keeps them.
   set.define("_atomic_add.f32", [](float old, float value, bool is_global) {
-    return canonical(is_global ? flush_subnormal(flush_subnormal(old) + flush_subnormal(value)) : old + value);
+    return canonical(is_global ? flush_subnormal(flush_subnormal(old) + flush_subnormal(value))
+                               : old + value);
   });
   set.decode_with("atom", decode_atomic);
   set.decode_with("red", decode_atomic);

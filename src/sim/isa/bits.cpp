@@ -69,13 +69,16 @@ u32 permute(u32 a, u32 b, u32 selectors) {
 
 template <u64 four_selectors>
 void define_permutation(InstructionSet& set, const std::string& mode) {
-  set.define("prmt.b32." + mode, [](u32 a, u32 b, u32 c) { return permute(a, b, static_cast<u32>(four_selectors >> 16 * (c & 3))); });
+  set.define("prmt.b32." + mode, [](u32 a, u32 b, u32 c) {
+    return permute(a, b, static_cast<u32>(four_selectors >> 16 * (c & 3)));
+  });
 }
 
 u32 look_up(u32 a, u32 b, u32 c, u32 table) {
   u32 result = 0;
   for (u32 row = 0; row < 8; ++row) {
-    if ((table >> row & 1) != 0) result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+    if ((table >> row & 1) != 0)
+      result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
   }
   return result;
 }
@@ -98,10 +101,12 @@ void define_sized(InstructionSet& set) {
   if constexpr (sizeof(T) >= 4) {
     set.define_for<T>("bfe", [](T a, u8 position, u8 length) { return extract_field(a, position, length); });
     set.define_for<T>("bfind", [](T a) { return highest_bit(a); });
-    set.define_for<T>("bfind.shiftamt", [](T a) { return highest_bit(a) < 0 ? ~0U : width<T> - 1 - highest_bit(a); });
+    set.define_for<T>("bfind.shiftamt",
+                      [](T a) { return highest_bit(a) < 0 ? ~0U : width<T> - 1 - highest_bit(a); });
   }
   if constexpr (sizeof(T) >= 4 && std::is_unsigned_v<T>) {
-    set.define_for<T>("bfi", [](u64 a, u64 b, u8 position, u8 length) { return insert_field(a, b, position, length); });
+    set.define_for<T>(
+        "bfi", [](u64 a, u64 b, u8 position, u8 length) { return insert_field(a, b, position, length); });
     set.define_for<T>("popc", [](T a) { return std::popcount(a); });
     set.define_for<T>("clz", [](T a) { return std::countl_zero(a); });
     set.define_for<T>("brev", [](T a) { return reverse(a); });
@@ -123,12 +128,15 @@ void define_bits(InstructionSet& set) {
   define_sized<s64>(set);
   define_sized<u64>(set);
 
-  set.define("shf.l.clamp.b32", [](u32 a, u32 b, u32 count) { return joined(a, b) << std::min(count, 32U) >> 32; });
+  set.define("shf.l.clamp.b32",
+             [](u32 a, u32 b, u32 count) { return joined(a, b) << std::min(count, 32U) >> 32; });
   set.define("shf.l.wrap.b32", [](u32 a, u32 b, u32 count) { return joined(a, b) << count % 32 >> 32; });
   set.define("shf.r.clamp.b32", [](u32 a, u32 b, u32 count) { return joined(a, b) >> std::min(count, 32U); });
   set.define("shf.r.wrap.b32", [](u32 a, u32 b, u32 count) { return joined(a, b) >> count % 32; });
-  set.define("bmsk.clamp.b32", [](u32 position, u32 length) { return insert_field(~u64{0}, 0, position, length); });
-  set.define("bmsk.wrap.b32", [](u32 position, u32 length) { return insert_field(~u64{0}, 0, position % 32, length % 32); });
+  set.define("bmsk.clamp.b32",
+             [](u32 position, u32 length) { return insert_field(~u64{0}, 0, position, length); });
+  set.define("bmsk.wrap.b32",
+             [](u32 position, u32 length) { return insert_field(~u64{0}, 0, position % 32, length % 32); });
   set.define("fns.b32", [](u32 mask, u32 base, s32 offset) { return find_nth_set(mask, base, offset); });
   set.define("lop3.b32", [](u32 a, u32 b, u32 c, u32 table) { return look_up(a, b, c, table); });
 

@@ -22,7 +22,8 @@ Op& emit_collective(Decoder& decoder, Handler finish, Slot value, std::size_t ma
   const Slot members = names_members ? decoder.source(mask_operand) : discarded;
   const auto results = decoder.elements(0);
   Op& op = decoder.emit(names_members ? meet_members : converge,
-                        {decoder.result(results[0]), value, members, results.size() > 1 ? decoder.result(results[1]) : discarded});
+                        {decoder.result(results[0]), value, members,
+                         results.size() > 1 ? decoder.result(results[1]) : discarded});
   op.inner = finish;
   return op;
 }
@@ -63,7 +64,8 @@ void vote(Warp& warp, const Op& op, Mask active) {
   for (const int lane : LanesOf{active}) {
     const Mask members = warp.members_of(lane);
     const Mask votes = in_favour & members;
-    const bool outcome = op.detail == any ? votes != 0 : votes == members || (op.detail == unanimous && votes == 0);
+    const bool outcome =
+        op.detail == any ? votes != 0 : votes == members || (op.detail == unanimous && votes == 0);
     warp.write(op.slots[slot::result])[lane] = op.detail == ballot ? votes : to_bits(outcome);
   }
 }
@@ -83,7 +85,8 @@ void match(Warp& warp, const Op& op, Mask active) {
   const Lanes& values = warp.shown_values();
   for (const int lane : LanesOf{active}) {
     Mask same = 0;
-    for (const int other : LanesOf{warp.members_of(lane)}) same |= values[other] == values[lane] ? lane_bit(other) : 0;
+    for (const int other : LanesOf{warp.members_of(lane)})
+      same |= values[other] == values[lane] ? lane_bit(other) : 0;
     const bool all_match = same == warp.members_of(lane);
     warp.write(op.slots[slot::result])[lane] = op.detail == any || all_match ? same : 0;
     warp.write(op.slots[second_result])[lane] = to_bits(all_match);
@@ -121,14 +124,16 @@ void reduce(Warp& warp, const Op& op, Mask active) {
   for (const int lane : LanesOf{active}) {
     if (const Mask members = warp.members_of(lane); members != std::exchange(last_members, members)) {
       total = from_bits<s64>(warp.shown_values()[first_lane(members)]);
-      for (const int other : LanesOf{members & (members - 1)}) total = Combine{}(total, from_bits<s64>(warp.shown_values()[other]));
+      for (const int other : LanesOf{members & (members - 1)})
+        total = Combine{}(total, from_bits<s64>(warp.shown_values()[other]));
     }
     warp.write(op.slots[slot::result])[lane] = to_bits(total);
   }
 }
 
 void decode_redux(Decoder& decoder) {
-  constexpr Handler reductions[] = {reduce<std::plus<s64>>, reduce<Minimum>, reduce<Maximum>, reduce<std::bit_and<s64>>,
+  constexpr Handler reductions[] = {reduce<std::plus<s64>>,   reduce<Minimum>,
+                                    reduce<Maximum>,          reduce<std::bit_and<s64>>,
                                     reduce<std::bit_or<s64>>, reduce<std::bit_xor<s64>>};
   const Handler reduction = reductions[decoder.require_one_of({"add", "min", "max", "and", "or", "xor"})];
   const char* extend = decoder.require_one_of({"s32", "u32", "b32"}) == 0 ? "_extend.s32" : "_extend.u32";
@@ -138,7 +143,8 @@ void decode_redux(Decoder& decoder) {
 void wait_at_barrier(Warp& warp, const Op& op, Mask active) {
   for (const int lane : LanesOf{active}) {
     const u32 barrier = from_bits<u32>(warp.read(op.slots[slot::barrier])[lane]);
-    if (barrier >= barrier_count) warp.fault(op, lane, Status::illegal_instruction, fmt::format("there is no barrier {}", barrier));
+    if (barrier >= barrier_count)
+      warp.fault(op, lane, Status::illegal_instruction, fmt::format("there is no barrier {}", barrier));
   }
   warp.wait_at_barrier(active);
 }
@@ -147,7 +153,8 @@ template <VoteMode mode>
 void tally(Warp& warp, const Op& op, Mask active) {
   const Block::Votes votes = warp.block().votes();
   const bool outcome = mode == any ? votes.in_favour != 0 : votes.in_favour == votes.threads;
-  for (const int lane : LanesOf{active}) warp.write(op.slots[slot::result])[lane] = mode == ballot ? votes.in_favour : to_bits(outcome);
+  for (const int lane : LanesOf{active})
+    warp.write(op.slots[slot::result])[lane] = mode == ballot ? votes.in_favour : to_bits(outcome);
 }
 
 void decode_barrier(Decoder& decoder) {
@@ -163,11 +170,13 @@ void decode_barrier(Decoder& decoder) {
   const bool has_count = decoder.operand_count() == (reduces ? 4 : 2);
   const Slot count = has_count ? decoder.source(barrier + 1) : decoder.constant(0);
   const Slot vote = reduces ? decoder.source(decoder.operand_count() - 1, Literal::predicate) : discarded;
-  Op& op = decoder.emit(wait_at_barrier, {reduces ? decoder.result() : discarded, vote, count, decoder.source(barrier)});
+  Op& op = decoder.emit(wait_at_barrier,
+                        {reduces ? decoder.result() : discarded, vote, count, decoder.source(barrier)});
   op.detail = waits ? 1 : 0;
   if (reduces) {
     decoder.take_type();
-    op.inner = std::array{tally<ballot>, tally<all>, tally<any>}[decoder.require_one_of({"popc", "and", "or"})];
+    op.inner =
+        std::array{tally<ballot>, tally<all>, tally<any>}[decoder.require_one_of({"popc", "and", "or"})];
   }
 }
 

@@ -9,10 +9,18 @@ namespace {
 enum Relation : u32 { less = 1, equal = 2, greater = 4, unordered = 8 };
 
 u32 take_relations(Decoder& decoder) {
-  static constexpr std::pair<std::string_view, u32> comparisons[] = {
-      {"eq", equal}, {"ne", less | greater}, {"lt", less}, {"le", less | equal}, {"gt", greater}, {"ge", greater | equal},
-      {"lo", less}, {"ls", less | equal}, {"hi", greater}, {"hs", greater | equal},
-      {"num", less | equal | greater}, {"nan", unordered}};
+  static constexpr std::pair<std::string_view, u32> comparisons[] = {{"eq", equal},
+                                                                     {"ne", less | greater},
+                                                                     {"lt", less},
+                                                                     {"le", less | equal},
+                                                                     {"gt", greater},
+                                                                     {"ge", greater | equal},
+                                                                     {"lo", less},
+                                                                     {"ls", less | equal},
+                                                                     {"hi", greater},
+                                                                     {"hs", greater | equal},
+                                                                     {"num", less | equal | greater},
+                                                                     {"nan", unordered}};
   for (const auto& [name, relations] : comparisons) {
     if (decoder.take(name)) return relations;
     if (decoder.take(std::string(name) + "u")) return relations | unordered;
@@ -36,7 +44,8 @@ void define_sized(InstructionSet& set) {
 /// What `set` and `setp` share: operands 1 and 2 compared, then perhaps combined with operand 3.
 class Comparison {
  public:
-  Comparison(Decoder& decoder, const Type& type) : decoder_(decoder), relations_(decoder.constant(take_relations(decoder))) {
+  Comparison(Decoder& decoder, const Type& type)
+      : decoder_(decoder), relations_(decoder.constant(take_relations(decoder))) {
     a_ = decoder.source(1, literal_for(type));
     b_ = decoder.source(2, literal_for(type));
     if (decoder.take("ftz")) {
@@ -77,14 +86,17 @@ void decode_setp(Decoder& decoder) {
   const auto results = decoder.elements(0);
   comparison.emit(decoder.result(results[0]), Comparison::Part::whole);
   if (results.size() > 1)
-    comparison.emit(decoder.result(results[1]), type.is_pair() ? Comparison::Part::high_half : Comparison::Part::complement);
+    comparison.emit(decoder.result(results[1]),
+                    type.is_pair() ? Comparison::Part::high_half : Comparison::Part::complement);
 }
 
 void decode_set(Decoder& decoder) {
   const Type result_type = decoder.take_type();
   const Type type = decoder.take_type();
   Comparison comparison(decoder, type);
-  const Format& format = result_type.name == "f32" ? f32_format : result_type.name.starts_with("bf16") ? bf16_format : f16_format;
+  const Format& format = result_type.name == "f32"              ? f32_format
+                         : result_type.name.starts_with("bf16") ? bf16_format
+                                                                : f16_format;
   if (result_type.name == "f64") Decoder::unsupported();
   const Slot when_true = decoder.constant(result_type.is_integer() ? ~Bits{0} : narrow(format, 1));
   const auto value_of = [&](Comparison::Part part) {
@@ -105,8 +117,10 @@ void decode_slct(Decoder& decoder) {
   const Type type = decoder.take_type();
   Slot condition = decoder.source(3, literal_for(type));
   if (decoder.take("ftz")) condition = decoder.compute("_flush." + type.name, {condition});
-  condition = decoder.compute("_compare." + type.name, {condition, decoder.constant(0), decoder.constant(greater | equal)});
-  decoder.emit("selp.u64", decoder.result(), {decoder.source(1, literal), decoder.source(2, literal), condition});
+  condition = decoder.compute("_compare." + type.name,
+                              {condition, decoder.constant(0), decoder.constant(greater | equal)});
+  decoder.emit("selp.u64", decoder.result(),
+               {decoder.source(1, literal), decoder.source(2, literal), condition});
 }
 
 }  // namespace
@@ -120,8 +134,12 @@ void define_compare(InstructionSet& set) {
   define_sized<u64>(set);
   define_sized<float>(set);
   define_sized<double>(set);
-  set.define("_compare.f16", [](u32 a, u32 b, u32 relations) { return holds(widen(f16_format, a), widen(f16_format, b), relations); });
-  set.define("_compare.bf16", [](u32 a, u32 b, u32 relations) { return holds(widen(bf16_format, a), widen(bf16_format, b), relations); });
+  set.define("_compare.f16", [](u32 a, u32 b, u32 relations) {
+    return holds(widen(f16_format, a), widen(f16_format, b), relations);
+  });
+  set.define("_compare.bf16", [](u32 a, u32 b, u32 relations) {
+    return holds(widen(bf16_format, a), widen(bf16_format, b), relations);
+  });
   set.decode_with("setp", decode_setp);
   set.decode_with("set", decode_set);
   set.decode_with("slct", decode_slct);

@@ -16,13 +16,15 @@ void for_each_instruction(const ir::Function& function, const Visit& visit) {
 
 class Compiler {
  public:
-  Compiler(const LoadedModule& module, Program& program) : module_(module), program_(program), symbols_(module, program) {}
+  Compiler(const LoadedModule& module, Program& program)
+      : module_(module), program_(program), symbols_(module, program) {}
 
   void compile_all() {
     program_.frame_bytes = compile(*program_.kernel).frame_bytes;
     while (!pending_.empty()) {
       const Address address = pending_.extract(pending_.begin()).value();
-      if (!program_.routines.contains(address)) program_.routines[address] = compile(*module_.function_at(address));
+      if (!program_.routines.contains(address))
+        program_.routines[address] = compile(*module_.function_at(address));
     }
     symbols_.finish();
   }
@@ -51,7 +53,8 @@ class Compiler {
     } catch (const Error& error) {
       if (program_.refusal) return;
       program_.refusal.emplace(
-          fmt::format("{}: {}: {}", describe_kernel(program_), error.what(), describe(program_, instruction)), error.status());
+          fmt::format("{}: {}: {}", describe_kernel(program_), error.what(), describe(program_, instruction)),
+          error.status());
     }
   }
 
@@ -76,7 +79,8 @@ class Compiler {
   void note_functions_in(const ir::Operand& operand) {
     for (const ir::Operand& element : operand.elements) note_functions_in(element);
     const ir::Function* function = symbols_.find_function(operand.name);
-    if (function != nullptr && function->is_defined && !function->is_kernel) pending_.insert(module_.addresses.at(operand.name));
+    if (function != nullptr && function->is_defined && !function->is_kernel)
+      pending_.insert(module_.addresses.at(operand.name));
   }
 
   const LoadedModule& module_;

@@ -20,7 +20,8 @@ void decode_bra(Decoder& decoder) {
 
 void branch_if_chosen(Warp& warp, const Op& op, Mask active) {
   Mask chosen = 0;
-  for (const int lane : LanesOf{active}) chosen |= from_bits<u32>(warp.read(op.slots[0])[lane]) == op.offset ? lane_bit(lane) : 0;
+  for (const int lane : LanesOf{active})
+    chosen |= from_bits<u32>(warp.read(op.slots[0])[lane]) == op.offset ? lane_bit(lane) : 0;
   if (chosen != 0) branch(warp, op, chosen);
 }
 
@@ -47,7 +48,8 @@ class Parcel {
 
   void collect(const std::vector<Place>& places) {
     for (const Place& place : places) {
-      const std::byte* bytes = place.offset ? in_stack(place) : reinterpret_cast<const std::byte*>(&warp_.read(place.slot)[lane_]);
+      const std::byte* bytes =
+          place.offset ? in_stack(place) : reinterpret_cast<const std::byte*>(&warp_.read(place.slot)[lane_]);
       values_.emplace_back(reinterpret_cast<const char*>(bytes), place.bytes);
     }
   }
@@ -63,15 +65,19 @@ class Parcel {
 
   Bits word(std::size_t index) const {
     Bits bits = 0;
-    if (index < values_.size()) std::memcpy(&bits, values_[index].data(), std::min(sizeof bits, values_[index].size()));
+    if (index < values_.size())
+      std::memcpy(&bits, values_[index].data(), std::min(sizeof bits, values_[index].size()));
     return bits;
   }
 
-  void replace_with(Bits word) { values_.assign(1, std::string(reinterpret_cast<const char*>(&word), sizeof word)); }
+  void replace_with(Bits word) {
+    values_.assign(1, std::string(reinterpret_cast<const char*>(&word), sizeof word));
+  }
 
  private:
   std::byte* in_stack(const Place& place) const {
-    return warp_.stack(lane_).bytes.data() + window_offset(warp_.read(place.slot)[lane_]) + place.offset.value_or(0);
+    return warp_.stack(lane_).bytes.data() + window_offset(warp_.read(place.slot)[lane_]) +
+           place.offset.value_or(0);
   }
 
   Warp& warp_;
@@ -88,9 +94,11 @@ void enter(Warp& warp, const Op& op, int lane, const Routine& routine) {
   const std::size_t frame = align_up(stack.bytes.size(), routine.frame_alignment);
   if (stack.frames.size() == deepest_call || frame + routine.frame_bytes > largest_stack) {
     warp.fault(op, lane, Status::hardware_stack_error,
-               fmt::format("the stack overflows at {} calls and {} bytes", stack.frames.size(), frame + routine.frame_bytes));
+               fmt::format("the stack overflows at {} calls and {} bytes", stack.frames.size(),
+                           frame + routine.frame_bytes));
   }
-  const bool is_recursive = std::ranges::find(stack.frames, &routine, &Stack::Frame::routine) != stack.frames.end();
+  const bool is_recursive =
+      std::ranges::find(stack.frames, &routine, &Stack::Frame::routine) != stack.frames.end();
   for (u32 index = routine.first_register; is_recursive && index < routine.end_register; ++index)
     stack.saved_registers.push_back(warp.read({index})[lane]);
   stack.frames.push_back({&routine, &site, warp.next_position(), stack.bytes.size(), is_recursive});
@@ -105,7 +113,8 @@ u32 leave(Warp& warp, int lane) {
   const Stack::Frame frame = stack.frames.back();
   Parcel results(warp, lane);
   results.collect(frame.routine->signature.results);
-  for (u32 index = frame.routine->end_register; frame.is_recursive && index-- > frame.routine->first_register;) {
+  for (u32 index = frame.routine->end_register;
+       frame.is_recursive && index-- > frame.routine->first_register;) {
     warp.write({index})[lane] = stack.saved_registers.back();
     stack.saved_registers.pop_back();
   }
@@ -135,7 +144,8 @@ void call_system(Warp& warp, const Op& op, Mask active) {
   for (const int lane : LanesOf{active}) {
     Parcel parcel(warp, lane);
     parcel.collect(site.parameters);
-    parcel.replace_with(system_calls()[op.offset].run({warp, op, lane, {parcel.word(0), parcel.word(1), parcel.word(2), parcel.word(3)}}));
+    parcel.replace_with(system_calls()[op.offset].run(
+        {warp, op, lane, {parcel.word(0), parcel.word(1), parcel.word(2), parcel.word(3)}}));
     parcel.deliver(site.results);
   }
 }
@@ -151,7 +161,9 @@ std::vector<Place> places_of(Decoder& decoder, const ir::Operand& list) {
 
 void decode_call(Decoder& decoder) {
   decoder.take("uni");
-  const auto is_list = [&](std::size_t i) { return i < decoder.operand_count() && decoder.operand(i).kind == ir::Operand::Kind::list; };
+  const auto is_list = [&](std::size_t i) {
+    return i < decoder.operand_count() && decoder.operand(i).kind == ir::Operand::Kind::list;
+  };
   const std::size_t target = is_list(0) ? 1 : 0;
   Signature site;
   if (is_list(0)) site.results = places_of(decoder, decoder.operand(0));
@@ -166,7 +178,8 @@ void decode_call(Decoder& decoder) {
     return;
   }
   const auto found = std::ranges::find(system_calls(), callee->name, &SystemCall::name);
-  if (found == system_calls().end()) refuse(Status::not_supported, "the simulator has no function {}", callee->name);
+  if (found == system_calls().end())
+    refuse(Status::not_supported, "the simulator has no function {}", callee->name);
   program.uses_heap |= found->uses_heap;
   Op& op = decoder.emit(call_system);
   op.detail = site_index;
@@ -180,7 +193,9 @@ void decode_ret(Decoder& decoder) {
   decoder.emit(decoder.symbols().function().is_kernel ? exit_threads : return_to_caller);
 }
 
-void trap(Warp& warp, const Op& op, Mask active) { warp.fault(op, first_lane(active), Status::launch_failed, "the kernel traps"); }
+void trap(Warp& warp, const Op& op, Mask active) {
+  warp.fault(op, first_lane(active), Status::launch_failed, "the kernel traps");
+}
 
 void sleep(Warp& warp, const Op& /*op*/, Mask /*active*/) { warp.poll(); }
 

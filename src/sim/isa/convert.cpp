@@ -49,14 +49,17 @@ template <class T>
 void define_integer_type(InstructionSet& set) {
   using Limits = std::numeric_limits<T>;
   set.define_for<T>("_extend", [](T a) { return a; });
-  set.define_for<T>("_clamp_signed", [](s64 a) { return a < 0 ? to_bits(std::max<s64>(a, Limits::min())) : std::min<u64>(a, Limits::max()); });
+  set.define_for<T>("_clamp_signed", [](s64 a) {
+    return a < 0 ? to_bits(std::max<s64>(a, Limits::min())) : std::min<u64>(a, Limits::max());
+  });
   set.define_for<T>("_clamp_unsigned", [](u64 a) { return std::min<u64>(a, Limits::max()); });
   set.define_for<T>("_to_integer", [](double a, T when_nan) { return saturate_to(a, when_nan); });
   if constexpr (sizeof(T) < 8) {
     set.define_for<T>("_widen", [](T a) { return static_cast<double>(a); });
   } else {
     set.define_for<T>("_widen", [](T a) { return sum_rounded_to_odd(split(a).first, split(a).second); });
-    set.define_for<T>("_round_to_double", [](T a, Rounding rounding) { return round_to_double(a, rounding); });
+    set.define_for<T>("_round_to_double",
+                      [](T a, Rounding rounding) { return round_to_double(a, rounding); });
   }
 }
 
@@ -108,7 +111,8 @@ class FloatingConversion {
     }
     if (flushes_ && from_.name == "f32") value = decoder_.compute("_flush.f32", {value});
     if (from_.name != "f64") value = decoder_.compute("_widen." + from_.name, {value});
-    if (whole_rounding_) value = decoder_.compute("_round_to_whole", {value, decoder_.constant(*whole_rounding_)});
+    if (whole_rounding_)
+      value = decoder_.compute("_round_to_whole", {value, decoder_.constant(*whole_rounding_)});
     if (to_.is_integer()) {
       decoder_.emit("_to_integer." + to_.name, result, {value, decoder_.constant(integer_for_nan())});
     } else {
@@ -121,7 +125,9 @@ class FloatingConversion {
     return type.is_pair() ? Type{type.name.substr(0, type.name.size() - 2), type.bytes / 2} : type;
   }
 
-  Bits integer_for_nan() const { return from_.name == "f64" || to_.bytes == 8 ? Bits{1} << (8 * to_.bytes - 1) : 0; }
+  Bits integer_for_nan() const {
+    return from_.name == "f64" || to_.bytes == 8 ? Bits{1} << (8 * to_.bytes - 1) : 0;
+  }
 
   void emit_floating(Slot result, Slot value) {
     if (saturates_) value = decoder_.compute("_saturate.f64", {value});
@@ -161,7 +167,8 @@ void decode_cvt(Decoder& decoder) {
   const Slot low = decoder.temporary();
   const Slot high = decoder.temporary();
   conversion.emit(low, from.is_pair() ? first : decoder.source(2, literal_for(from)));
-  conversion.emit(high, from.is_pair() ? decoder.compute("shr.u32", {first, decoder.constant(4 * from.bytes)}) : first);
+  conversion.emit(
+      high, from.is_pair() ? decoder.compute("shr.u32", {first, decoder.constant(4 * from.bytes)}) : first);
   decoder.emit(fmt::format("_join.u{}", 4 * to.bytes), decoder.result(), {low, high});
 }
 

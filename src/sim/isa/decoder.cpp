@@ -8,8 +8,8 @@ using Kind = ir::Operand::Kind;
 
 std::optional<Type> parse_type(std::string_view modifier) {
   static constexpr std::pair<std::string_view, unsigned> types[] = {
-      {"u32", 4},  {"s32", 4},  {"f32", 4},   {"u64", 8},    {"s64", 8},   {"f64", 8},    {"pred", 1},
-      {"u16", 2},  {"s16", 2},  {"u8", 1},    {"s8", 1},     {"f16", 2},   {"f16x2", 4},  {"bf16", 2},
+      {"u32", 4},    {"s32", 4},  {"f32", 4},    {"u64", 8},    {"s64", 8},   {"f64", 8},   {"pred", 1},
+      {"u16", 2},    {"s16", 2},  {"u8", 1},     {"s8", 1},     {"f16", 2},   {"f16x2", 4}, {"bf16", 2},
       {"bf16x2", 4}, {"tf32", 4}, {"e4m3x2", 2}, {"e5m2x2", 2}, {"u16x2", 4}, {"s16x2", 4}};
   std::string name(modifier);
   if (name.starts_with('b') && !name.starts_with("bf")) name.front() = 'u';
@@ -22,7 +22,8 @@ std::optional<Type> parse_type(std::string_view modifier) {
 Bits literal_bits(const ir::Operand& operand, Literal literal) {
   const auto bits = static_cast<Bits>(operand.value);
   if (literal == Literal::predicate) return bits != 0 ? 1 : 0;
-  if (literal == Literal::as_written || (literal == Literal::f32 && operand.kind == Kind::float32)) return bits;
+  if (literal == Literal::as_written || (literal == Literal::f32 && operand.kind == Kind::float32))
+    return bits;
   const double value = operand.kind == Kind::float32   ? from_bits<float>(bits)
                        : operand.kind == Kind::float64 ? from_bits<double>(bits)
                                                        : static_cast<double>(operand.value);
@@ -122,7 +123,8 @@ const ir::Operand& Decoder::operand(std::size_t index) const {
 
 std::span<const ir::Operand> Decoder::elements(std::size_t index) const {
   const ir::Operand& whole = operand(index);
-  if ((whole.kind == Kind::vector || whole.kind == Kind::pair) && !whole.elements.empty()) return whole.elements;
+  if ((whole.kind == Kind::vector || whole.kind == Kind::pair) && !whole.elements.empty())
+    return whole.elements;
   return {&whole, 1};
 }
 
@@ -172,7 +174,8 @@ Reference Decoder::reference(std::size_t index, Space space) {
   if (const auto slot = symbols_.find_register(address.name)) return {space, *slot, address.value};
   const auto location = symbols_.find_location(address.name);
   if (!location) refuse(Status::not_supported, "the simulator knows no variable {}", address.name);
-  return {location->space, location->base, static_cast<std::int64_t>(static_cast<Bits>(location->offset) + address.value)};
+  return {location->space, location->base,
+          static_cast<std::int64_t>(static_cast<Bits>(location->offset) + address.value)};
 }
 
 Slot Decoder::temporary() {

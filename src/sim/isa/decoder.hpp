@@ -56,7 +56,9 @@ class Decoder {
   /// The members of a vector or a pair, or else the operand alone.
   std::span<const ir::Operand> elements(std::size_t index) const;
   Slot source(const ir::Operand& operand, Literal literal = Literal::as_written);
-  Slot source(std::size_t index, Literal literal = Literal::as_written) { return source(operand(index), literal); }
+  Slot source(std::size_t index, Literal literal = Literal::as_written) {
+    return source(operand(index), literal);
+  }
   Slot result(const ir::Operand& operand);
   Slot result(std::size_t index = 0) { return result(operand(index)); }
   Reference reference(std::size_t index, Space space);

@@ -35,7 +35,8 @@ void define_sized(InstructionSet& set) {
     set.define_for<T>(name, [](T a, T b, T c) { return with_gpu_nan(std::fma(a, b, c), b, c, a); });
   set.define_for<T>("rcp", [](T a) { return with_gpu_nan(1 / a, a); });
   set.define_for<T>("sqrt", [](T a) { return with_gpu_nan(std::sqrt(a), a); });
-  set.define_for<T>("rsqrt.approx", [](T a) { return with_gpu_nan(static_cast<T>(1 / std::sqrt(double{a})), a); });
+  set.define_for<T>("rsqrt.approx",
+                    [](T a) { return with_gpu_nan(static_cast<T>(1 / std::sqrt(double{a})), a); });
   set.define_for<T>("abs", [](T a) { return with_gpu_nan(std::abs(a), a); });
   set.define_for<T>("neg", [](T a) { return with_gpu_nan(-a, a); });
   set.define_for<T>("min", [](T a, T b) { return with_gpu_nan(minimum(a, b), b); });
@@ -66,7 +67,9 @@ u64 estimate(u64 bits, Function function) {
 void define_approximations(InstructionSet& set) {
   set.define("div.full.f32", [](float a, float b) { return canonical(a / b); });
   // As `a * (1 / b)`, where a subnormal reciprocal counts as zero.
-  set.define("div.approx.f32", [](float a, float b) { return canonical(std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b); });
+  set.define("div.approx.f32", [](float a, float b) {
+    return canonical(std::abs(b) > 0x1p126F ? a * zero_with_sign_of(b) : a / b);
+  });
   set.define("rcp.approx.f32", [](float a) { return canonical(1 / a); });
   set.define("sqrt.approx.f32", [](float a) { return canonical(std::sqrt(a)); });
   set.define("sin.approx.f32", [](float a) { return rounded(std::sin(double{flush_subnormal(a)})); });
@@ -75,7 +78,8 @@ void define_approximations(InstructionSet& set) {
   set.define("ex2.approx.f32", [](float a) { return rounded(std::exp2(double{a})); });
   set.define("tanh.approx.f32", [](float a) { return rounded(std::tanh(double{a})); });
   set.define("rcp.approx.ftz.f64", [](u64 a) { return estimate(a, [](double x) { return 1 / x; }); });
-  set.define("rsqrt.approx.ftz.f64", [](u64 a) { return estimate(a, [](double x) { return 1 / std::sqrt(x); }); });
+  set.define("rsqrt.approx.ftz.f64",
+             [](u64 a) { return estimate(a, [](double x) { return 1 / std::sqrt(x); }); });
 }
 
 void run_rounded(Warp& warp, const Op& op, Mask active) {
@@ -98,7 +102,8 @@ Modifiers take_modifiers(Decoder& decoder, const Type& type) {
   // Only `f32` and `f64` are computed in the host's rounding mode.
   const bool is_native = literal_for(type) != Literal::as_written;
   return {
-      .rounding = (is_native ? decoder.take_one_of({"rn", "rz", "rm", "rp"}) : decoder.take_one_of({"rn"})).value_or(0),
+      .rounding = (is_native ? decoder.take_one_of({"rn", "rz", "rm", "rp"}) : decoder.take_one_of({"rn"}))
+                      .value_or(0),
       .flushes = decoder.take("ftz"),
       .saturates = decoder.take("sat"),
       .rectifies = decoder.take("relu"),
@@ -125,7 +130,8 @@ void decode_arithmetic(Decoder& decoder) {
   std::array<Slot, 4> sources{};
   std::array<Slot, 4> inputs{};
   for (std::size_t i = 0; i < form->sources.size(); ++i) {
-    sources[i] = inputs[i] = decoder.source(i + 1, type->name == "pred" ? Literal::predicate : form->sources[i]);
+    sources[i] = inputs[i] =
+        decoder.source(i + 1, type->name == "pred" ? Literal::predicate : form->sources[i]);
     if (modifiers.flushes) inputs[i] = decoder.compute(typed("_flush"), {inputs[i]});
     if (modifiers.multiplies_signs) inputs[i] = decoder.compute(typed("abs"), {inputs[i]});
   }
@@ -139,7 +145,8 @@ void decode_arithmetic(Decoder& decoder) {
     op.detail = static_cast<u32>(modifiers.rounding);
   }
   if (modifiers.propagates_nan) decoder.emit(typed("_propagate_nan"), value, {value, sources[0], sources[1]});
-  if (modifiers.multiplies_signs) decoder.emit(typed("_multiply_signs"), value, {value, sources[0], sources[1]});
+  if (modifiers.multiplies_signs)
+    decoder.emit(typed("_multiply_signs"), value, {value, sources[0], sources[1]});
   if (modifiers.flushes) decoder.emit(typed("_flush"), value, {value});
   if (modifiers.saturates) decoder.emit(typed("_saturate"), value, {value});
   if (modifiers.rectifies) decoder.emit(typed("_rectify"), value, {value});
@@ -150,8 +157,11 @@ void define_floating(InstructionSet& set) {
   define_sized<float>(set);
   define_sized<double>(set);
   define_approximations(set);
-  set.define("_propagate_nan.f32", [](float value, float a, float b) { return std::isunordered(a, b) ? canonical(a + b) : value; });
-  set.define("_multiply_signs.f32", [](float value, float a, float b) { return canonical(std::signbit(a) == std::signbit(b) ? value : -value); });
+  set.define("_propagate_nan.f32",
+             [](float value, float a, float b) { return std::isunordered(a, b) ? canonical(a + b) : value; });
+  set.define("_multiply_signs.f32", [](float value, float a, float b) {
+    return canonical(has_sign(a) == has_sign(b) ? value : -value);
+  });
 }
 
 }  // namespace ptxbind::sim

@@ -6,7 +6,9 @@ namespace {
 constexpr int double_fraction_bits = 52;
 constexpr int double_bias = 1023;
 
-double power_of_two(int exponent) { return from_bits<double>(static_cast<u64>(exponent + double_bias) << double_fraction_bits); }
+double power_of_two(int exponent) {
+  return from_bits<double>(static_cast<u64>(exponent + double_bias) << double_fraction_bits);
+}
 
 bool rounds_away_from_zero(Rounding rounding, bool is_negative) {
   return rounding == (is_negative ? Rounding::down : Rounding::up);
@@ -20,7 +22,8 @@ double widen(const Format& format, u32 bits) {
   const auto exponent = static_cast<int>(magnitude >> format.fraction_bits);
   double value = 0;
   if (magnitude > format.largest()) {
-    value = from_bits<double>(u64{0x7ff} << double_fraction_bits | u64{fraction} << (double_fraction_bits - format.fraction_bits));
+    value = from_bits<double>(u64{0x7ff} << double_fraction_bits |
+                              u64{fraction} << (double_fraction_bits - format.fraction_bits));
   } else {
     const u32 significand = exponent == 0 ? fraction : fraction + format.smallest_normal();
     value = significand * power_of_two(std::max(exponent, 1) - format.bias() - format.fraction_bits);
@@ -30,7 +33,7 @@ double widen(const Format& format, u32 bits) {
 
 u32 narrow(const Format& format, double value, Rounding rounding) {
   if (std::isnan(value)) return format.nan();
-  const bool is_negative = std::signbit(value);
+  const bool is_negative = has_sign(value);
   const u32 sign = is_negative ? format.sign() : 0;
   const u32 infinity = format.largest() + 1;
   if (std::isinf(value)) return sign | infinity;
@@ -38,7 +41,8 @@ u32 narrow(const Format& format, double value, Rounding rounding) {
   // Scale so that the format's last place is 1, and round to a whole number.
   const double magnitude = std::abs(value);
   const int lowest_exponent = 1 - format.bias();
-  const int exponent = std::max(static_cast<int>(to_bits(magnitude) >> double_fraction_bits) - double_bias, lowest_exponent);
+  const int exponent =
+      std::max(static_cast<int>(to_bits(magnitude) >> double_fraction_bits) - double_bias, lowest_exponent);
   const double scaled = magnitude * power_of_two(format.fraction_bits - exponent);
   auto significand = static_cast<s64>(scaled);
   const double rest = scaled - static_cast<double>(significand);

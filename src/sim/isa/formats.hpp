@@ -41,9 +41,20 @@ double sum_rounded_to_odd(double a, double b);
 /// A GPU's single-precision arithmetic gives one NaN only.
 inline float canonical(float value) { return std::isnan(value) ? from_bits<float>(f32_format.nan()) : value; }
 
+/// Stands in for std::signbit, which g++ 12 crashes on when it vectorises.
+template <class T>
+bool has_sign(T value) {
+  return (to_bits(value) & to_bits(-T{0})) != 0;
+}
+
+template <class T>
+T zero_with_sign_of(T value) {
+  return from_bits<T>(to_bits(value) & to_bits(-T{0}));
+}
+
 template <class T>
 T flush_subnormal(T value) {
-  return std::abs(value) < std::numeric_limits<T>::min() ? std::copysign(T{0}, value) : value;
+  return std::abs(value) < std::numeric_limits<T>::min() ? zero_with_sign_of(value) : value;
 }
 
 /// `.sat`: into [+0, 1], and NaN to +0.
@@ -55,12 +66,12 @@ T saturate_unit(T value) {
 /// PTX's `min` and `max` prefer a number to a NaN, and order -0 below +0.
 template <class T>
 T minimum(T a, T b) {
-  return std::isnan(a) || b < a || (b == a && std::signbit(b)) ? b : a;
+  return std::isnan(a) || b < a || (b == a && has_sign(b)) ? b : a;
 }
 
 template <class T>
 T maximum(T a, T b) {
-  return std::isnan(a) || b > a || (b == a && !std::signbit(b)) ? b : a;
+  return std::isnan(a) || b > a || (b == a && !has_sign(b)) ? b : a;
 }
 
 }  // namespace ptxbind::sim

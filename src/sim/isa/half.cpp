@@ -11,10 +11,15 @@ template <class>
 using Packed = u32;
 
 template <const Format& format, class Function, class... Sources>
-void define_both(InstructionSet& set, const std::string& name, double (Function::* /*call*/)(Sources...) const) {
-  static constexpr auto compute = [](Packed<Sources>... halves) { return narrow(format, Function{}(widen(format, halves)...)); };
+void define_both(InstructionSet& set, const std::string& name,
+                 double (Function::* /*call*/)(Sources...) const) {
+  static constexpr auto compute = [](Packed<Sources>... halves) {
+    return narrow(format, Function{}(widen(format, halves)...));
+  };
   set.define(name, [](Packed<Sources>... sources) { return compute(sources...); });
-  set.define(name + "x2", [](Packed<Sources>... sources) { return compute(sources...) | compute((sources >> 16)...) << 16; });
+  set.define(name + "x2", [](Packed<Sources>... sources) {
+    return compute(sources...) | compute((sources >> 16)...) << 16;
+  });
 }
 
 template <const Format& format>
@@ -33,11 +38,16 @@ void define_format(InstructionSet& set, const std::string& type) {
   define("tanh.approx", [](double a) { return std::tanh(a); });
   define("ex2.approx", [](double a) { return std::exp2(a); });
 
-  define("_flush", [](double a) { return std::abs(a) < widen(format, format.smallest_normal()) ? std::copysign(0.0, a) : a; });
+  define("_flush", [](double a) {
+    return std::abs(a) < widen(format, format.smallest_normal()) ? zero_with_sign_of(a) : a;
+  });
   define("_saturate", [](double a) { return saturate_unit(a); });
   define("_rectify", [](double a) { return a <= 0 ? 0.0 : a; });
-  define("_propagate_nan", [](double value, double a, double b) { return std::isunordered(a, b) ? a + b : value; });
-  define("_multiply_signs", [](double value, double a, double b) { return std::signbit(a) == std::signbit(b) ? value : -value; });
+  define("_propagate_nan",
+         [](double value, double a, double b) { return std::isunordered(a, b) ? a + b : value; });
+  define("_multiply_signs", [](double value, double a, double b) {
+    return has_sign(a) == has_sign(b) ? value : -value;
+  });
 }
 
 }  // namespace

@@ -26,7 +26,9 @@ namespace detail {
 template <class Function, class... Sources, std::size_t... index>
 void run_lanes(Warp& warp, const Op& op, Mask active, std::index_sequence<index...> /*sources*/) {
   const std::array<const Bits*, sizeof...(Sources)> sources{warp.read(op.slots[index + 1]).data()...};
-  const auto compute = [&](int lane) { return to_bits(Function{}(from_bits<Sources>(sources[index][lane])...)); };
+  const auto compute = [&](int lane) {
+    return to_bits(Function{}(from_bits<Sources>(sources[index][lane])...));
+  };
   Lanes& result = warp.write(op.slots[0]);
   if (active == all_lanes) {
     Lanes values;  // The result may be a source too, which would stop the compiler from vectorising.

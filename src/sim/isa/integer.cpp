@@ -9,8 +9,9 @@ namespace {
 
 /// The integer of twice the width.
 template <class T>
-using Wide = std::conditional_t<sizeof(T) == 8, std::conditional_t<std::is_signed_v<T>, __int128_t, __uint128_t>,
-                                std::conditional_t<std::is_signed_v<T>, s64, u64>>;
+using Wide =
+    std::conditional_t<sizeof(T) == 8, std::conditional_t<std::is_signed_v<T>, __int128_t, __uint128_t>,
+                       std::conditional_t<std::is_signed_v<T>, s64, u64>>;
 
 template <class T>
 T high_product(T a, T b) {
@@ -18,7 +19,8 @@ T high_product(T a, T b) {
 }
 
 s32 saturate(s64 value) {
-  return static_cast<s32>(std::clamp<s64>(value, std::numeric_limits<s32>::min(), std::numeric_limits<s32>::max()));
+  return static_cast<s32>(
+      std::clamp<s64>(value, std::numeric_limits<s32>::min(), std::numeric_limits<s32>::max()));
 }
 
 // PTX leaves division by zero to the machine. These are an H100's answers.
@@ -54,8 +56,10 @@ void define_sized(InstructionSet& set) {
   set.define_for<T>("rem", [](T a, T b) { return remainder(a, b); });
   set.define_for<T>("min", [](T a, T b) { return std::min(a, b); });
   set.define_for<T>("max", [](T a, T b) { return std::max(a, b); });
-  set.define_for<T>("sad", [](T a, T b, u64 c) { return to_bits(std::max(a, b)) - to_bits(std::min(a, b)) + c; });
-  if constexpr (std::is_signed_v<T>) set.define_for<T>("abs", [](T a) { return a < 0 ? 0 - to_bits(a) : to_bits(a); });
+  set.define_for<T>("sad",
+                    [](T a, T b, u64 c) { return to_bits(std::max(a, b)) - to_bits(std::min(a, b)) + c; });
+  if constexpr (std::is_signed_v<T>)
+    set.define_for<T>("abs", [](T a) { return a < 0 ? 0 - to_bits(a) : to_bits(a); });
   if constexpr (sizeof(T) < 8) {
     set.define_for<T>("mul.wide", [](T a, T b) { return to_bits(a) * to_bits(b); });
     set.define_for<T>("mad.wide", [](T a, T b, u64 c) { return to_bits(a) * to_bits(b) + c; });
@@ -80,7 +84,8 @@ void define_24_bit(InstructionSet& set) {
 template <class A, class B>
 u64 dot(u32 a, u32 b) {
   u64 sum = 0;
-  for (unsigned i = 0; i < 4 / sizeof(A); ++i) sum += to_bits(static_cast<A>(a >> 8 * sizeof(A) * i)) * to_bits(static_cast<B>(b >> 8 * i));
+  for (unsigned i = 0; i < 4 / sizeof(A); ++i)
+    sum += to_bits(static_cast<A>(a >> 8 * sizeof(A) * i)) * to_bits(static_cast<B>(b >> 8 * i));
   return sum;
 }
 
@@ -93,7 +98,9 @@ void define_dot_products(InstructionSet& set, const std::string& types) {
 
 template <class T, class Function>
 u32 on_halves(u32 a, u32 b, Function function) {
-  const auto half = [&](int shift) { return u32{static_cast<u16>(function(static_cast<T>(a >> shift), static_cast<T>(b >> shift)))} << shift; };
+  const auto half = [&](int shift) {
+    return u32{static_cast<u16>(function(static_cast<T>(a >> shift), static_cast<T>(b >> shift)))} << shift;
+  };
   return half(0) | half(16);
 }
 
@@ -101,13 +108,16 @@ template <class T>
 void define_pairs(InstructionSet& set) {
   const std::string type = type_name<T>() + "x2";
   set.define("add." + type, [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return x + y; }); });
-  set.define("min." + type, [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return std::min(x, y); }); });
-  set.define("max." + type, [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return std::max(x, y); }); });
+  set.define("min." + type,
+             [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return std::min(x, y); }); });
+  set.define("max." + type,
+             [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return std::max(x, y); }); });
 }
 
 template <class T>
 void define_carries(InstructionSet& set) {
-  set.define_for<T>("_carry_of_add", [](T a, T b, bool carry) { return (Wide<T>{a} + b + carry) >> 8 * sizeof(T) != 0; });
+  set.define_for<T>("_carry_of_add",
+                    [](T a, T b, bool carry) { return (Wide<T>{a} + b + carry) >> 8 * sizeof(T) != 0; });
   set.define_for<T>("_carry_of_sub", [](T a, T b, bool borrow) { return Wide<T>{a} < Wide<T>{b} + borrow; });
 }
 
@@ -122,12 +132,14 @@ void decode_with_carry(Decoder& decoder) {
   Slot a = decoder.source(1);
   Slot b = decoder.source(2);
   if (decoder.opcode().starts_with("mad")) {
-    a = decoder.compute((decoder.require_one_of({"lo", "hi"}) == 0 ? "mul.lo." : "mul.hi.") + type.name, {a, b});
+    a = decoder.compute((decoder.require_one_of({"lo", "hi"}) == 0 ? "mul.lo." : "mul.hi.") + type.name,
+                        {a, b});
     b = decoder.source(3);
   }
   const Slot carry = reads_carry ? carry_flag : decoder.constant(0);
   const Slot total = decoder.compute("_" + operation + "_with_carry", {a, b, carry});
-  if (writes_carry) decoder.emit(fmt::format("_carry_of_{}.u{}", operation, 8 * type.bytes), carry_flag, {a, b, carry});
+  if (writes_carry)
+    decoder.emit(fmt::format("_carry_of_{}.u{}", operation, 8 * type.bytes), carry_flag, {a, b, carry});
   decoder.emit("_copy", decoder.result(), {total});
 }
 
@@ -159,7 +171,8 @@ void define_integer(InstructionSet& set) {
   define_carries<u64>(set);
   set.define("_add_with_carry", [](u64 a, u64 b, bool carry) { return a + b + to_bits(carry); });
   set.define("_sub_with_carry", [](u64 a, u64 b, bool borrow) { return a - b - to_bits(borrow); });
-  for (const char* opcode : {"add", "addc", "sub", "subc", "mad", "madc"}) set.decode_with(opcode, decode_with_carry);
+  for (const char* opcode : {"add", "addc", "sub", "subc", "mad", "madc"})
+    set.decode_with(opcode, decode_with_carry);
 }
 
 }  // namespace ptxbind::sim

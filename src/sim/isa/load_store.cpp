@@ -19,10 +19,12 @@ std::atomic_ref<T> element(std::byte* bytes, u32 index) {
 // In these, `detail` is the vector's width, and its registers follow the address.
 template <class T>
 void load(Warp& warp, const Op& op, Mask active) {
-  const Pointers pointers = locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::read));
+  const Pointers pointers =
+      locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::read));
   for (u32 i = 0; i < op.detail; ++i) {
     Lanes& result = warp.write(op.slots[i + 1]);
-    for (const int lane : LanesOf{active}) result[lane] = to_bits(element<T>(pointers[lane], i).load(std::memory_order_relaxed));
+    for (const int lane : LanesOf{active})
+      result[lane] = to_bits(element<T>(pointers[lane], i).load(std::memory_order_relaxed));
   }
 }
 
@@ -44,10 +46,12 @@ void load_once(Warp& warp, const Op& op, Mask active) {
 
 template <class T>
 void store(Warp& warp, const Op& op, Mask active) {
-  const Pointers pointers = locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::write));
+  const Pointers pointers =
+      locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::write));
   for (u32 i = 0; i < op.detail; ++i) {
     const Lanes& values = warp.read(op.slots[i + 1]);
-    for (const int lane : LanesOf{active}) element<T>(pointers[lane], i).store(from_bits<T>(values[lane]), std::memory_order_relaxed);
+    for (const int lane : LanesOf{active})
+      element<T>(pointers[lane], i).store(from_bits<T>(values[lane]), std::memory_order_relaxed);
   }
 }
 
@@ -75,7 +79,10 @@ Accessors accessors_of(bool is_signed) {
 }
 
 Accessors accessors_for(const Type& type) {
-  const auto of = type.bytes == 1 ? accessors_of<u8> : type.bytes == 2 ? accessors_of<u16> : type.bytes == 4 ? accessors_of<u32> : accessors_of<u64>;
+  const auto of = type.bytes == 1   ? accessors_of<u8>
+                  : type.bytes == 2 ? accessors_of<u16>
+                  : type.bytes == 4 ? accessors_of<u32>
+                                    : accessors_of<u64>;
   return of(type.is_signed());
 }
 
@@ -96,7 +103,8 @@ void decode_store(Decoder& decoder) {
   const u32 width = take_vector_width(decoder, 1);
   const Type type = decoder.take_type();
   std::vector<Slot> values;
-  for (const ir::Operand& value : decoder.elements(1)) values.push_back(decoder.source(value, literal_for(type)));
+  for (const ir::Operand& value : decoder.elements(1))
+    values.push_back(decoder.source(value, literal_for(type)));
   Op& op = decoder.emit(accessors_for(type).store, decoder.reference(0, decoder.take_space()));
   op.detail = width;
   std::ranges::copy(values, op.slots.begin() + 1);
@@ -111,7 +119,8 @@ void copy_to_shared(Warp& warp, const Op& op, Mask active) {
     if (bytes == op.detail) locate(warp, op, lane, source, bytes, Access::read);  // checks the alignment
     std::memset(targets[lane], 0, op.detail);
     for (u32 i = 0; i < bytes; ++i)
-      targets[lane][i] = element<std::byte>(locate(warp, op, lane, source + i, 1, Access::read), 0).load(std::memory_order_relaxed);
+      targets[lane][i] = element<std::byte>(locate(warp, op, lane, source + i, 1, Access::read), 0)
+                             .load(std::memory_order_relaxed);
   }
 }
 
@@ -130,7 +139,8 @@ void decode_cp(Decoder& decoder) {
   if (decoder.operand_count() > (has_policy ? 4U : 3U)) {
     const Slot given = decoder.source(3);
     const bool ignores_source = decoder.symbols().is_predicate(decoder.operand(3).name);
-    source_bytes = ignores_source ? decoder.compute("selp.u32", {decoder.constant(0), source_bytes, given}) : given;
+    source_bytes =
+        ignores_source ? decoder.compute("selp.u32", {decoder.constant(0), source_bytes, given}) : given;
   }
   const Reference from = decoder.reference(1, Space::global);
   const Slot source = decoder.compute("add.u64", {from.base, decoder.constant(from.offset)});
@@ -154,7 +164,8 @@ bool take_memory_qualifiers(Decoder& decoder) {
   while (decoder.take_one_of({"nc", "ca", "cs", "lu", "wb", "wt", "weak", "cta", "cluster", "gpu", "sys"})) {
   }
   bool communicates = false;
-  while (decoder.take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel", "mmio", "cg", "cv"})) communicates = true;
+  while (decoder.take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel", "mmio", "cg", "cv"}))
+    communicates = true;
   return communicates;
 }
 
@@ -172,7 +183,8 @@ void define_load_store(InstructionSet& set) {
   set.decode_with("cp", decode_cp);
   set.decode_with("membar", decode_fence);
   set.decode_with("fence", decode_fence);
-  for (const char* opcode : {"prefetch", "prefetchu", "applypriority", "discard", "createpolicy", "pmevent", "griddepcontrol"})
+  for (const char* opcode :
+       {"prefetch", "prefetchu", "applypriority", "discard", "createpolicy", "pmevent", "griddepcontrol"})
     set.decode_with(opcode, decode_hint);
 }
 

@@ -29,7 +29,8 @@ void decode_mov(Decoder& decoder) {
   if (decoder.elements(1).size() > 1) return pack(decoder, 8 * type.bytes);
   const Slot result = decoder.result(decoder.elements(0).front());
   const ir::Operand& source = decoder.elements(1).front();
-  if (!decoder.symbols().find_register(source.name) && read_special_register(decoder, source.name, result)) return;
+  if (!decoder.symbols().find_register(source.name) && read_special_register(decoder, source.name, result))
+    return;
   decoder.emit("_copy", result, {decoder.source(source, literal_for(type))});
 }
 
@@ -69,9 +70,12 @@ void define_move(InstructionSet& set) {
   set.define("_join.u8", [](u8 low, u8 high) { return u32{high} << 8 | low; });
   set.define("_join.u16", [](u16 low, u16 high) { return u32{high} << 16 | low; });
   set.define("_join.u32", [](u32 low, u32 high) { return u64{high} << 32 | low; });
-  set.define("_enter_window", [](Address address, Address window) { return window + window_offset(address); });
+  set.define("_enter_window",
+             [](Address address, Address window) { return window + window_offset(address); });
   set.define("_is_in_window", [](Address address, Address window) { return window_of(address) == window; });
-  set.define("_is_global", [](Address address) { return window_of(address) != shared_window && window_of(address) != local_window; });
+  set.define("_is_global", [](Address address) {
+    return window_of(address) != shared_window && window_of(address) != local_window;
+  });
   set.decode_with("mov", decode_mov);
   set.decode_with("cvta", decode_cvta);
   set.decode_with("isspacep", decode_isspacep);

@@ -49,11 +49,14 @@ void read_clock(Warp& warp, const Op& op, Mask active) {
   fill(warp, op, active, static_cast<Bits>(now.count()) >> 32 * op.detail);
 }
 
-u32 index_in_cluster(const Warp& warp, u32 axis) { return warp.block().index()[axis] % launch_of(warp).cluster[axis]; }
+u32 index_in_cluster(const Warp& warp, u32 axis) {
+  return warp.block().index()[axis] % launch_of(warp).cluster[axis];
+}
 
 u32 rank_in_cluster(const Warp& warp) {
   const Extent& cluster = launch_of(warp).cluster;
-  return (index_in_cluster(warp, 2) * cluster[1] + index_in_cluster(warp, 1)) * cluster[0] + index_in_cluster(warp, 0);
+  return (index_in_cluster(warp, 2) * cluster[1] + index_in_cluster(warp, 1)) * cluster[0] +
+         index_in_cluster(warp, 0);
 }
 
 struct SpecialRegister {
@@ -79,8 +82,12 @@ constexpr SpecialRegister special_registers[] = {
     {"%nsmid", uniform([](Warp&, u32) { return multiprocessor_count; })},
     {"%dynamic_smem_size", uniform([](Warp& warp, u32) { return launch_of(warp).dynamic_shared_bytes; })},
     {"%total_smem_size", uniform([](Warp& warp, u32) { return warp.block().shared().bytes; })},
-    {"%clusterid", uniform([](Warp& warp, u32 axis) { return warp.block().index()[axis] / launch_of(warp).cluster[axis]; })},
-    {"%nclusterid", uniform([](Warp& warp, u32 axis) { return launch_of(warp).grid[axis] / launch_of(warp).cluster[axis]; })},
+    {"%clusterid", uniform([](Warp& warp, u32 axis) {
+       return warp.block().index()[axis] / launch_of(warp).cluster[axis];
+     })},
+    {"%nclusterid", uniform([](Warp& warp, u32 axis) {
+       return launch_of(warp).grid[axis] / launch_of(warp).cluster[axis];
+     })},
     {"%cluster_ctaid", uniform([](Warp& warp, u32 axis) { return index_in_cluster(warp, axis); })},
     {"%cluster_nctaid", uniform([](Warp& warp, u32 axis) { return launch_of(warp).cluster[axis]; })},
     {"%cluster_ctarank", uniform([](Warp& warp, u32) { return rank_in_cluster(warp); })},

@@ -14,7 +14,8 @@ constexpr std::size_t largest_variable = 512 * 1024;  // CUDA's limit on a threa
 std::uint32_t append(std::size_t& end, const ir::Variable& variable) {
   const std::size_t offset = align_up(end, std::max<std::size_t>(variable.alignment(), 1));
   if (variable.size() > largest_variable || offset + variable.size() > largest_variable) {
-    refuse(Status::invalid_ptx, "line {}: {} does not fit in {} bytes", variable.line, variable.name, largest_variable);
+    refuse(Status::invalid_ptx, "line {}: {} does not fit in {} bytes", variable.line, variable.name,
+           largest_variable);
   }
   end = offset + variable.size();
   return static_cast<std::uint32_t>(offset);
@@ -37,7 +38,8 @@ Routine Symbols::enter(const ir::Function& function) {
   labels_.clear();
   target_lists_.clear();
 
-  Routine routine{.entry = static_cast<std::uint32_t>(program_.code.size()), .first_register = program_.register_count};
+  Routine routine{.entry = static_cast<std::uint32_t>(program_.code.size()),
+                  .first_register = program_.register_count};
   routine.frame = function.is_kernel ? constant(local_window) : Slot{program_.register_count++};
   const auto pass = [&](const ir::Variable& variable) {
     declare(variable, routine);
@@ -75,8 +77,10 @@ void Symbols::declare(const ir::Variable& variable, Routine& routine) {
   std::size_t end = routine.frame_bytes;
   const std::uint32_t offset = append(end, variable);
   routine.frame_bytes = static_cast<std::uint32_t>(end);
-  routine.frame_alignment = std::max(routine.frame_alignment, static_cast<std::uint32_t>(variable.alignment()));
-  locations_[variable.name] = {Space::local, routine.frame, offset, static_cast<std::uint32_t>(variable.size())};
+  routine.frame_alignment =
+      std::max(routine.frame_alignment, static_cast<std::uint32_t>(variable.alignment()));
+  locations_[variable.name] = {Space::local, routine.frame, offset,
+                               static_cast<std::uint32_t>(variable.size())};
 }
 
 void Symbols::declare_kernel_parameter(const ir::Variable& parameter) {
@@ -101,11 +105,13 @@ Location Symbols::place_shared(const ir::Variable& variable) {
 
 void Symbols::finish() {
   program_.dynamic_shared_offset = align_up(program_.static_shared_bytes, dynamic_alignment_);
-  program_.constants[dynamic_shared_.index].fill(shared_window + first_shared_address + program_.dynamic_shared_offset);
+  program_.constants[dynamic_shared_.index].fill(shared_window + first_shared_address +
+                                                 program_.dynamic_shared_offset);
 }
 
 Slot Symbols::constant(Bits value) {
-  const auto [entry, is_new] = constants_.try_emplace(value, Slot{static_cast<std::uint32_t>(program_.constants.size()), true});
+  const auto [entry, is_new] =
+      constants_.try_emplace(value, Slot{static_cast<std::uint32_t>(program_.constants.size()), true});
   if (is_new) program_.constants.emplace_back().fill(value);
   return entry->second;
 }
@@ -117,8 +123,10 @@ const ir::Variable* Symbols::register_declaration(const std::string& name) const
   for (std::size_t digits = name.find_last_not_of("0123456789") + 1; digits < name.size(); ++digits) {
     std::uint32_t number = 0;
     const auto range = register_ranges_.find(name.substr(0, digits));
-    const bool is_number = std::from_chars(name.data() + digits, name.data() + name.size(), number).ec == std::errc{};
-    if (range != register_ranges_.end() && is_number && number < range->second->register_count) return range->second;
+    const bool is_number =
+        std::from_chars(name.data() + digits, name.data() + name.size(), number).ec == std::errc{};
+    if (range != register_ranges_.end() && is_number && number < range->second->register_count)
+      return range->second;
   }
   return nullptr;
 }
@@ -138,16 +146,20 @@ std::optional<Slot> Symbols::find_register(const std::string& name) {
 std::optional<Location> Symbols::find_location(const std::string& name) {
   if (const auto found = locations_.find(name); found != locations_.end()) return found->second;
   const auto declared = declared_.find(name);
-  if (const auto found = module_.addresses.find(name); declared == declared_.end() && found != module_.addresses.end())
+  if (const auto found = module_.addresses.find(name);
+      declared == declared_.end() && found != module_.addresses.end())
     return Location{Space::global, constant(found->second)};
-  const ir::Variable* variable = declared != declared_.end() ? declared->second : module_.ptx->find_variable(name);
+  const ir::Variable* variable =
+      declared != declared_.end() ? declared->second : module_.ptx->find_variable(name);
   if (variable == nullptr || variable->space != ir::Space::shared) return {};
   return locations_[name] = place_shared(*variable);
 }
 
 const ir::Function* Symbols::find_function(const std::string& name) const {
   const auto found = module_.addresses.find(name);
-  return found == module_.addresses.end() || register_declaration(name) != nullptr ? nullptr : module_.function_at(found->second);
+  return found == module_.addresses.end() || register_declaration(name) != nullptr
+             ? nullptr
+             : module_.function_at(found->second);
 }
 
 std::optional<Place> Symbols::find_place(const std::string& name) {
@@ -165,7 +177,8 @@ std::uint32_t Symbols::label(const std::string& name) const {
 
 const std::vector<std::string>& Symbols::branch_targets(const std::string& name) const {
   const auto found = target_lists_.find(name);
-  if (found == target_lists_.end()) refuse(Status::invalid_ptx, "there is no list of branch targets {}", name);
+  if (found == target_lists_.end())
+    refuse(Status::invalid_ptx, "there is no list of branch targets {}", name);
   return found->second->arguments;
 }
 

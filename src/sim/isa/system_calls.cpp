@@ -15,7 +15,8 @@ namespace {
 template <class T>
 T read(const Caller& caller, Address address) {
   T value;
-  std::memcpy(&value, locate(caller.warp, caller.op, caller.lane, address, sizeof value, Access::read), sizeof value);
+  std::memcpy(&value, locate(caller.warp, caller.op, caller.lane, address, sizeof value, Access::read),
+              sizeof value);
   return value;
 }
 
@@ -68,8 +69,14 @@ class Printer {
       flags += letter == '*' ? std::to_string(next<s32>()) : std::string(1, letter);
     const auto is_one_of = [&](std::string_view kinds) { return kinds.find(kind) != std::string_view::npos; };
     if (is_one_of("diouxX")) {
-      if (prefix.find_first_of("lzjt") != std::string_view::npos) return print(flags + "ll" + kind, next<long long>());
-      return print(flags + (prefix.ends_with("hh") ? "hh" : prefix.ends_with('h') ? "h" : "") + kind, next<int>());
+      if (prefix.find_first_of("lzjt") != std::string_view::npos)
+        return print(flags + "ll" + kind, next<long long>());
+      return print(flags +
+                       (prefix.ends_with("hh")  ? "hh"
+                        : prefix.ends_with('h') ? "h"
+                                                : "") +
+                       kind,
+                   next<int>());
     }
     if (is_one_of("aAeEfFgG")) return print(flags + kind, next<double>());
     if (kind == 'c') return print(flags + kind, next<int>());
@@ -94,12 +101,15 @@ Bits print_formatted(const Caller& caller) {
 
 Bits fail_assertion(const Caller& caller) {
   const auto [condition, file, line, function] = caller.arguments;
-  caller.warp.fault(caller.op, caller.lane, Status::assertion_failed,
-                    fmt::format("{}:{}: {}: assertion `{}` failed", read_text(caller, file), from_bits<u32>(line),
-                                read_text(caller, function), read_text(caller, condition)));
+  caller.warp.fault(
+      caller.op, caller.lane, Status::assertion_failed,
+      fmt::format("{}:{}: {}: assertion `{}` failed", read_text(caller, file), from_bits<u32>(line),
+                  read_text(caller, function), read_text(caller, condition)));
 }
 
-Bits allocate(const Caller& caller) { return caller.warp.block().launch().heap->allocate(caller.arguments[0]); }
+Bits allocate(const Caller& caller) {
+  return caller.warp.block().launch().heap->allocate(caller.arguments[0]);
+}
 
 Bits release(const Caller& caller) {
   const Address address = caller.arguments[0];
@@ -113,8 +123,10 @@ Bits release(const Caller& caller) {
 }  // namespace
 
 std::span<const SystemCall> system_calls() {
-  static constexpr SystemCall calls[] = {
-      {"vprintf", print_formatted}, {"__assertfail", fail_assertion}, {"malloc", allocate, true}, {"free", release, true}};
+  static constexpr SystemCall calls[] = {{"vprintf", print_formatted},
+                                         {"__assertfail", fail_assertion},
+                                         {"malloc", allocate, true},
+                                         {"free", release, true}};
   return calls;
 }
 

@@ -33,7 +33,10 @@ std::string type_name() {
   if constexpr (std::is_same_v<T, bool>) {
     return "pred";
   } else {
-    return (std::is_floating_point_v<T> ? "f" : std::is_signed_v<T> ? "s" : "u") + std::to_string(8 * sizeof(T));
+    return (std::is_floating_point_v<T> ? "f"
+            : std::is_signed_v<T>       ? "s"
+                                        : "u") +
+           std::to_string(8 * sizeof(T));
   }
 }
 

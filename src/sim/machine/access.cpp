@@ -29,7 +29,8 @@ Address generic_address(Space space, Address address) {
 std::optional<Region> private_region(Warp& warp, int lane, Address address) {
   const Address window = window_of(address);
   if (window == shared_window) return warp.block().shared();
-  if (window == local_window) return Region{window, warp.stack(lane).bytes.size(), warp.stack(lane).bytes.data()};
+  if (window == local_window)
+    return Region{window, warp.stack(lane).bytes.size(), warp.stack(lane).bytes.data()};
   if (window != parameter_window) return {};
   const std::vector<std::byte>& arguments = warp.block().launch().arguments;
   return Region{window, arguments.size(), const_cast<std::byte*>(arguments.data())};
@@ -42,15 +43,16 @@ std::string whereabouts(Warp& warp, int lane, const Request& request) {
   const char* name = window == shared_window  ? "shared memory"
                      : window == local_window ? "local memory"
                                               : "kernel parameters";
-  return fmt::format("is at offset {} of {} bytes of {}", static_cast<std::int32_t>(request.address - region->base),
-                     region->bytes, name);
+  return fmt::format("is at offset {} of {} bytes of {}",
+                     static_cast<std::int32_t>(request.address - region->base), region->bytes, name);
 }
 
 [[noreturn]] void report(Warp& warp, const Op& op, int lane, const Request& request, Status status,
                          std::string_view problem) {
   warp.fault(op, lane, status,
-             fmt::format("{} {} of {} bytes at {:#x}, which {}", problem, request.access == Access::read ? "read" : "write",
-                         request.bytes, request.address, whereabouts(warp, lane, request)));
+             fmt::format("{} {} of {} bytes at {:#x}, which {}", problem,
+                         request.access == Access::read ? "read" : "write", request.bytes, request.address,
+                         whereabouts(warp, lane, request)));
 }
 
 Region checked_region(Warp& warp, const Op& op, int lane, const Request& request) {
@@ -65,8 +67,10 @@ Region checked_region(Warp& warp, const Op& op, int lane, const Request& request
     region = allocation->region;
     is_read_only = allocation->kind == Allocation::Kind::constant;
   }
-  if (!region.holds(request.address, request.bytes)) report(warp, op, lane, request, Status::illegal_address, "invalid");
-  if (request.address % request.bytes != 0) report(warp, op, lane, request, Status::misaligned_address, "misaligned");
+  if (!region.holds(request.address, request.bytes))
+    report(warp, op, lane, request, Status::illegal_address, "invalid");
+  if (request.address % request.bytes != 0)
+    report(warp, op, lane, request, Status::misaligned_address, "misaligned");
   if (is_read_only && request.access == Access::write)
     report(warp, op, lane, request, Status::illegal_address, "read-only memory refuses a");
   return region;

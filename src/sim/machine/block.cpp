@@ -16,8 +16,9 @@ void Block::start(const Launch& launch, const Memory& memory, std::uint64_t numb
   number_ = number;
   index_ = coordinates(number, launch.grid);
   const Program& program = *launch.program;
-  shared_.assign(launch.dynamic_shared_bytes == 0 ? program.static_shared_bytes
-                                                  : program.dynamic_shared_offset + launch.dynamic_shared_bytes,
+  shared_.assign(launch.dynamic_shared_bytes == 0
+                     ? program.static_shared_bytes
+                     : program.dynamic_shared_offset + launch.dynamic_shared_bytes,
                  junk);
   barriers_ = {};
   live_warps_ = all_lanes >> (32 - align_up(volume(launch.block), warp_size) / warp_size);

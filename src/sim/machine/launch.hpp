@@ -14,11 +14,14 @@ class Heap;
 
 using Extent = std::array<std::uint32_t, 3>;
 
-constexpr std::uint64_t volume(const Extent& extent) { return std::uint64_t{extent[0]} * extent[1] * extent[2]; }
+constexpr std::uint64_t volume(const Extent& extent) {
+  return std::uint64_t{extent[0]} * extent[1] * extent[2];
+}
 
 /// The coordinates of the `index`th element, x fastest.
 constexpr Extent coordinates(std::uint64_t index, const Extent& extent) {
-  return {static_cast<std::uint32_t>(index % extent[0]), static_cast<std::uint32_t>(index / extent[0] % extent[1]),
+  return {static_cast<std::uint32_t>(index % extent[0]),
+          static_cast<std::uint32_t>(index / extent[0] % extent[1]),
           static_cast<std::uint32_t>(index / extent[0] / extent[1])};
 }
 

@@ -37,7 +37,8 @@ const Allocation& Memory::allocate(Allocation allocation, std::size_t bytes) {
   if (!storage) refuse(Status::out_of_memory, "the host cannot provide {} bytes", bytes);
   std::memset(storage.get(), junk, std::min(bytes, junk_bytes));
 
-  const Address base = allocation.is_host_visible() ? reinterpret_cast<Address>(storage.get()) : next_address_;
+  const Address base =
+      allocation.is_host_visible() ? reinterpret_cast<Address>(storage.get()) : next_address_;
   next_address_ = align_up(next_address_ + bytes + gap_between_allocations, gap_between_allocations);
   allocation.id = next_id_++;
   allocation.region = {base, bytes, static_cast<std::byte*>(storage.get())};
@@ -70,7 +71,8 @@ const Allocation* Memory::find(Address address) const {
 
 std::string Memory::explain(Address address, std::size_t bytes) const {
   if (const Allocation* holder = find(address)) {
-    return fmt::format("{} offset {} of the {}", holder->region.holds(address, bytes) ? "is at" : "runs past the end from",
+    return fmt::format("{} offset {} of the {}",
+                       holder->region.holds(address, bytes) ? "is at" : "runs past the end from",
                        address - holder->region.base, describe(*holder));
   }
   for (const Allocation& freed : freed_) {
@@ -84,8 +86,10 @@ std::string Memory::explain(Address address, std::size_t bytes) const {
     return is_host_address(address) ? "is near no buffer and may be a host pointer" : "is near no buffer";
   const Allocation& allocation = nearest->second.allocation;
   const Region& region = allocation.region;
-  if (address < region.base) return fmt::format("is {} bytes before the {}", region.base - address, describe(allocation));
-  return fmt::format("is {} bytes past the end of the {}", address - region.base - region.bytes, describe(allocation));
+  if (address < region.base)
+    return fmt::format("is {} bytes before the {}", region.base - address, describe(allocation));
+  return fmt::format("is {} bytes past the end of the {}", address - region.base - region.bytes,
+                     describe(allocation));
 }
 
 std::size_t Memory::bytes_used(int device) const {

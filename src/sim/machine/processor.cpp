@@ -43,7 +43,9 @@ class Grid {
     }
   }
 
-  std::uint64_t blocks_left() const { return volume(launch_.grid) - std::min(volume(launch_.grid), next_.load()); }
+  std::uint64_t blocks_left() const {
+    return volume(launch_.grid) - std::min(volume(launch_.grid), next_.load());
+  }
   std::uint64_t instructions() const { return instructions_; }
 
  private:
@@ -85,7 +87,8 @@ void Processor::run(const Launch& launch, const Memory& memory) {
   Grid grid(launch, memory);
   grid.work(pools_.front(), instructions_before_spreading);
   const std::size_t threads = std::min<std::uint64_t>(pools_.size(), grid.blocks_left());
-  parallel_for(threads, [&](std::size_t thread) { grid.work(pools_[thread]); }, threads);
+  parallel_for(
+      threads, [&](std::size_t thread) { grid.work(pools_[thread]); }, threads);
   thread_instructions_ += grid.instructions();
 }
 

@@ -33,8 +33,8 @@ struct Op {
   Handler run = nullptr;
   Handler inner = nullptr;  ///< for a `run` that wraps or delays the real work
   std::optional<Slot> guard{};
-  Mask guard_flip = 0;          ///< all lanes for `@!p`
-  bool is_counted = false;      ///< true for one op of each instruction
+  Mask guard_flip = 0;      ///< all lanes for `@!p`
+  bool is_counted = false;  ///< true for one op of each instruction
   Space space = Space::generic;
   std::uint32_t detail = 0;     ///< the handler's own: a mode, a count or an index
   std::int64_t offset = 0;      ///< added to an address
@@ -77,7 +77,7 @@ struct Program {
 
   std::vector<Op> code;
   std::vector<Lanes> constants;
-  std::vector<std::uint32_t> labels;    ///< positions in `code`
+  std::vector<std::uint32_t> labels;  ///< positions in `code`
   std::vector<Signature> call_sites;
   std::map<Address, Routine> routines;  ///< by function pointer
   std::vector<Parameter> parameters;

@@ -41,8 +41,9 @@ Warp::Outcome Warp::run() {
 }
 
 std::vector<Warp::Path>::iterator Warp::furthest_behind(State state) {
-  const auto found = std::ranges::min_element(
-      paths_, {}, [&](const Path& path) { return std::tuple(path.state != state, -path.depth, path.position); });
+  const auto found = std::ranges::min_element(paths_, {}, [&](const Path& path) {
+    return std::tuple(path.state != state, -path.depth, path.position);
+  });
   return found != paths_.end() && found->state == state ? found : paths_.end();
 }
 
@@ -129,7 +130,8 @@ void Warp::meet_members(const Op& op, Mask lanes) {
     members_[lane] = static_cast<Mask>(members[lane]);
     if ((members_[lane] & lane_bit(lane)) == 0) {
       fault(op, lane, Status::illegal_instruction,
-            fmt::format("lane {} is not in its own member mask {:#010x}", lane, static_cast<Mask>(members[lane])));
+            fmt::format("lane {} is not in its own member mask {:#010x}", lane,
+                        static_cast<Mask>(members[lane])));
     }
     named |= members_of(lane);
   }
@@ -177,7 +179,8 @@ std::optional<Arrival> Warp::arrival() const {
     const Op& op = op_before(path);
     const int lane = first_lane(path.lanes);
     const auto barrier = static_cast<std::uint32_t>(read(op.slots[slot::barrier])[lane]);
-    if (!arrival) arrival = {barrier, static_cast<std::uint32_t>(read(op.slots[slot::members])[lane]), op.detail != 0};
+    if (!arrival)
+      arrival = {barrier, static_cast<std::uint32_t>(read(op.slots[slot::members])[lane]), op.detail != 0};
     if (arrival->barrier != barrier) return {};
     arrival->threads += std::popcount(path.lanes);
     arrival->true_votes += std::popcount(path.lanes & true_lanes(read(op.slots[slot::value])));
@@ -202,8 +205,9 @@ void Warp::report_deadlock() const {
 
 void Warp::fault(const Op& op, int lane, Status status, const std::string& what) const {
   const Extent thread = coordinates(index_ * warp_size + lane, block_->launch().block);
-  refuse(status, "{}, block ({}), thread ({}): {}; in {}", describe_kernel(*program_), fmt::join(block_->index(), ", "),
-         fmt::join(thread, ", "), what, describe(*program_, *op.instruction));
+  refuse(status, "{}, block ({}), thread ({}): {}; in {}", describe_kernel(*program_),
+         fmt::join(block_->index(), ", "), fmt::join(thread, ", "), what,
+         describe(*program_, *op.instruction));
 }
 
 }  // namespace ptxbind::sim

@@ -62,7 +62,9 @@ class Warp {
   [[noreturn]] void report_deadlock() const;
 
   // What instructions see.
-  const Lanes& read(Slot slot) const { return (slot.is_constant ? constants_ : registers_.data())[slot.index]; }
+  const Lanes& read(Slot slot) const {
+    return (slot.is_constant ? constants_ : registers_.data())[slot.index];
+  }
   Lanes& write(Slot slot) { return registers_[slot.index]; }
   Block& block() const { return *block_; }
   const Program& program() const { return *program_; }
