@@ -5,8 +5,16 @@ bench_dependencies = [ptxbind_dep, driver]
 # The peers are built by nvcc and use cudart.
 if nvcc.found()
   nvcc_object = generator(nvcc, output: '@BASENAME@.cu.o', depfile: '@BASENAME@.cu.d',
-    arguments: ['-std=c++20', '-O2', '-arch=sm_90', '-Xcompiler=-fPIC', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    arguments: ['-std=c++20', '-O2', '-arch=sm_90', '-Xcompiler=-fPIC', '-MD', '-MF', '@DEPFILE@', '@EXTRA_ARGS@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   bench_dependencies += cudart
+
+  cublas = cpp.find_library('cublas', dirs: toolkit_libraries, required: false)
+  if cublas.found()
+    bench_sources += files('kernels.cpp')
+    bench_sources += nvcc_object.process('kernels_peers.cu', extra_args: ['-I', meson.project_source_root() / 'src/include'])
+    bench_dependencies += [reference_kernels, cublas,
+      declare_dependency(compile_args: '-DPTXBIND_NVCC="@0@"'.format(nvcc.full_path()))]
+  endif
 endif
 
 executable('ptxbind-bench', bench_sources, dependencies: bench_dependencies, build_by_default: false)

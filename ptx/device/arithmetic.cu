@@ -1,0 +1,6 @@
+#include "binary.cuh"
+
+INSTANTIATE(add);
+INSTANTIATE(sub);
+INSTANTIATE(mul);
+INSTANTIATE(div);

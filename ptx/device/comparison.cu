@@ -1,0 +1,8 @@
+#include "binary.cuh"
+
+INSTANTIATE(gt);
+INSTANTIATE(gte);
+INSTANTIATE(lt);
+INSTANTIATE(lte);
+INSTANTIATE(eq);
+INSTANTIATE(ne);

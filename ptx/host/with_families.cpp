@@ -1,0 +1,3 @@
+#include <ptxbind/kernels.hpp>
+
+bool ptxbind::bundled::has_families() { return true; }

@@ -1,0 +1,47 @@
+// What holds for the library as a whole.
+#include "arrays.hpp"
+
+namespace ptxbind::test {
+namespace {
+
+using namespace bundled;
+
+TEST_CASE("The families work, or say that the toolkit was missing") {
+  Buffer<float> x{3};
+  if (has_families()) {
+    binary_in_place(Operation::add, x, 1);
+    mulsum(x, x, x);
+    CHECK(x.to_host()[0] == 16);
+  } else {
+    CHECK_THROWS_WITH(binary_in_place(Operation::add, x, 1), mentions("built without the CUDA toolkit"));
+    CHECK_THROWS_WITH(mulsum(x, x, x), mentions("built without the CUDA toolkit"));
+  }
+}
+
+TEST_CASE("Every kernel reaches past element 2^31") {
+  NEEDS_FAMILIES();
+  SKIP_UNLESS(on_real_gpu() && Device::current().memory_bytes() > 48ULL << 30, "needs a GPU with 48 GiB");
+  const Dim3 size{2048, 1024, 1025};
+  const std::size_t cells = size.x * size.y * size.z;
+  Buffer<float> bx(cells), by(cells), bz(cells), m(cells), stiffness(stiffness_entries);
+  const Buffer<std::uint8_t> regions(cells);
+  const auto last_two = [&](const Buffer<float>& buffer) { return buffer.subspan(cells - 2).to_host(); };
+  stiffness.fill(1);
+  m.fill(1);
+  m.subspan(cells - 1).fill(2);
+
+  addexchange({bx, by, bz}, {m, m, m}, {.size = size, .stiffness = stiffness, .regions = regions});
+  CHECK(last_two(bz) == std::vector<float>{1, -3});
+  mulsum(by.subspan(0, 1), bx, bz);
+  CHECK(by.subspan(0, 1).to_host()[0] == 12);
+  madd2(bx, 2, bx, 1, m);
+  binary_in_place(Operation::mul, bx, 10);
+  mulsum_add(bx, m, m);
+  CHECK(last_two(bx) == std::vector<float>{31, -36});
+  copyunpad(by, size, bx, size);
+  copypad(bz, size, by, size);
+  CHECK(last_two(bz) == std::vector<float>{31, -36});
+}
+
+}  // namespace
+}  // namespace ptxbind::test
