@@ -1,5 +1,8 @@
 // What the rewrites have in common. Each takes and gives a module of one kernel, as `extract` makes it, so
 // they compose: bake, then fuse, then merge, then dependent launch, leaving out any. All are pure functions.
+//
+// A rewrite keeps every result bit for bit, except those that PTX itself leaves open, such as a NaN's
+// payload.
 #pragma once
 
 #include <array>

@@ -213,8 +213,9 @@ class Forwarder {
 
   void load(const Instruction& access, const Cell& cell) {
     const char sign = source_type(access).starts_with('s') ? 's' : 'u';
+    const auto data = data_of(access);
     for (std::size_t i = 0; i < cell.lanes; ++i) {
-      const std::string& target = data_of(access)[i].name;
+      const std::string& target = data[i].name;
       const std::size_t bits = 8 * symbols_.register_size(target);
       if (bits == cell.lane_bits()) {
         emit(body_, "mov.b{} {}, {};", bits, target, cell.lane(i));
@@ -225,8 +226,9 @@ class Forwarder {
   }
 
   void store(const Instruction& access, Cell& cell, bool is_sure) {
+    const auto data = data_of(access);
     for (std::size_t i = 0; i < cell.lanes; ++i) {
-      const Operand& value = data_of(access)[i];
+      const Operand& value = data[i];
       const std::size_t bits = 8 * symbols_.register_size(value.name);
       if (bits > cell.register_bits()) {
         emit(body_, "cvt.u{}.u{} {}, {};", cell.register_bits(), bits, cell.lane(i), value.name);
