@@ -103,17 +103,13 @@ void finish(Unit& unit, const Build& build, std::optional<Builder>& builder, con
   const image::Table table = make_table(source.stem, build.images, description);
   if (options.min_driver) require_driver(*options.min_driver, table.images, build.images);
   unit.memo.report = make_report(build, description, table);
-  const CppText text = emit_cpp(description, table, {options.cpp_namespace, unit.host, options.compression});
+  const CppText bare = emit_cpp(description, table, {options.cpp_namespace, unit.host, options.compression});
+  const CppText text = stamped(bare, source, options, unit.host, build.files);
   const OutputPaths paths(source, options);
   unit.outputs = {{paths.header, text.header}, {paths.source, text.source}};
 }
 
-void add_stamp(Unit& unit, const Build& build, const Options& options) {
-  const CppText text = stamped({unit.outputs[0].bytes, unit.outputs[1].bytes}, unit.source, options,
-                               unit.host, {build.files.begin(), build.files.end()});
-  unit.outputs[0].bytes = text.header;
-  unit.outputs[1].bytes = text.source;
-
+void note_dependencies(Unit& unit, const Build& build, const Options& options) {
   const PathMap paths(unit.source, options);
   unit.memo.source = absolute(unit.source.path);
   std::set<std::string> dependencies{unit.memo.source};
@@ -139,9 +135,8 @@ void build_all(const std::vector<Unit*>& units, const std::vector<Source>& sourc
   }
   run_stage("describing", units.size(), options.jobs, progress, [&](std::size_t i) {
     about(units[i]->source, [&] { finish(*units[i], builds[i], builder, options); });
+    note_dependencies(*units[i], builds[i], options);
   });
-  builder.reset();  // NVRTC had the working directory
-  for (std::size_t i = 0; i < units.size(); ++i) add_stamp(*units[i], builds[i], options);
 }
 
 /// Only an earlier output of the same source may be replaced.

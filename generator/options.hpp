@@ -27,7 +27,8 @@ struct Options {
   CompilerKind compiler = CompilerKind::nvcc;
   std::vector<std::filesystem::path> nvccs{};  ///< one for each toolkit; empty to look for one
   std::vector<std::filesystem::path> include_directories{};
-  std::vector<std::string> definitions{};  ///< `NAME` or `NAME=value`
+  std::vector<std::string> first_headers{};  ///< from -include
+  std::vector<std::string> definitions{};    ///< `NAME` or `NAME=value`
   std::vector<std::string> compiler_flags{};
   std::vector<std::string> instantiations{};  ///< `scale<{float,double},{2,4}>`
   std::size_t jobs = 1;

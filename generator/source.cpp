@@ -109,6 +109,12 @@ std::vector<Source> read_sources(const Options& options) {
            first->second.string(), path.string(), first->first);
     }
   }
+  const bool compiles =
+      std::ranges::count(sources, Source::Kind::cuda, &Source::kind) > 0 || !options.cubins.empty();
+  if (!compiles && !options.compiler_flags.empty()) {
+    fail("unknown option {}; it would go to the compiler, but there is nothing to compile",
+         options.compiler_flags.front());
+  }
   for (const std::string& pattern : options.instantiations) assign_instances(pattern, sources, options);
   return sources;
 }

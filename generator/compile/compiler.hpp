@@ -33,7 +33,6 @@ class Compiler {
 
 std::unique_ptr<Compiler> make_nvcc(const Toolkit& toolkit, const Options& options, Workspace& workspace);
 
-/// NVRTC reads files from the process's working directory, so that is the workspace while this lives.
 std::unique_ptr<Compiler> make_nvrtc(const Toolkit& toolkit, const Options& options, Workspace& workspace);
 
 /// `compute_90a`

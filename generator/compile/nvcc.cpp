@@ -67,8 +67,8 @@ class Nvcc final : public Compiler {
   }
 
  private:
-  static std::string translation_unit(const Job& job, const PathMap& paths) {
-    std::string text = fmt::format("#include \"{}\"\n", paths.source());
+  std::string translation_unit(const Job& job, const PathMap& paths) const {
+    std::string text = paths.includes(options_);
     int count = 0;
     for (const std::string& instance : job.source.instances) {
       text += fmt::format("#line 1 \"--instantiate\"\nvoid* ptxbind_instance_{} = (void*)&{};\n", count++,

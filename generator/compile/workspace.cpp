@@ -16,6 +16,12 @@ PathMap::PathMap(const Source& source, const Options& options) {
   source_ = links_.front().name + '/' + source.path.filename().string();
 }
 
+std::string PathMap::includes(const Options& options) const {
+  std::string text;
+  for (const std::string& header : options.first_headers) text += fmt::format("#include <{}>\n", header);
+  return text + fmt::format("#include \"{}\"\n", source_);
+}
+
 std::string PathMap::to_user(std::string_view text) const {
   std::string result(text);
   for (const Link& link : links_)

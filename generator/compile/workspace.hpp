@@ -30,6 +30,9 @@ class PathMap {
   /// `source-axpy/axpy.cu`
   const std::string& source() const { return source_; }
 
+  /// The `#include` lines that bring in the source.
+  std::string includes(const Options& options) const;
+
   /// A path or a message, with the user's directories in place of the links.
   std::string to_user(std::string_view text) const;
 

@@ -52,7 +52,10 @@ CppTypes::CppTypes(const Description& description, std::string root, const std::
 bool CppTypes::is_in_host_header(const Type& type, const std::set<std::string>& host_words) const {
   if (type.element) return is_in_host_header(*type.element, host_words);
   if (type.kind != Type::Kind::defined) return true;
-  const Name& name = definitions_[type.definition].name;
+  const Definition& definition = definitions_[type.definition];
+  // No buffer or argument could hold the user's own, so plain data stands in for it.
+  if (!definition.trivially_copyable && definition.kind != Definition::Kind::incomplete) return false;
+  const Name& name = definition.name;
   const auto is_named = [&](const std::string& part) {
     return host_words.contains(part.substr(0, part.find('<')));
   };

@@ -17,7 +17,7 @@ HostHeaders read_host_headers(const Source& source, const Options& options) {
     const std::string name = angled ? given.substr(1, given.size() - 2) : given;
     if (name.find_first_of("\"<>\\\r\n") != std::string::npos)
       fail("--host-include {}: #include cannot name that", given);
-    const std::filesystem::path path = find_header(name, directories);
+    const std::filesystem::path path = find_file(name, directories);
     if (path.empty())
       fail("--host-include {}: it is not beside {}, under any -I or here", given, source.path.string());
     headers.includes.push_back(angled ? given : '"' + name + '"');

@@ -29,6 +29,15 @@ std::uint64_t combine(std::uint64_t hash, std::uint64_t more) {
   return stable_hash({reinterpret_cast<const char*>(&more), sizeof more}, hash);
 }
 
+/// The names by which an #include may have found the file.
+std::vector<std::string> include_names(const std::string& file, const std::vector<std::string>& directories) {
+  std::vector<std::string> names{file.substr(file.rfind('/') + 1)};
+  for (const std::string& directory : directories) {
+    if (file.starts_with(directory)) names.push_back(file.substr(directory.size()));
+  }
+  return names;
+}
+
 }  // namespace
 
 bool written_since(const std::string& path, fs::file_time_type time) {
@@ -115,17 +124,14 @@ std::string Memos::state_of(const Source& source, const std::string& settings,
 
   std::vector<std::string> directories{absolute(source.path).parent_path() / ""};
   for (const fs::path& directory : options_.include_directories)
-    directories.push_back(absolute(directory) / "");
+    directories.push_back(fs::current_path() / directory / "");
   for (const std::string& directory : directories) hash = stable_hash(directory, hash);
   for (const std::string& file : dependencies) {
     hash = combine(hash, state_of_file(file));
     // A new header earlier in the search would be read in this one's place.
-    std::string name = file.substr(file.rfind('/') + 1);
-    for (const std::string& directory : directories) {
-      if (file.starts_with(directory) && file.size() - directory.size() > name.size())
-        name = file.substr(directory.size());
+    for (const std::string& name : include_names(file, directories)) {
+      for (const std::string& directory : directories) hash = combine(hash, state_of_file(directory + name));
     }
-    for (const std::string& directory : directories) hash = combine(hash, state_of_file(directory + name));
   }
   return fmt::format("{:016x}", hash);
 }

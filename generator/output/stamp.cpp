@@ -55,14 +55,14 @@ std::string settings_digest(const Source& source, const Options& options, const 
                 names_of(options.cubins), options.min_driver ? options.min_driver->value : 0};
   if (source.kind == Source::Kind::cuda) {
     settings.push_back({options.compiler, options.nvccs.size() > 1, options.include_directories.size(),
-                        options.definitions, options.compiler_flags, source.instances, host.includes,
-                        host.words});
+                        options.first_headers, options.definitions, options.compiler_flags, source.instances,
+                        host.includes, host.words});
   }
   return digest(dump(settings));
 }
 
 CppText stamped(const CppText& text, const Source& source, const Options& options, const HostHeaders& host,
-                const std::vector<std::string>& files) {
+                const std::set<std::string>& files) {
   const PathMap paths(source, options);
   json inputs{{paths.source(), digest(read_file(source.path))}};
   for (const std::string& file : files) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "emit/cpp.hpp"
 #include "options.hpp"
@@ -27,7 +27,7 @@ std::string settings_digest(const Source& source, const Options& options, const 
 
 /// Adds the opening comments, and the stamp at the end of the source. `files` are as the compiler named them.
 CppText stamped(const CppText& text, const Source& source, const Options& options, const HostHeaders& host,
-                const std::vector<std::string>& files);
+                const std::set<std::string>& files);
 
 /// Why the output on disk is not what these inputs gave; empty if it is. Needs no toolkit.
 std::string staleness(const Source& source, const Options& options, const HostHeaders& host);

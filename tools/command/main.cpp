@@ -109,14 +109,16 @@ void add_compiler_flags(const Words& words, generator::Options& options) {
     const bool attached = is_ours && flag.size() > 2;
     if (!attached && ++word == words.end()) fail("{} needs a value", flag);
     const std::string value = attached ? flag.substr(2) : *word;
+    const std::filesystem::path path = value;
     if (flag.starts_with("-D")) {
       options.definitions.push_back(value);
     } else if (flag.starts_with("-I") || flag == "-isystem") {
-      options.include_directories.emplace_back(value);
+      options.include_directories.push_back(path);
+    } else if (flag == "-ccbin") {
+      options.compiler_flags.push_back("-ccbin=" + (exists(path) ? absolute(path) : path).string());
     } else {
-      const bool here = std::filesystem::exists(value);
-      options.compiler_flags.push_back(flag + '=' +
-                                       (here ? std::filesystem::absolute(value).string() : value));
+      if (exists(path)) options.include_directories.push_back(path.parent_path());
+      options.first_headers.push_back(exists(path) ? path.filename() : path);
     }
   }
 }

@@ -10,6 +10,7 @@
 #include <ptxbind/count.hpp>
 #include <ptxbind/memory.hpp>
 #include <ptxbind/queue.hpp>
+#include <ptxbind/value_type.hpp>
 
 namespace ptxbind {
 
@@ -60,8 +61,7 @@ template <class T>
 class Elements {
  public:
   using value_type = std::remove_const_t<T>;
-  static_assert(std::is_trivially_copyable_v<value_type>,
-                "device memory holds trivially copyable types only");
+  static_assert(is_plain_data<value_type>, "device memory holds trivially copyable types only");
 
   std::size_t size() const { return memory_.bytes() / element_size; }
   std::size_t size_bytes() const { return memory_.bytes(); }

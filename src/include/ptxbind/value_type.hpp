@@ -4,6 +4,10 @@
 #include <cstdint>
 #include <type_traits>
 
+// CUDA's own, which a program may or may not define.
+struct __half2;
+struct __nv_bfloat162;
+
 namespace ptxbind {
 
 /// A type as far as a check at run time can know it. Generated tables store the kinds by number.
@@ -30,6 +34,11 @@ template <class T>
 class DevicePointer;
 
 namespace detail {
+
+/// Whether copying its bytes copies a value. CUDA's pairs have copy constructors that do just that.
+template <class T>
+inline constexpr bool is_plain_data =
+    std::is_trivially_copyable_v<T> || std::is_same_v<T, ::__half2> || std::is_same_v<T, ::__nv_bfloat162>;
 
 template <class T>
 inline constexpr bool is_device_pointer = false;

@@ -1,0 +1,55 @@
+// Calls that must not compile, each beside one that must.
+#include "project.hpp"
+
+using namespace ptxbind::test;
+
+namespace {
+
+ptxbind::Outcome compile(const std::string& header, const std::string& body,
+                         const std::string& flag = "-Wpedantic") {
+  const Project project;
+  project.write("call.cpp", "#include \"" + header + R"("
+void call(const ptxbind::Launch& launch, ptxbind::Buffer<int>& ints, const ptxbind::Buffer<int>& constant,
+          ptxbind::Buffer<float>& floats, int* host) {
+  (void)launch, (void)ints, (void)constant, (void)floats, (void)host;
+)" + body + "\n}\n");
+  return ptxbind::run({HOST_COMPILER, "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", flag,
+                       "-I" + source_path("src/include"), "-I" + source_path("tests/generator/cases"),
+                       "-I" + build_path("tests/generator"), project.path("call.cpp")});
+}
+
+}  // namespace
+
+TEST_CASE("a call that would pass wrong bytes does not compile") {
+  succeeds(compile("calls.hpp", "kernels::concept_(launch, ints, 1, 2, 3, 4, 5);"));
+  const std::pair<const char*, const char*> calls[] = {{"wrong element type", "floats, 1, 2, 3, 4, 5"},
+                                                       {"float for an integer", "ints, 1.5, 2, 3, 4, 5"},
+                                                       {"wrong count", "ints, 1, 2, 3, 4"},
+                                                       {"host pointer", "host, 1, 2, 3, 4, 5"},
+                                                       {"dropped const", "constant, 1, 2, 3, 4, 5"}};
+  for (const auto& [mistake, arguments] : calls) {
+    INFO(mistake);
+    CHECK_THAT(fails(compile("calls.hpp", std::string("kernels::concept_(launch, ") + arguments + ");")),
+               mentions("concept_"));
+  }
+}
+
+TEST_CASE("a pointer member takes no host pointer") {
+  CHECK_THAT(fails(compile("calls.hpp", "float x; kernels::Mesh mesh{}; mesh.weights = &x;")),
+             mentions("DevicePointer"));
+}
+
+TEST_CASE("a missing instance is a compile error that says what to do") {
+  CHECK_THAT(fails(compile("calls.hpp", "kernels::fluid::advect<float, 9>(launch, floats, 1.0F);")),
+             mentions("--instantiate"));
+}
+
+TEST_CASE("a refused kernel's wrapper gives the reason") {
+  CHECK_THAT(fails(compile("layouts.hpp", "kernels::refers(launch, floats);")), mentions("is a reference"));
+  CHECK_THAT(fails(compile("calls.hpp", "kernels::pick(launch, nullptr, 1, 2);")),
+             mentions("is a reference"));
+}
+
+TEST_CASE("a host header that disagrees with the device does not compile") {
+  CHECK_THAT(fails(compile("particles.hpp", "", "-DHOST_DISAGREES")), mentions("Particle::position differs"));
+}
