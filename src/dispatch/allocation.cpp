@@ -49,6 +49,14 @@ Allocation::~Allocation() {
   if (exposed_ && !driver::is_off_limits()) context_.memory().forget_exposed(range_);
 }
 
+void Allocation::use_on(const StreamState& stream) {
+  if (&context_ != &stream.context()) {
+    fail("the buffer belongs to {}, but the stream is on device {}", context_.name_beside(stream.context()),
+         stream.context().device().ordinal);
+  }
+  add_user(stream);
+}
+
 void Allocation::expose() {
   if (exposed_.load(std::memory_order_acquire)) return;
   api();

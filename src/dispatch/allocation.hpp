@@ -35,6 +35,9 @@ class Allocation {
   void add_user(const StreamState& stream) { add_to(users_, stream.bit()); }
   void expose();
 
+  /// add_user(), or an error if the stream is another context's.
+  void use_on(const StreamState& stream);
+
  private:
   Context& context_;
   AddressRange range_;

@@ -13,7 +13,7 @@ ArgumentBlocks::Guarded* ArgumentBlocks::grow(std::atomic<Guarded*>& link, const
   auto fresh = std::make_unique<Guarded>();
   ArgumentBlock& block = fresh->block;
   block.bytes.resize(signature.size());
-  for (const std::size_t offset : signature.offsets()) block.pointers.push_back(block.bytes.data() + offset);
+  point_at(block.bytes.data(), signature.offsets(), block.pointers);
   Guarded* winner = nullptr;
   return link.compare_exchange_strong(winner, fresh.get()) ? fresh.release() : winner;
 }

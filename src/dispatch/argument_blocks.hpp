@@ -9,6 +9,12 @@
 
 namespace ptxbind::detail {
 
+/// Makes the array that the driver takes: a pointer to each argument.
+inline void point_at(std::byte* bytes, std::span<const std::size_t> offsets, std::vector<void*>& pointers) {
+  pointers.resize(offsets.size());
+  for (std::size_t i = 0; i < offsets.size(); ++i) pointers[i] = bytes + offsets[i];
+}
+
 /// A kernel's argument struct, with the array of pointers into it that the driver takes.
 struct ArgumentBlock {
   std::vector<std::byte> bytes;

@@ -43,7 +43,7 @@ Memory ContextMemory::scratch(const StreamState& stream, std::size_t bytes) {
   const ContextScope scope(context_);
   const driver::RelaxedCapture relaxed;
   Memory block(bytes, 1, MemoryKind::device);
-  block.clear();
+  block.initialize(nullptr);
   lock.lock();
   return scratch_[key].emplace_back(std::move(block));
 }

@@ -51,9 +51,7 @@ void launch_now(LoadedKernel& kernel, const Shape& shape, StreamState& stream,
   Ordering& ordering = stream.context().ordering();
   if (ordering.has_batches()) [[unlikely]]
     ordering.precede(stream, related_streams(kernel, arguments));
-  if (is_tracing()) [[unlikely]]
-    return launch_traced(kernel, shape, stream, pointers);
-  kernel.launch(shape, stream.native(), pointers);
+  launch_on(stream, kernel, shape, pointers);
 }
 
 }  // namespace

@@ -55,9 +55,12 @@ void Memory::check_count(std::size_t count, std::size_t element_size) const {
   }
 }
 
-void Memory::clear() const {
-  transfer_now(owner_.get(), bytes_,
-               [this](cuda::Stream stream) { api().cuMemsetD8Async(address_, 0, bytes_, stream); });
+void Memory::initialize(const void* from) const {
+  if (bytes_ == 0) return;
+  owner_->context().ordering().initialize([&](cuda::Stream stream) {
+    if (from == nullptr) return api().cuMemsetD8Async(address_, 0, bytes_, stream);
+    api().cuMemcpyHtoDAsync(address_, from, bytes_, stream);
+  });
 }
 
 void Memory::write(const void* from, std::size_t count, std::size_t element_size) const {

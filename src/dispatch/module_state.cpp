@@ -58,7 +58,9 @@ std::string indented(std::string text) {
 
 }  // namespace
 
-ModuleState::ModuleState(image::Table table) : table_(std::move(table)), ptx_(table_.images.size()) {
+ModuleState::ModuleState(image::Table table, Targeting targeting)
+    : table_(std::move(table)), ptx_(table_.images.size()) {
+  if (targeting == Targeting::own) own_target_ = table_.images.front().target;
   for (const image::Kernel& kernel : table_.kernels)
     kernels_.push_back(std::make_unique<KernelState>(kernel));
   if (driver::is_forked_child()) return;

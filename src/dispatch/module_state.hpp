@@ -35,7 +35,10 @@ struct KernelState {
 
 class ModuleState {
  public:
-  explicit ModuleState(image::Table table);
+  /// A module made from another's chosen image keeps that target, whatever is forced later.
+  enum class Targeting : bool { shared, own };
+
+  explicit ModuleState(image::Table table, Targeting targeting = Targeting::shared);
   ModuleState(const ModuleState&) = delete;
   ModuleState& operator=(const ModuleState&) = delete;
   ~ModuleState();

@@ -103,7 +103,7 @@ void Ordering::flush(StreamSet users) {
   for (const auto& stream : streams_in(users & noting())) stream->flush();
 }
 
-void Ordering::synchronize_context() {
+void Ordering::wait_for_submitted() {
   std::unique_lock lock(mutex_);
   const std::uint64_t orphans_before = orphan_count_;
   lock.unlock();
@@ -125,7 +125,7 @@ Ordering::Streams Ordering::streams_to_wait_for(StreamSet users, bool name_borro
   const bool has_orphans = (orphans_ & users) != 0;
   lock.unlock();
   if (!has_orphans && std::ranges::none_of(streams, unnamed)) return streams;
-  synchronize_context();
+  wait_for_submitted();
   return {};
 }
 
@@ -139,8 +139,7 @@ void Ordering::wait_to_free(StreamSet users) {
 }
 
 void Ordering::transfer(StreamSet users, const Action& transfer) {
-  // A new buffer has no users, and is filled on a stream that waits for nobody.
-  const Streams streams = users != 0 ? streams_to_wait_for(users, true) : Streams{};
+  const Streams streams = streams_to_wait_for(users, true);
   for (const auto& stream : streams) {
     if (driver::is_capturing(stream->native()))
       throw Error("a buffer cannot be read or uploaded while a stream that uses it is being captured");
@@ -153,9 +152,15 @@ void Ordering::transfer(StreamSet users, const Action& transfer) {
   after_wait(context_);
 }
 
+void Ordering::initialize(const Action& transfer) {
+  const cuda::Stream carrier = transfer_stream();
+  transfer(carrier);
+  api().cuStreamSynchronize(carrier);
+}
+
 void Ordering::wait_for_all() {
   flush(all_streams);
-  synchronize_context();
+  wait_for_submitted();
   after_wait(context_);
 }
 

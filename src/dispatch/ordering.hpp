@@ -56,6 +56,12 @@ class Ordering {
   /// Waits for `users`, runs `transfer` on a stream of its choice, and waits for that.
   void transfer(StreamSet users, const Action& transfer);
 
+  /// The same for a new buffer, on a stream that waits for nobody.
+  void initialize(const Action& transfer);
+
+  /// Waits for all work in the context, and leaves noted work as it is.
+  void wait_for_submitted();
+
   /// Submits every batch, and waits for all work in the context.
   void wait_for_all();
 
@@ -76,7 +82,7 @@ class Ordering {
   Streams streams_in(StreamSet set);
   Streams streams_to_wait_for(StreamSet users, bool name_borrowed);
   void follow_batches(StreamState& stream, StreamSet related);
-  void synchronize_context();
+
   void count(int BitUse::*counter, std::atomic<StreamSet>& set, StreamSet bit, int change);
   cuda::Stream transfer_stream();
 

@@ -21,12 +21,8 @@ void enqueue(QueueState& queue, std::initializer_list<Allocation*> touched, Acti
   const ContextScope scope(stream.context());
   StreamSet related = 0;
   for (Allocation* allocation : touched) {
-    if (&allocation->context() != &stream.context()) {
-      fail("the buffer belongs to {}, but the stream is on device {}",
-           allocation->context().name_beside(stream.context()), stream.context().device().ordinal);
-    }
     related |= allocation->users();
-    allocation->add_user(stream);
+    allocation->use_on(stream);
   }
   if (queue.recorder != nullptr) return queue.recorder->note(std::move(action));
   stream.context().ordering().precede(stream, related);

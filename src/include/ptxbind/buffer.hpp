@@ -165,11 +165,11 @@ class Buffer : public detail::Elements<T> {
   Buffer& operator=(Buffer&&) noexcept = default;
 
   /// `count` zeros.
-  explicit Buffer(Count count) : Buffer(count, Kind::device) { memory_.clear(); }
+  explicit Buffer(Count count) : Buffer(count, Kind::device) { memory_.initialize(nullptr); }
 
   template <detail::HostRangeOf<T> Range>
   explicit Buffer(const Range& values) : Buffer(std::span<const T>(values).size(), Kind::device) {
-    upload(values);
+    memory_.initialize(std::span<const T>(values).data());
   }
 
   Buffer(std::initializer_list<T> values) : Buffer(std::span<const T>(values)) {}
@@ -205,7 +205,7 @@ class Buffer : public detail::Elements<T> {
 
   static Buffer zeros(std::size_t count, Kind kind) {
     Buffer buffer(count, kind);
-    buffer.memory_.clear();
+    buffer.memory_.initialize(nullptr);
     return buffer;
   }
 };

@@ -44,8 +44,10 @@ class PTXBIND_API Memory {
   Memory part(std::size_t offset, std::size_t count, std::size_t element_size) const;
   void check_elements(std::size_t size, std::size_t alignment) const;
 
+  /// Gives new memory its first contents: zeros, if `from` is null.
+  void initialize(const void* from) const;
+
   // These wait for the work that uses the allocation, and are complete on return.
-  void clear() const;
   void write(const void* from, std::size_t count, std::size_t element_size) const;
   void read(void* to, std::size_t count, std::size_t element_size) const;
   void* host_address() const;

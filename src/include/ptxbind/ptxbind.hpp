@@ -2,6 +2,8 @@
 #pragma once
 
 #include <ptxbind/argument.hpp>
+#include <ptxbind/baked_kernel.hpp>
+#include <ptxbind/batch.hpp>
 #include <ptxbind/buffer.hpp>
 #include <ptxbind/device.hpp>
 #include <ptxbind/diagnose.hpp>

@@ -1,0 +1,120 @@
+#include <ptxbind/baked_kernel.hpp>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/fail.hpp"
+#include "batch/rewritable.hpp"
+#include "dispatch/allocation.hpp"
+#include "dispatch/ordering.hpp"
+#include "ir/bake.hpp"
+#include "ir/print.hpp"
+
+namespace ptxbind {
+namespace {
+
+using namespace detail;
+
+std::uint64_t low_bytes(std::uint64_t bits, std::size_t size) {
+  return bits & (UINT64_MAX >> (64 - 8 * size));
+}
+
+ir::Constant constant_for(const image::Kernel& kernel, const BakedKernel::Value& value) {
+  const auto parameter = std::ranges::find(kernel.parameters, value.parameter, &image::Parameter::name);
+  if (parameter == kernel.parameters.end()) fail("{} has no parameter {}", kernel.name, value.parameter);
+  const auto index = static_cast<std::uint32_t>(parameter - kernel.parameters.begin());
+  const std::uint64_t bits = scalar_bits(kernel, index, value.value);
+  if (value.value.type.kind == ValueType::Kind::pointer ? bits != 0 : !is_integer(parameter->type)) {
+    fail("{}: only integers and null pointers can be baked, and {} is given neither", kernel.name,
+         parameter->name);
+  }
+  return {{index, 0}, parameter->type.size, low_bytes(bits, parameter->type.size)};
+}
+
+/// Slots that are pointers by their type, or in bare PTX are used as such.
+std::vector<ir::Slot> pointers_of(const LoadedKernel& kernel) {
+  std::vector<ir::Slot> slots = kernel.signature().pointer_slots();
+  const auto ptx = kernel.ptx();
+  for (std::size_t i = slots.size(); ptx && i-- > 0;) {
+    if (kernel.signature().kernel().parameters[slots[i].parameter].type.kind != ValueType::Kind::integer)
+      continue;
+    std::vector<ir::Slot> others = slots;
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+    const bool is_needed = ir::effects(ptx->index, kernel.symbol(), slots).unknown.empty() &&
+                           !ir::effects(ptx->index, kernel.symbol(), others).unknown.empty();
+    if (!is_needed) slots = others;
+  }
+  return slots;
+}
+
+}  // namespace
+
+struct BakedKernel::State {
+  Kernel original;
+  const Context* context;
+  std::vector<ir::Constant> constants{};
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> must_not_alias{};  ///< a stale read, and a write
+  std::optional<Kernel> baked{};
+  std::string refusal{};
+
+  bool applies(const Launch& launch, std::span<const Argument> arguments) const {
+    const image::Kernel& kernel = original.module().state()->table().kernels[original.index()];
+    if (!baked || arguments.size() != kernel.parameters.size() ||
+        &resolve(launch.queue).stream->context() != context)
+      return false;
+    const auto holds = [&](const ir::Constant& constant) {
+      const std::uint32_t index = constant.slot.parameter;
+      return low_bytes(scalar_bits(kernel, index, arguments[index]), constant.size) == constant.bits;
+    };
+    const auto may_alias = [&](const auto& pair) {
+      const Allocation* first = arguments[pair.first].reference.owner;
+      const Allocation* second = arguments[pair.second].reference.owner;
+      const auto is_null = [&](std::uint32_t i) {
+        return arguments[i].bytes == nullptr && arguments[i].reference.address == 0;
+      };
+      return !is_null(pair.first) && !is_null(pair.second) &&
+             (first == nullptr || second == nullptr || first == second);
+    };
+    return std::ranges::all_of(constants, holds) && std::ranges::none_of(must_not_alias, may_alias);
+  }
+};
+
+BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> values) {
+  ModuleState& module = *kernel.module().state();
+  const LoadedKernel& loaded = module.load_kernel(module.kernel(kernel.index()), Context::current());
+  const auto state = std::make_shared<State>(State{kernel, &loaded.context()});
+  state_ = state;
+  image::Kernel description = loaded.signature().kernel();
+  for (const Value& value : values) state->constants.push_back(constant_for(description, value));
+
+  const std::vector<ir::Slot> pointers = pointers_of(loaded);
+  const Rewritable source =
+      examine_for_rewrites(loaded.ptx().get(), loaded.symbol(), pointers, loaded.runs_machine_code());
+  const auto baked =
+      source.alone ? ir::bake(*source.alone, {.arguments = state->constants}) : ir::Refusal{source.refusal};
+  state->refusal = baked.reason();
+  if (!baked) return;
+  for (std::size_t read = 0; read < pointers.size(); ++read) {
+    for (std::size_t written = 0; written < pointers.size(); ++written) {
+      if (!source.effects.pointers[read].may_read_stale || !source.effects.pointers[written].writes) continue;
+      state->must_not_alias.emplace_back(pointers[read].parameter, pointers[written].parameter);
+    }
+  }
+  description.symbols = {loaded.symbol()};
+  image::Table table{.name = module.table().name, .kernels = {description}};
+  image::add_ptx(table, ir::print(*baked));
+  const Module copy(std::make_shared<ModuleState>(std::move(table), ModuleState::Targeting::own));
+  if (Kernel(copy, 0).resources().max_block_threads < loaded.resources().max_block_threads) {
+    state->refusal = "the baked kernel needs more registers";
+  } else {
+    state->baked.emplace(copy, 0);
+  }
+}
+
+std::string BakedKernel::refusal() const { return state_->refusal; }
+
+void BakedKernel::launch(const Launch& launch, std::span<const Argument> arguments) const {
+  (state_->applies(launch, arguments) ? *state_->baked : state_->original).launch(launch, arguments);
+}
+
+}  // namespace ptxbind

@@ -1,0 +1,89 @@
+#include <ptxbind/batch.hpp>
+
+#include "base/fail.hpp"
+#include "batch/batch_state.hpp"
+#include "dispatch/ordering.hpp"
+
+namespace ptxbind {
+
+using detail::BatchState;
+using detail::Workshop;
+
+namespace {
+
+/// What a call launches with no `.on(..)` belongs on the batch's stream, at the call's place.
+detail::Action with_default_queue(BatchState& batch, Batch::NativeCall f) {
+  if (!f) fail("Batch::call needs a function");
+  return [&batch, f = std::move(f)](cuda::Stream stream) {
+    const auto restore = [](detail::QueueState** previous) { detail::default_queue = *previous; };
+    detail::QueueState* previous = std::exchange(detail::default_queue, batch.queue());
+    const std::unique_ptr<detail::QueueState*, decltype(restore)> guard(&previous, restore);
+    f(stream);
+  };
+}
+
+}  // namespace
+
+Batch::Batch(const Stream& stream, const BatchOptions& options)
+    : state_(std::make_unique<BatchState>(stream, options)), queue_(state_->queue()) {}
+
+Batch::Batch(Batch&& other) noexcept
+    : state_(std::move(other.state_)), queue_(std::exchange(other.queue_, {})) {}
+
+Batch& Batch::operator=(Batch&& other) noexcept {
+  Batch taken(std::move(other));
+  std::swap(state_, taken.state_);
+  std::swap(queue_, taken.queue_);
+  return *this;
+}
+
+Batch::~Batch() {
+  // At exit the notes stay, in case a later destructor still reads their result.
+  if (driver::is_off_limits()) static_cast<void>(state_.release());
+}
+
+BatchState& Batch::state() const {
+  if (!state_) fail("this batch has been moved from");
+  return *state_;
+}
+
+void Batch::submit() { state().flush(); }
+
+void Batch::call(NativeCall f) {
+  const detail::StreamState& target = *stream().state();
+  target.context().ordering().mark_unbounded(target);
+  state().note(with_default_queue(state(), std::move(f)));
+}
+
+void Batch::call(std::string_view key, std::initializer_list<BufferUse> reads,
+                 std::initializer_list<BufferUse> writes, NativeCall f) {
+  state().note_call(key, reads, writes, with_default_queue(state(), std::move(f)));
+}
+
+void Batch::wait_for_compiler() { state().wait_for_compiler(); }
+
+BatchCounts Batch::counts() const {
+  return state().inspect([](const Workshop& workshop, const auto& /*runs*/) { return workshop.counts; });
+}
+
+std::string Batch::explain() const {
+  return state().inspect(
+      [](const Workshop& workshop, const auto& runs) { return detail::explain(workshop, runs); });
+}
+
+std::string Batch::graphviz() const {
+  return state().inspect(
+      [](const Workshop& /*workshop*/, const auto& runs) { return detail::graphviz(runs); });
+}
+
+const Stream& Batch::stream() const { return state().stream(); }
+
+BatchScope::BatchScope(Batch& batch)
+    : batch_(&batch.state()), previous_(std::exchange(detail::default_queue, batch_->queue())) {}
+
+BatchScope::~BatchScope() {
+  detail::default_queue = previous_;
+  batch_->flush_quietly();
+}
+
+}  // namespace ptxbind

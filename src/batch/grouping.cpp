@@ -1,0 +1,112 @@
+#include "batch/grouping.hpp"
+
+#include <algorithm>
+
+#include "ir/merge.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+constexpr std::size_t largest_group = 32;
+
+class Grouper {
+ public:
+  Grouper(const Outline& outline, Fusables& fusables)
+      : outline_(outline), fusables_(fusables), placed_(outline.tasks.size()) {}
+
+  /// Each group grows from the first task not yet placed, which keeps close to the program's order.
+  std::vector<Group> run(const Recipe& recipe) {
+    std::vector<Group> groups;
+    for (std::uint32_t seed = 0; seed < placed_.size(); ++seed) {
+      if (placed_[seed]) continue;
+      Group best{.tasks = {seed}};
+      if (recipe.fuse && outline_.tasks[seed].alone) best = fuse_from(seed);
+      if (recipe.merge && outline_.tasks[seed].alone) {
+        Group merged = merge_from(seed);
+        best.remarks.insert(best.remarks.end(), merged.remarks.begin(), merged.remarks.end());
+        if (merged.tasks.size() > best.tasks.size()) best = {merged.kind, merged.tasks, {}, best.remarks};
+      }
+      if (best.tasks.size() == 1) best.kind = Group::Kind::single;
+      for (const std::uint32_t task : best.tasks) placed_[task] = true;
+      groups.push_back(std::move(best));
+    }
+    return groups;
+  }
+
+ private:
+  bool is_ready(std::uint32_t task, const std::vector<std::uint32_t>& within = {}) const {
+    return !placed_[task] && std::ranges::all_of(outline_.tasks[task].after, [&](std::uint32_t earlier) {
+      return placed_[earlier] || std::ranges::binary_search(within, earlier);
+    });
+  }
+
+  Group fuse_from(std::uint32_t seed) {
+    Group group{.kind = Group::Kind::fused, .tasks = {seed}};
+    const Task& first = outline_.tasks[seed];
+    FusedRun run(first.shape, outline_.slices_move);
+    const auto add = [&](std::uint32_t task) -> std::optional<std::string> {
+      if (outline_.grids_vary) return "the grids change from one submit to the next";
+      return fusables_[task] ? run.add(outline_.tasks[task], *fusables_[task]) : fusables_[task].reason();
+    };
+    if (const auto refusal = add(seed)) {
+      group.remarks.push_back("not fused: " + *refusal);
+      return group;
+    }
+    for (std::uint32_t next = seed + 1; next < placed_.size() && group.tasks.size() < largest_group; ++next) {
+      const Task& task = outline_.tasks[next];
+      if (task.is_call || !is_ready(next, group.tasks)) continue;
+      const auto refusal = task.shape == first.shape ? add(next) : "its grid, block or shared memory differs";
+      if (!refusal) {
+        group.tasks.push_back(next);
+      } else if (group.remarks.empty()) {
+        group.remarks.push_back("not fused with " + task.name + ": " + *refusal);
+      }
+    }
+    group.guards = run.guards();
+    return group;
+  }
+
+  Group merge_from(std::uint32_t seed) const {
+    Group group{.kind = Group::Kind::merged, .tasks = {seed}};
+    const Task& first = outline_.tasks[seed];
+    // Each launch may also need a row in the table of grids.
+    const std::size_t bytes_each =
+        ir::argument_layout(ir::entry(*first.alone)).stride() + sizeof(ir::Extents) + 4;
+    const std::size_t most = std::min(largest_group, ir::argument_limit / bytes_each);
+    std::vector<ir::Extents> grids{first.shape.grid};
+    for (std::uint32_t next = seed + 1; next < placed_.size() && group.tasks.size() < most; ++next) {
+      const Task& task = outline_.tasks[next];
+      if (!task.alone || task.kernel != first.kernel || task.shape.block != first.shape.block ||
+          task.shape.shared_bytes != first.shape.shared_bytes || !is_ready(next)) {
+        continue;
+      }
+      grids.push_back(task.shape.grid);
+      const std::string refusal = outline_.grids_vary ? "the grids change from one submit to the next"
+                                                      : ir::stack_grids(grids).reason();
+      if (refusal.empty()) {
+        group.tasks.push_back(next);
+        continue;
+      }
+      grids.pop_back();
+      if (group.remarks.empty()) group.remarks.push_back("not merged with a later launch: " + refusal);
+    }
+    return group;
+  }
+
+  const Outline& outline_;
+  Fusables& fusables_;
+  std::vector<bool> placed_;
+};
+
+}  // namespace
+
+const ir::Result<Fusable>& Fusables::operator[](std::uint32_t task) {
+  if (!known_.contains(task)) known_.emplace(task, as_fusable(outline_.tasks[task], bake_));
+  return known_.at(task);
+}
+
+std::vector<Group> group_tasks(const Outline& outline, const Recipe& recipe, Fusables& fusables) {
+  return Grouper(outline, fusables).run(recipe);
+}
+
+}  // namespace ptxbind::detail

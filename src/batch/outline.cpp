@@ -1,0 +1,163 @@
+#include "batch/outline.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "batch/rewritable.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using Kind = NotedPointer::Kind;
+
+void describe_launch(Task& task, const Note& note, const Run& run, std::span<const std::byte> changed,
+                     std::span<std::byte> baked) {
+  const LoadedKernel& kernel = *note.kernel;
+  task.ptx = kernel.ptx();
+  task.symbol = kernel.symbol();
+  task.runs_machine_code = kernel.runs_machine_code();
+  const auto& parameters = kernel.signature().kernel().parameters;
+  for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+    const std::size_t offset = note.offset + kernel.signature().offsets()[i];
+    const std::uint32_t size = parameters[i].type.size;
+    task.parameters.push_back({parameters[i].name, offset, size});
+    const bool is_pointer =
+        std::ranges::any_of(task.pointers, [&](const TaskPointer& p) { return p.noted.slot.parameter == i; });
+    const bool is_steady = std::ranges::count(changed.subspan(offset, size), std::byte{0}) == size;
+    if (is_pointer || !is_integer(parameters[i].type) || !is_steady) continue;
+    ir::Constant& constant = task.constants.emplace_back(ir::Constant{.slot = {i, 0}, .size = size});
+    std::memcpy(&constant.bits, run.bytes() + offset, size);
+    std::ranges::fill(baked.subspan(offset, size), std::byte{0xff});
+  }
+  // Which pointers are null is part of the pattern, so these need no guard.
+  for (const TaskPointer& pointer : task.pointers) {
+    if (pointer.noted.kind == Kind::null) task.constants.push_back({.slot = pointer.noted.slot, .size = 8});
+  }
+}
+
+bool may_alias(const TaskPointer& first, const TaskPointer& second) {
+  return first.is_used() && second.is_used() &&
+         (first.noted.kind == Kind::foreign || second.noted.kind == Kind::foreign ||
+          first.region == second.region);
+}
+
+bool may_read_own_stores_stale(const Task& task) {
+  return std::ranges::any_of(task.pointers, [&](const TaskPointer& read) {
+    return read.access.may_read_stale && std::ranges::any_of(task.pointers, [&](const TaskPointer& written) {
+             return written.access.writes && may_alias(read, written);
+           });
+  });
+}
+
+/// Each kernel is examined once, however often the run launches it.
+class Examiner {
+ public:
+  void examine(Task& task) {
+    std::vector<ir::Slot> slots;
+    for (const TaskPointer& pointer : task.pointers) slots.push_back(pointer.noted.slot);
+    auto known = known_.find({task.kernel, slots});
+    if (known == known_.end()) {
+      known = known_
+                  .emplace(std::pair(task.kernel, slots),
+                           examine_for_rewrites(task.ptx.get(), task.symbol, slots, task.runs_machine_code))
+                  .first;
+    }
+    const Rewritable& kernel = known->second;
+    for (std::size_t i = 0; i < kernel.effects.pointers.size(); ++i)
+      task.pointers[i].access = kernel.effects.pointers[i];
+    task.barrier = kernel.effects.unknown;
+    task.frozen = kernel.refusal;
+    if (task.frozen.empty() && may_read_own_stores_stale(task))
+      task.frozen = "it may read through the non-coherent cache what it has just written";
+    if (task.frozen.empty()) task.alone = kernel.alone;
+  }
+
+ private:
+  std::map<std::pair<std::uint64_t, std::vector<ir::Slot>>, Rewritable> known_;
+};
+
+class Dependencies {
+ public:
+  std::vector<std::uint32_t> add(const Task& task, std::uint32_t index) {
+    std::vector<std::uint32_t> after;
+    if (barrier_) after.push_back(*barrier_);
+    if (!task.barrier.empty()) {
+      for (std::uint32_t i = barrier_ ? *barrier_ + 1 : 0; i < index; ++i) after.push_back(i);
+      barrier_ = index;
+      regions_.clear();
+    }
+    for (const TaskPointer& pointer : task.pointers) {
+      if (task.barrier.empty() && pointer.is_used()) use(pointer.region, pointer.access.writes, index, after);
+    }
+    // Calls may share what we cannot see, such as the work area of one FFT plan.
+    if (task.is_call) use(hidden_state, true, index, after);
+    std::ranges::sort(after);
+    after.erase(std::unique(after.begin(), after.end()), after.end());
+    std::erase(after, index);
+    return after;
+  }
+
+ private:
+  static constexpr std::uint32_t hidden_state = UINT32_MAX;
+
+  struct History {
+    std::optional<std::uint32_t> writer;
+    std::vector<std::uint32_t> readers;  ///< since the writer
+  };
+
+  void use(std::uint32_t region, bool writes, std::uint32_t index, std::vector<std::uint32_t>& after) {
+    History& history = regions_[region];
+    if (history.writer) after.push_back(*history.writer);
+    if (!writes) return history.readers.push_back(index);
+    after.insert(after.end(), history.readers.begin(), history.readers.end());
+    history = {index, {}};
+  }
+
+  std::map<std::uint32_t, History> regions_;
+  std::optional<std::uint32_t> barrier_;
+};
+
+}  // namespace
+
+Outline outline_of(const Run& run, const Pattern& pattern, std::span<const std::uint64_t> changed,
+                   std::span<std::uint64_t> baked) {
+  Outline outline;
+  for (const Note& note : run.notes()) {
+    Task& task = outline.tasks.emplace_back();
+    task.is_call = note.kernel == nullptr;
+    task.name = run.name_of(note);
+    task.kernel = note.identity;
+    task.shape = note.shape;
+    for (std::uint32_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i) {
+      const NotedPointer& noted = run.pointers()[i];
+      const bool known = noted.kind == Kind::known;
+      task.pointers.push_back({noted,
+                               i,
+                               known ? pattern.identity(i) : 0,
+                               known ? pattern.region(i) : 0,
+                               {true, noted.is_written}});
+    }
+    if (!task.is_call)
+      describe_launch(task, note, run, std::as_bytes(changed), std::as_writable_bytes(baked));
+  }
+  return outline;
+}
+
+void analyse(Outline& outline) {
+  Examiner examiner;
+  Dependencies dependencies;
+  for (std::uint32_t i = 0; i < outline.tasks.size(); ++i) {
+    Task& task = outline.tasks[i];
+    if (!task.is_call) examiner.examine(task);
+    const auto is_foreign = [](const TaskPointer& pointer) {
+      return pointer.is_used() && pointer.noted.kind == Kind::foreign;
+    };
+    if (task.barrier.empty() && std::ranges::any_of(task.pointers, is_foreign)) {
+      task.barrier = "it uses another library's memory, whose extent is unknown without device_span()";
+    }
+    task.after = dependencies.add(task, i);
+  }
+}
+
+}  // namespace ptxbind::detail

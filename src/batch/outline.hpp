@@ -1,0 +1,65 @@
+// A run as the optimiser sees it: a copy that another thread can work on, with what each task depends on.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batch/pattern.hpp"
+#include "dispatch/module_state.hpp"
+#include "ir/bake.hpp"
+#include "ir/effects.hpp"
+
+namespace ptxbind::detail {
+
+struct TaskPointer {
+  NotedPointer noted;
+  std::uint32_t index = 0;  ///< among the run's pointers
+  std::uint32_t identity = 0;
+  std::uint32_t region = 0;
+  ir::Access access{};
+
+  bool is_used() const { return noted.kind != NotedPointer::Kind::null && (access.reads || access.writes); }
+};
+
+struct TaskParameter {
+  std::string name;
+  std::size_t offset;  ///< in the run's bytes
+  std::size_t size;
+};
+
+struct Task {
+  std::string name;
+  bool is_call = false;
+  std::uint64_t kernel = 0;  ///< its serial
+  std::shared_ptr<const ParsedPtx> ptx;
+  std::string symbol;
+  bool runs_machine_code = false;
+  Shape shape;
+  std::vector<TaskParameter> parameters;
+  std::vector<TaskPointer> pointers;
+  std::vector<ir::Constant> constants;  ///< integers that have never changed, and null pointers
+
+  // Filled in by analyse().
+  std::vector<std::uint32_t> after;         ///< earlier tasks that it must follow
+  std::string barrier;                      ///< why it keeps its place among all others
+  std::shared_ptr<const ir::Module> alone;  ///< the kernel on its own; null if no rewrite is safe
+  std::string frozen;                       ///< why that is null
+};
+
+struct Outline {
+  std::vector<Task> tasks;
+  bool grids_vary = false;
+  bool slices_move = false;  ///< so that two slices of a buffer, apart now, may overlap later
+};
+
+/// `changed` has a bit for each bit of the run's words that has ever changed. `baked` gets those that the
+/// outline takes for constant.
+Outline outline_of(const Run& run, const Pattern& pattern, std::span<const std::uint64_t> changed,
+                   std::span<std::uint64_t> baked);
+
+/// Finds what each task reads and writes, and from that its place.
+void analyse(Outline& outline);
+
+}  // namespace ptxbind::detail

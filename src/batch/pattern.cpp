@@ -1,0 +1,86 @@
+#include "batch/pattern.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace ptxbind::detail {
+namespace {
+
+constexpr std::uint32_t none = UINT32_MAX;
+constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+void append(Pattern::Key& key, std::uint64_t word) {
+  key.words.push_back(word);
+  key.hash = (std::rotl(key.hash, 23) ^ word) * golden_ratio;
+}
+
+std::uint64_t pair(std::uint64_t high, std::uint64_t low) { return high << 32 | low; }
+
+}  // namespace
+
+void Pattern::find_identities(const std::vector<NotedPointer>& pointers) {
+  identities_.assign(pointers.size(), none);
+  targets_.clear();
+  // Open addressing: this runs on every submit, and a std::unordered_map would cost more than the launches
+  // save.
+  buckets_.assign(std::bit_ceil(2 * pointers.size() + 2), none);
+  const int shift = 64 - std::countr_zero(buckets_.size());
+  for (std::size_t i = 0; i < pointers.size(); ++i) {
+    const NotedPointer& pointer = pointers[i];
+    if (pointer.kind != NotedPointer::Kind::known) continue;
+    std::size_t bucket = pointer.address * golden_ratio >> shift;
+    while (buckets_[bucket] != none && targets_[buckets_[bucket]].address != pointer.address) {
+      bucket = (bucket + 1) & (buckets_.size() - 1);
+    }
+    if (buckets_[bucket] == none) {
+      buckets_[bucket] = targets_.size();
+      targets_.push_back({pointer.address, pointer.reach, none});
+    }
+    identities_[i] = buckets_[bucket];
+    AddressRange& reach = targets_[identities_[i]].reach;
+    reach = {std::min(reach.begin, pointer.reach.begin), std::max(reach.end, pointer.reach.end)};
+  }
+}
+
+/// A region is named after its first identity, which does not depend on where in memory it lies.
+void Pattern::find_regions() {
+  by_address_.resize(targets_.size());
+  std::iota(by_address_.begin(), by_address_.end(), 0);
+  std::ranges::sort(by_address_, {},
+                    [this](std::uint32_t identity) { return targets_[identity].reach.begin; });
+  for (auto first = by_address_.begin(); first != by_address_.end();) {
+    auto last = first;
+    for (std::uint64_t end = targets_[*first].reach.end;
+         last != by_address_.end() && targets_[*last].reach.begin < end; ++last) {
+      end = std::max(end, targets_[*last].reach.end);
+    }
+    last = std::max(last, first + 1);
+    const std::uint32_t name = *std::min_element(first, last);
+    for (; first != last; ++first) targets_[*first].region = name;
+  }
+}
+
+void Pattern::describe(const Run& run) {
+  find_identities(run.pointers());
+  find_regions();
+  any_grid_.words.clear();
+  any_grid_.hash = 0;
+  for (const Note& note : run.notes()) {
+    const auto& block = note.shape.block;
+    append(any_grid_, note.identity);
+    append(any_grid_, pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22));
+    append(any_grid_, pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0)));
+    for (std::size_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i) {
+      const NotedPointer& pointer = run.pointers()[i];
+      const auto use = static_cast<std::uint32_t>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
+      append(any_grid_, pair(pointer.slot.parameter << 3 | use, pointer.slot.offset));
+      if (identities_[i] != none) append(any_grid_, pair(identity(i), region(i)));
+    }
+  }
+  exact_ = any_grid_;
+  for (const Note& note : run.notes())
+    append(exact_, pair(note.shape.grid[0], note.shape.grid[1] << 16 | note.shape.grid[2]));
+}
+
+}  // namespace ptxbind::detail

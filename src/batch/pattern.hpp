@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "batch/run.hpp"
+
+namespace ptxbind::detail {
+
+/// All that decides the order of a run's work: its kernels and blocks, and which of its pointers are equal or
+/// may overlap. Addresses are no part of it, so swapping two buffers gives the same pattern.
+class Pattern {
+ public:
+  struct Key {
+    std::vector<std::uint64_t> words;
+    std::uint64_t hash = 0;
+    bool operator==(const Key&) const = default;
+  };
+
+  /// Describes `run`, reusing the memory of the last.
+  void describe(const Run& run);
+
+  const Key& key(bool with_grids) const { return with_grids ? exact_ : any_grid_; }
+
+  /// Equal for equal addresses. Null and foreign pointers have neither this nor a region.
+  std::uint32_t identity(std::size_t pointer) const { return identities_[pointer]; }
+
+  /// Pointers of different regions cannot reach the same byte.
+  std::uint32_t region(std::size_t pointer) const { return targets_[identities_[pointer]].region; }
+
+ private:
+  struct Target {
+    std::uint64_t address;
+    AddressRange reach;
+    std::uint32_t region;
+  };
+
+  void find_identities(const std::vector<NotedPointer>& pointers);
+  void find_regions();
+
+  std::vector<std::uint32_t> identities_;
+  std::vector<Target> targets_;
+  std::vector<std::uint32_t> buckets_;
+  std::vector<std::uint32_t> by_address_;
+  Key exact_;
+  Key any_grid_;
+};
+
+}  // namespace ptxbind::detail

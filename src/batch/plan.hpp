@@ -1,0 +1,69 @@
+// How the runs of one pattern are carried out, from the first plain graph to the fastest rewritten one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batch/optimizer.hpp"
+#include "batch/replay.hpp"
+#include "batch/tuner.hpp"
+
+namespace ptxbind::detail {
+
+/// What a batch's plans share.
+struct Workshop {
+  Workshop(const StreamState& on, const BatchOptions& chosen) : stream(on), options(chosen), captures(on) {}
+
+  const StreamState& stream;
+  BatchOptions options;
+  Captures captures;
+  BatchCounts counts;
+  std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
+};
+
+class Plan {
+ public:
+  Plan(Workshop& workshop, const Run& run, bool grids_vary);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan();
+
+  /// False, with nothing queued, if the graph could not be made ready.
+  bool launch(const Run& run, const Pattern& pattern);
+
+  /// The one that ran last.
+  const Schedule& schedule() const { return last_->schedule(); }
+
+  /// Where optimising stands, and the times of the alternatives.
+  std::vector<std::string> remarks() const;
+
+ private:
+  bool baked_values_hold(const Run& run);
+  void fall_back();
+  void advance(const Run& run, const Pattern& pattern);
+  void keep_winner(const std::vector<float>& times);
+  Replay& choose();
+
+  Workshop& workshop_;
+  bool grids_vary_;
+  bool slices_move_ = false;
+
+  // A bit for each bit of the run's words.
+  std::vector<std::uint64_t> first_;
+  std::vector<std::uint64_t> changed_;
+  std::vector<std::uint64_t> baked_;
+
+  Replay as_noted_;
+  std::vector<std::unique_ptr<Replay>> optimized_;
+  Replay* last_ = &as_noted_;
+  std::shared_ptr<Optimization> optimization_;
+  std::optional<Tuner> tuner_;
+  bool is_started_ = false;
+  std::size_t replays_until_start_;
+  std::size_t fallbacks_ = 0;
+  std::vector<std::string> findings_;
+};
+
+}  // namespace ptxbind::detail

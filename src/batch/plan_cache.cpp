@@ -1,0 +1,61 @@
+#include "batch/plan_cache.hpp"
+
+#include <algorithm>
+
+namespace ptxbind::detail {
+namespace {
+
+constexpr std::size_t most_plans = 128;
+
+// Making a plan costs about as much as launching its run twice, and 16 launches more. Past a first allowance
+// that may take a fiftieth of the launches seen, so a program whose plans never pay loses little by them.
+constexpr std::uint64_t first_allowance = 4096;
+constexpr std::uint64_t launches_for_each_spent = 50;
+std::uint64_t cost_of_plan(const Run& run) { return 16 + 2 * run.notes().size(); }
+
+}  // namespace
+
+std::shared_ptr<Plan> PlanCache::find(const Pattern::Key& key) {
+  const auto found = plans_.find(key.hash);
+  if (found == plans_.end() || found->second.key != key) return nullptr;
+  found->second.last_use = ++clock_;
+  return found->second.plan;
+}
+
+std::uint64_t PlanCache::sight(const Pattern::Key& key) {
+  auto& [newer, older] = sightings_[(key.hash >> 32) % sightings_.size()];
+  if (newer.hash != key.hash) std::swap(newer, older);
+  if (newer.hash != key.hash) newer = {key.hash, 0};
+  return ++newer.count;
+}
+
+std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern::Key& key, bool grids_vary) {
+  if (launches_spent_ + cost_of_plan(run) > first_allowance + launches_seen_ / launches_for_each_spent)
+    return nullptr;
+  launches_spent_ += cost_of_plan(run);
+  if (plans_.size() >= most_plans) {
+    plans_.erase(
+        std::ranges::min_element(plans_, {}, [](const auto& entry) { return entry.second.last_use; }));
+  }
+  ++workshop_.counts.new_plans;
+  return (plans_[key.hash] = {key, std::make_shared<Plan>(workshop_, run, grids_vary), ++clock_}).plan;
+}
+
+std::shared_ptr<Plan> PlanCache::find(const Run& run, const Pattern& pattern) {
+  launches_seen_ += run.notes().size();
+  const Pattern::Key& exact = pattern.key(/*with_grids=*/true);
+  if (auto plan = find(exact)) return plan;
+  if (sight(exact) >= 2) {
+    if (auto plan = add(run, exact, false)) return plan;
+  }
+  // Where only the grids keep changing, one plan serves them all.
+  const Pattern::Key& any_grid = pattern.key(/*with_grids=*/false);
+  if (auto plan = find(any_grid)) return plan;
+  return run.notes().size() > 1 && sight(any_grid) >= 4 ? add(run, any_grid, true) : nullptr;
+}
+
+void PlanCache::drop(const Plan& plan) {
+  std::erase_if(plans_, [&](const auto& entry) { return entry.second.plan.get() == &plan; });
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,80 @@
+// Noted work, as flat arrays that keep their capacity from one submit to the next.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <ptxbind/batch.hpp>
+
+#include "dispatch/allocation.hpp"
+#include "dispatch/loaded_kernel.hpp"
+
+namespace ptxbind::detail {
+
+struct NotedPointer {
+  enum class Kind : std::uint8_t { null, known, foreign };
+
+  ir::Slot slot{};
+  Kind kind = Kind::null;
+  bool is_written = false;  ///< by a call; a kernel's PTX says so itself
+  std::uint64_t address = 0;
+  AddressRange reach{};  ///< of a known pointer
+};
+
+/// A launch, or a call with a key.
+struct Note {
+  LoadedKernel* kernel = nullptr;  ///< null for a call
+  std::uint64_t identity = 0;      ///< the kernel's serial, or a hash of the key
+  Shape shape{};
+  std::uint32_t offset = 0;  ///< of its bytes: a launch's arguments, or a call's key and buffers
+  std::uint32_t size = 0;
+  std::uint32_t first_pointer = 0;
+  std::uint32_t pointer_count = 0;
+  std::uint32_t call = 0;
+  std::uint32_t key_size = 0;
+};
+
+/// Notes that can go into one graph, and the action that ends them.
+class Run {
+ public:
+  void add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
+                  std::span<const Argument> arguments);
+  void add_call(Context& context, std::string_view key, std::span<const BufferUse> reads,
+                std::span<const BufferUse> writes, Action call);
+  void clear();
+
+  const std::vector<Note>& notes() const { return notes_; }
+  const std::vector<NotedPointer>& pointers() const { return pointers_; }
+
+  /// Every note's bytes. Each starts a new word and is padded with zeros.
+  std::span<const std::uint64_t> words() const { return {words_.data(), used_words_}; }
+  const std::byte* bytes() const { return reinterpret_cast<const std::byte*>(words_.data()); }
+
+  std::string_view bytes_of(const Note& note) const {
+    return {reinterpret_cast<const char*>(bytes()) + note.offset, note.size};
+  }
+  std::string_view key_of(const Note& note) const { return bytes_of(note).substr(0, note.key_size); }
+  std::string name_of(const Note& note) const {
+    return note.kernel != nullptr ? note.kernel->name() : "call " + std::string(key_of(note));
+  }
+  const Action& call_of(const Note& note) const { return calls_[note.call]; }
+
+  /// Without a plan: one by one, as noted.
+  void launch_plainly(const StreamState& stream);
+
+  Action ending;
+
+ private:
+  std::byte* append(Note& note, std::size_t size);
+
+  std::vector<Note> notes_;
+  std::vector<NotedPointer> pointers_;
+  std::vector<std::uint64_t> words_;
+  std::size_t used_words_ = 0;
+  std::vector<Action> calls_;
+  std::vector<void*> argument_pointers_;
+};
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <ptxbind/module.hpp>
+
+namespace ptxbind {
+
+/// A kernel with some integers or null pointers compiled in. It takes all of the kernel's arguments; a call
+/// with other values, or on another device, runs the original.
+class PTXBIND_API BakedKernel {
+ public:
+  struct Value {
+    std::string_view parameter;
+    Argument value;
+  };
+
+  /// Compiles it for the current device.
+  BakedKernel(const Kernel& kernel, std::initializer_list<Value> values);
+
+  /// Why every call runs the original; empty if baking was safe.
+  std::string refusal() const;
+
+  template <class... Args>
+  void operator()(const Launch& shape, Args&&... args) const {
+    const std::array<Argument, sizeof...(Args)> arguments{Argument(std::forward<Args>(args))...};
+    launch(shape, arguments);
+  }
+
+  void launch(const Launch& launch, std::span<const Argument> arguments) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ptxbind

@@ -1,0 +1,114 @@
+// Sequences of launches, replayed as an optimised graph with the results of plain launches.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <ptxbind/export.hpp>
+#include <ptxbind/pointer.hpp>
+#include <ptxbind/stream.hpp>
+
+namespace ptxbind {
+
+namespace detail {
+class BatchState;
+}
+
+/// Each rewrite can be turned off. None changes a result.
+struct BatchOptions {
+  bool merge = true;             ///< independent launches of one kernel become one
+  bool fuse = true;              ///< element-wise launches become one kernel
+  bool bake = true;              ///< integers and null pointers that stay the same become constants
+  bool dependent_launch = true;  ///< a kernel starts up while its predecessor ends
+  bool tune = true;  ///< time the alternatives on the program's own iterations, and keep the fastest
+};
+
+/// A run is the work between two of: a submit, a plain call(), an upload, a read, a cooperative or cluster
+/// launch.
+struct BatchCounts {
+  std::size_t submits = 0;
+  std::size_t plain_runs = 0;  ///< launched one by one
+  std::size_t new_plans = 0;
+  std::size_t replays = 0;            ///< runs that went through a plan
+  std::size_t rewritten_replays = 0;  ///< those with a rewritten kernel
+  std::size_t fallbacks = 0;          ///< times that a baked value or a fused range changed
+  std::size_t launches_noted = 0;
+  std::size_t launches_run = 0;  ///< fewer, by merging and fusion
+};
+
+/// Memory that another library's call touches: a Buffer, a Slice, device_span() or device_ptr().
+struct BufferUse {
+  template <class T>
+  BufferUse(const detail::Elements<T>& elements)
+      : reference(elements.memory().reference()), bytes(elements.size_bytes()) {}
+  template <class T>
+  BufferUse(const Ptr<T>& pointer) : reference(pointer.reference()), bytes(reference.promised_bytes) {}
+
+  detail::Reference reference;
+  std::size_t bytes;
+};
+
+/// Notes the work that is given `.on(batch)`, and runs it at submit(). Keep it across iterations: it learns.
+/// Whatever depends on noted work submits it first, and so does the destructor.
+class PTXBIND_API Batch {
+ public:
+  using NativeCall = std::function<void(CUstream_st*)>;
+
+  explicit Batch(const Stream& stream = Stream(), const BatchOptions& options = {});
+  Batch(Batch&& other) noexcept;
+  Batch& operator=(Batch&& other) noexcept;
+  ~Batch();
+
+  /// Asynchronous, as if everything noted had been launched on the stream in that order.
+  void submit();
+
+  /// Runs `f` with the native stream when the batch is submitted, after all earlier work and before all
+  /// later.
+  void call(NativeCall f);
+
+  /// The same for an `f` that only queues work on the stream, and touches no buffer of the program but those
+  /// named. Its work is captured and replayed, so `f` runs again only now and then: put whatever else it
+  /// depends on into `key`.
+  void call(std::string_view key, std::initializer_list<BufferUse> reads,
+            std::initializer_list<BufferUse> writes, NativeCall f);
+
+  /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
+  void wait_for_compiler();
+
+  BatchCounts counts() const;
+
+  /// The counts, and for the latest submit what was merged, fused or baked, and why not.
+  std::string explain() const;
+
+  /// The plans of the latest submit, for `dot`.
+  std::string graphviz() const;
+
+  const Stream& stream() const;
+  operator Queue() const { return queue_; }
+
+ private:
+  friend class BatchScope;
+  detail::BatchState& state() const;
+
+  std::unique_ptr<detail::BatchState> state_;
+  Queue queue_;
+};
+
+/// Sends this thread's work that has no `.on(..)` to a batch, and submits it at the end of the scope.
+class PTXBIND_API BatchScope {
+ public:
+  explicit BatchScope(Batch& batch);
+  BatchScope(const BatchScope&) = delete;
+  BatchScope& operator=(const BatchScope&) = delete;
+  ~BatchScope();
+
+ private:
+  detail::BatchState* batch_;
+  detail::QueueState* previous_;
+};
+
+}  // namespace ptxbind
