@@ -26,6 +26,7 @@ if get_option('tests') and not meson.is_subproject()
   cudart = not nvcc.found() ? disabler() : declare_dependency(
     include_directories: include_directories(toolkit_root / 'include', is_system: true),
     dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
+  cufft = nvcc.found() ? cpp.find_library('cufft', dirs: toolkit_libraries) : disabler()
   subdir('examples')
   subdir('tests')
   subdir('tools/bench')

@@ -12,7 +12,27 @@ test_environment = environment({
   'PTXBIND_TEST_BUILD': meson.project_build_root(),
   'PTXBIND_TEST_NVCC': nvcc.found() ? nvcc.full_path() : '',
 })
-test_run = {'env': test_environment, 'timeout': 1500}
+test_run = {'env': test_environment, 'depends': sim_library, 'timeout': 1500}
+
+needs_nvcc = files('support/needs_nvcc.cpp')
+needs_shared = files('support/needs_shared.cpp')
+generate = [ptxbind_command, 'generate', '-q', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@']
+generated = {'output': ['@BASENAME@.hpp', '@BASENAME@.cpp'], 'depfile': '@BASENAME@.d'}
+
+# Wrappers for the reference files, in namespace `reference`.
+reference_folder = meson.project_source_root() / '../shared/reference'
+has_reference = nvcc.found() and fs.is_dir(reference_folder)
+if has_reference
+  reference_files = []
+  foreach file : ['copyunpad_wrapper.go', 'elembinop.cu', 'exchange_wrapper.go', 'madd2_wrapper.go']
+    reference_files += custom_target('reference-' + file, input: reference_folder / file, kwargs: generated,
+      command: [generate, '--namespace', 'reference', file.endswith('.cu') ? ['--nvcc', nvcc, '--arch', '75,90'] : []])
+  endforeach
+  reference_wrappers = declare_dependency(
+    link_whole: static_library('reference-wrappers', reference_files, dependencies: ptxbind_dep),
+    sources: [reference_files[0][0], reference_files[1][0], reference_files[2][0], reference_files[3][0]],
+    include_directories: '.', dependencies: ptxbind_dep)
+endif
 
 subdir('base')
 subdir('ir')

@@ -1,0 +1,9 @@
+batch_sources = files('equivalence_test.cpp', 'random_kernels.cpp', 'random_program.cpp')
+if nvcc.found()
+  batch_sources += [files('host_test.cpp', 'plans_test.cpp'),
+    custom_target('steps', input: 'steps.cu', command: [generate, '--nvcc', nvcc, '--arch', '75'], kwargs: generated)]
+endif
+batch_sources += has_reference ? files('heun_test.cpp') : needs_shared
+
+test('batch', executable('batch-tests', batch_sources,
+  dependencies: [dispatch_dependencies, has_reference ? reference_wrappers : []], kwargs: test_program), kwargs: test_run)

@@ -1,0 +1,200 @@
+// A batch leaves the bits that plain launches leave. PTXBIND_TEST_SEQUENCES and PTXBIND_TEST_SEED set how
+// many random programs run, and which.
+#include <bit>
+#include <cstdlib>
+#include <map>
+
+#include "random_program.hpp"
+#include "support/gpu.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::test;
+
+namespace {
+
+using Bits = std::vector<std::uint32_t>;
+using Kind = Operation::Kind;
+
+int setting_or(const char* name, int fallback) {
+  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : fallback;
+}
+
+/// The memory that programs work on: buffers of ours, and one that belongs to another library.
+class Machine {
+ public:
+  explicit Machine(const Module& module) : module_(module) {
+    for (int i = 0; i < array_count; ++i) buffers_.emplace_back(array_size);
+    raw().cuMemAlloc(&foreign_, array_size * sizeof(float));
+  }
+  Machine(const Machine&) = delete;
+  ~Machine() { raw().cuMemFree.attempt(foreign_); }
+
+  /// With no batch, everything goes straight to the stream.
+  Bits run(const std::vector<Iteration>& program, unsigned seed, const Stream& stream, Batch* batch) {
+    reset(seed);
+    for (const Iteration& iteration : program) {
+      arrays_ = iteration.arrays;
+      for (const Operation& operation : iteration.operations) perform(operation, stream, batch);
+      if (batch == nullptr) continue;
+      batch->submit();
+      batch->wait_for_compiler();
+    }
+    return collect();
+  }
+
+ private:
+  struct Pointers {
+    DevicePointer<float> out, a, b;
+  };
+
+  void reset(unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<float> values(array_size);
+    for (Buffer<float>& buffer : buffers_) {
+      for (float& value : values) value = std::uniform_real_distribution<float>(-0.5F, 1)(random);
+      buffer.upload(values);
+    }
+    raw().cuMemcpyHtoDAsync(foreign_, values.data(), array_size * sizeof(float), nullptr);
+    state().set(0.5F);
+    reads_.clear();
+  }
+
+  Bits collect() {
+    std::vector<float> all(array_size);
+    synchronize();
+    raw().cuMemcpyDtoHAsync(all.data(), foreign_, array_size * sizeof(float), nullptr);
+    all.push_back(state().get());
+    const auto append = [&](const std::vector<float>& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
+    for (const Buffer<float>& buffer : buffers_) append(buffer.to_host());
+    for (const PendingRead<float>& read : reads_) append(read.get());
+    Bits bits;
+    for (const float value : all) bits.push_back(std::bit_cast<std::uint32_t>(value));
+    return bits;
+  }
+
+  Variable<float> state() const { return {module_, "state"}; }
+  Slice<float> slice(Place place, int n) { return buffers_[arrays_[place.array]].subspan(place.offset, n); }
+
+  Ptr<float> pointer(Place place, const Operation& op) {
+    const Slice<float> part = slice(place, op.n);
+    if (op.passing == Operation::Passing::foreign && place.array < 2) {
+      return device_ptr(place.array == 0 ? reinterpret_cast<float*>(foreign_) + place.offset : part.data());
+    }
+    const bool stays_within = op.kernel->kind != KernelKind::stencil && op.n >= 8;
+    return op.passing == Operation::Passing::span && stays_within ? device_span(part.data(), op.n)
+                                                                  : Ptr<float>(part);
+  }
+
+  void launch(const Operation& op, Queue queue) {
+    const int threads = op.block * op.layers * op.layers;
+    const int blocks = op.kernel->kind == KernelKind::strided ? 2 : (op.n + threads - 1) / threads;
+    const Launch shape = Launch{.grid = {blocks, op.layers, op.layers}, .block = op.block}.on(queue);
+    const Kernel& kernel = op.kernel->kernel;
+    const Ptr<float> out = pointer(op.out, op);
+    const Ptr<float> a = pointer(op.a, op);
+    const Ptr<float> b = op.b_is_null ? nullptr : pointer(op.b, op);
+    if (op.kernel->kind == KernelKind::in_struct) return kernel(shape, Pointers{out, a, b}, op.n, op.k, op.s);
+    if (op.kernel->kind == KernelKind::loads_pointer)
+      return kernel(shape, table_holding(out), a, b, op.n, op.k, op.s);
+    if (op.passing == Operation::Passing::integer)
+      return kernel(shape, DevicePointer<float>(out).address(), a, b, op.n, op.k, op.s);
+    kernel(shape, out, a, b, op.n, op.k, op.s);
+  }
+
+  /// Made once for each address, so that using it breaks no run in two.
+  Slice<DevicePointer<float>> table_holding(DevicePointer<float> pointer) {
+    auto& table = tables_[pointer.address()];
+    if (table.empty()) table = Buffer<DevicePointer<float>>(std::vector{pointer});
+    return table;
+  }
+
+  void call(const Operation& op, const Stream& stream, Batch* batch) {
+    const Slice<float> out = slice(op.out, op.n);
+    const Slice<float> a = slice(op.a, op.n);
+    const auto copy = [to = DevicePointer<float>(out), from = DevicePointer<float>(a),
+                       bytes = a.size_bytes()](cuda::Stream native) {
+      raw().cuMemcpyAsync(to.address(), from.address(), bytes, native);
+    };
+    if (batch == nullptr) return copy(stream.native());
+    if (op.kind == Kind::call) return batch->call(copy);
+    batch->call("copy", {a}, {out}, copy);
+  }
+
+  void perform(const Operation& op, const Stream& stream, Batch* batch) {
+    const Queue queue = batch != nullptr ? Queue(*batch) : Queue(stream);
+    switch (op.kind) {
+      case Kind::launch:
+        return launch(op, queue);
+      case Kind::direct_launch:
+        return launch(op, batch != nullptr && op.k % 2 == 0 ? Queue() : Queue(stream));
+      case Kind::fill:
+        return slice(op.out, op.n).fill(op.s, queue);
+      case Kind::copy:
+        return slice(op.out, op.n).copy_from(slice(op.a, op.n), queue);
+      case Kind::upload:
+        return op.k % 2 == 0 ? slice(op.out, op.n).upload(std::vector(op.n, op.s), queue)
+                             : slice(op.out, op.n).upload(std::vector(op.n, op.s));
+      case Kind::read:
+        return reads_.push_back(slice(op.a, op.n).read(queue));
+      case Kind::set_variable:
+        return state().set(op.s);
+      default:
+        return call(op, stream, batch);
+    }
+  }
+
+  Module module_;
+  std::vector<Buffer<float>> buffers_;
+  cuda::Address foreign_ = 0;
+  std::array<int, array_count> arrays_{};
+  std::vector<PendingRead<float>> reads_;
+  std::map<std::uint64_t, Slice<DevicePointer<float>>> tables_;
+};
+
+BatchOptions random_options(std::mt19937& random) {
+  if (random() % 8 == 0)
+    return {.merge = false, .fuse = false, .bake = false, .dependent_launch = false, .tune = false};
+  const auto mostly = [&] { return random() % 4 != 0; };
+  return {.merge = mostly(),
+          .fuse = mostly(),
+          .bake = mostly(),
+          .dependent_launch = mostly(),
+          .tune = random() % 24 == 0};
+}
+
+}  // namespace
+
+TEST_CASE("random programs give the same bits in a batch") {
+  constexpr int sequences_for_each_module = 100;
+  const int sequences = setting_or("PTXBIND_TEST_SEQUENCES", 300);
+  const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
+  std::map<std::string, int> seen{{"  fused\n", 0},          {"  merged\n", 0}, {"  baked", 0},
+                                  {"  dependent launch", 0}, {"fell back", 0},  {"keeps its place", 0}};
+  for (int first = first_seed; first < first_seed + sequences; first += sequences_for_each_module) {
+    std::mt19937 module_random(first);
+    const std::vector<RandomKernel> kernels = random_kernels(module_random, 44);
+    for (int seed = first; seed < std::min(first + sequences_for_each_module, first_seed + sequences);
+         ++seed) {
+      std::mt19937 random(seed);
+      Machine machine(kernels.front().kernel.module());
+      const BatchOptions options = random_options(random);
+      const std::vector<Iteration> program = random_program(random, kernels, options.tune ? 40 : 10);
+      const Stream stream(random() % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
+      Batch batch(stream, options);
+      const Bits expected = machine.run(program, seed, stream, nullptr);
+      const bool is_same = machine.run(program, seed, stream, &batch) == expected;
+      const std::string explanation = batch.explain();
+      INFO("seed " << seed << "\n" << explanation);
+      REQUIRE(is_same);
+      REQUIRE_THAT(explanation, !mentions("optimising failed") && !mentions("driver rejected") &&
+                                    !mentions("could not be"));
+      for (auto& [remark, count] : seen) count += explanation.find(remark) != std::string::npos ? 1 : 0;
+    }
+  }
+  for (const auto& [remark, count] : seen) {
+    INFO(remark);
+    if (remark != "  dependent launch" || Device::current().capability() >= 90) CHECK(count > 0);
+  }
+}

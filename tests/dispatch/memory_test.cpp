@@ -1,0 +1,108 @@
+#include <array>
+
+#include "basics.hpp"
+#include "support/gpu.hpp"
+
+using namespace ptxbind;
+using test::counting;
+
+TEST_CASE("buffers are made from sizes and ranges") {
+  CHECK(Buffer<double>(3).to_host() == std::vector<double>(3));
+  CHECK(Buffer(std::array{1, 2, 3}).to_host() == std::vector{1, 2, 3});
+  CHECK(Buffer<bool>{true, false}.to_host() == std::vector{true, false});
+  CHECK(Buffer<int>(0).to_host().empty());
+  CHECK(Buffer<int>::uninitialized(5).size() == 5);
+  CHECK_THROWS_WITH(Buffer<int>(-1), mentions("negative"));
+  CHECK_THROWS_WITH(Buffer<int>(SIZE_MAX / 2), mentions("64 bits"));
+}
+
+TEST_CASE("running out of memory is an error, and the next allocation works") {
+  CHECK_THROWS_WITH(Buffer<char>(std::size_t{1} << 45),
+                    mentions("35184372088832 bytes") && mentions("OUT_OF_MEMORY"));
+  CHECK(Buffer<char>(1).to_host()[0] == 0);
+}
+
+TEST_CASE("a slice keeps its buffer alive") {
+  Slice<int> slice = Buffer<int>(counting<int>(10)).subspan(2, 6).subspan(1);
+  kernels::increment(linear(5), slice, 5);
+  CHECK(slice.to_host() == counting<int>(5, 4));
+  CHECK(slice.as<char>().size() == 20);
+  CHECK_THROWS_WITH(slice.as<double>(), mentions("whole number"));
+  CHECK_THROWS_WITH(slice.subspan(3, 3), mentions("does not lie within 5"));
+  CHECK_THROWS_WITH(slice.subspan(2, SIZE_MAX), mentions("does not lie within 5"));
+  CHECK_THROWS_WITH(slice.subspan(6), mentions("does not lie within 5"));
+}
+
+TEST_CASE("a moved-from buffer is empty") {
+  Buffer<int> first(4);
+  const Buffer<int> second = std::move(first);
+  CHECK(first.empty());  // NOLINT(bugprone-use-after-move)
+  CHECK(second.size() == 4);
+}
+
+TEST_CASE("copies check sizes and overlap before they write") {
+  Buffer<int> buffer(counting<int>(8));
+  CHECK_THROWS_WITH(buffer.upload(counting<int>(7)), mentions("7 elements") && mentions("buffer of 8"));
+  CHECK_THROWS_WITH(buffer.copy_from(Buffer<int>(9)), mentions("9 elements"));
+  CHECK_THROWS_WITH(buffer.subspan(0, 4).copy_from(buffer.subspan(3, 4)), mentions("overlap"));
+  buffer.subspan(0, 4).copy_from(buffer.subspan(4, 4));
+  CHECK(buffer.to_host() == std::vector{4, 5, 6, 7, 4, 5, 6, 7});
+}
+
+TEMPLATE_TEST_CASE("fills and copies work for elements of any size", "", (std::array<char, 1>),
+                   (std::array<char, 2>), (std::array<char, 3>), (std::array<char, 4>), (std::array<char, 8>),
+                   (std::array<char, 12>), (std::array<char, 16>)) {
+  const std::size_t n = GENERATE(37, 300'000);
+  const bool batched = GENERATE(false, true);
+  Batch batch;
+  const Queue queue = batched ? Queue(batch) : Queue();
+  TestType value{};
+  std::iota(value.begin(), value.end(), 1);
+  Buffer<TestType> filled(n + 2);
+  Buffer<TestType> copy(n + 2);
+  filled.subspan(1, n).fill(value, queue);
+  copy.copy_from(filled, queue);
+  std::vector<TestType> expected(n + 2, value);
+  expected.front() = expected.back() = {};
+  CHECK((copy.to_host() == expected));
+}
+
+TEST_CASE("queued uploads take their bytes at once, and queued reads keep their place") {
+  const Stream stream(Stream::Mode::non_blocking);
+  Buffer<unsigned> delay(1);
+  Buffer<int> buffer(3);
+  Buffer<int> source = Buffer<int>::pinned(3);
+  const std::span<int> host = source.host_span();
+  host[0] = 5;
+  kernels::slow_store(Launch{}.on(stream), delay, 1, test::slow_rounds());
+  buffer.upload(host, stream);
+  host[0] = 9;
+  const PendingRead<int> before = buffer.read(stream);
+  kernels::increment(linear(3).on(stream), buffer, 3);
+  CHECK(buffer.to_host() == std::vector{6, 1, 1});
+  CHECK(before.get() == std::vector{5, 0, 0});
+}
+
+TEST_CASE("pinned and managed buffers are shared with the host") {
+  Buffer<unsigned> buffer =
+      GENERATE(true, false) ? Buffer<unsigned>::pinned(2) : Buffer<unsigned>::managed(2);
+  const Stream stream(Stream::Mode::non_blocking);
+  buffer.host_span()[1] = 4;
+  kernels::slow_store(Launch{}.on(stream), buffer, 3, test::slow_rounds());
+  CHECK(buffer.host_span()[0] == 3);
+  CHECK(buffer.to_host() == std::vector<unsigned>{3, 4});
+  CHECK_THROWS_WITH(Buffer<int>(1).host_span(), mentions("pinned or managed"));
+}
+
+TEST_CASE("another library's memory is passed with device_ptr") {
+  Buffer<int> any(1);
+  cuda::Address address = 0;
+  test::raw().cuMemAlloc(&address, sizeof(int));
+  test::raw().cuMemsetD32Async(address, 41, 1, nullptr);
+  kernels::increment(linear(1), device_ptr(reinterpret_cast<int*>(address)), 1);
+  int value = 0;
+  test::raw().cuMemcpyDtoHAsync(&value, address, sizeof value, nullptr);
+  synchronize();
+  test::raw().cuMemFree(address);
+  CHECK(value == 42);
+}
