@@ -19,6 +19,9 @@ void report(std::string_view case_name, std::string_view contender, double value
 /// A file in `../shared/reference` (or under `$PTXBIND_TEST_SHARED`); empty where it is absent.
 std::string reference_path(const std::string& name);
 
+/// The last image of a generated module that is linked into this program.
+std::string embedded_ptx(std::string_view module);
+
 double median(std::vector<double> samples);
 
 /// The wall-clock seconds that `work` takes.

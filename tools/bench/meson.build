@@ -6,7 +6,20 @@ bench_dependencies = [ptxbind_dep, driver]
 if nvcc.found()
   nvcc_object = generator(nvcc, output: '@BASENAME@.cu.o', depfile: '@BASENAME@.cu.d',
     arguments: ['-std=c++20', '-O2', '-arch=sm_90', '-Xcompiler=-fPIC', '-MD', '-MF', '@DEPFILE@', '@EXTRA_ARGS@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  bench_dependencies += cudart
+  bench_dependencies += [cudart, image]
+
+  bench_kernels = {}
+  foreach name : ['micromagnetics', 'programs', 'scale_add']
+    bench_kernels += {name: custom_target(name, input: name + '.cu', kwargs: generated, build_by_default: false,
+      command: [generate, '--nvcc', nvcc, '--arch', '75,90',
+        name == 'micromagnetics' ? ['--instantiate', 'weighted_sum<{3,4,5,6}>'] : []])}
+  endforeach
+  bench_sources += [files('embedded_ptx.cpp', 'launch.cpp', 'programs_host.cpp', 'steps.cpp'),
+    nvcc_object.process('launch_peers.cu'), bench_kernels['programs'], bench_kernels['scale_add']]
+  if has_reference
+    bench_sources += [files('batches.cpp', 'cold_start.cpp', 'rk45.cpp'), bench_kernels['micromagnetics']]
+    bench_dependencies += [reference_wrappers, cufft]
+  endif
 
   cublas = cpp.find_library('cublas', dirs: toolkit_libraries, required: false)
   if cublas.found()

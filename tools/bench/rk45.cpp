@@ -1,0 +1,207 @@
+// An accepted Dormand-Prince step shaped like mumax3's in two dimensions: 89 launches, 20 fills, 6 copies, 36
+// cuFFT calls and 2 reads that the host waits for, on buffers from a pool.
+#include <cufft.h>
+
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "copyunpad_wrapper.hpp"
+#include "exchange_wrapper.hpp"
+#include "madd2_wrapper.hpp"
+#include "micromagnetics.hpp"
+#include "steps.hpp"
+
+namespace ptxbind::bench {
+namespace {
+
+using Field = std::array<Slice<float>, 3>;
+
+struct Term {
+  const Field& field;
+  float factor;
+};
+
+class Solver {
+ public:
+  explicit Solver(int n)
+      : n_(n),
+        padded_(4 * n * n),
+        spectra_{Buffer<float>(spectrum_size()), Buffer<float>(spectrum_size())},
+        tensor_(std::vector<float>((n + 1) * (n + 1), -0.05F / static_cast<float>(n * n))),
+        regions_(n * n) {
+    for (int i = 0; i < 24; ++i) pool_.emplace_back(Buffer<float>(n * n));
+    m_ = take();
+    k1_ = take();
+    cufftPlan2d(&forward_, 2 * n, 2 * n, CUFFT_R2C);
+    cufftPlan2d(&backward_, 2 * n, 2 * n, CUFFT_C2R);
+  }
+  Solver(const Solver&) = delete;
+  ~Solver() {
+    cufftDestroy(forward_);
+    cufftDestroy(backward_);
+  }
+
+  void reset() {
+    std::vector<float> values(n_ * n_);
+    for (int c = 0; c < 3; ++c) {
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = std::sin(0.37F * static_cast<float>(i * (c + 1)) + c);
+      m_[c].upload(values);
+      k1_[c].fill(0);
+    }
+  }
+
+  std::vector<float> result() const { return m_[0].to_host(); }
+  void read() const { largest_.to_host(); }
+
+  void stages(const Destination& to, float h) {
+    const Field m0 = take();
+    k2_ = take();
+    const Field k3 = take(), k4 = take(), k5 = take(), k6 = take();
+    for (int c = 0; c < 3; ++c) m0[c].copy_from(m_[c], to);
+    for (int c = 0; c < 3; ++c) reference::madd2(cells().on(to), m_[c], m_[c], 1, k1_[c], h / 5, n_ * n_);
+    torque(to, k2_);
+    sum(to, m_, {{m0, 1}, {k1_, h * 3 / 40}, {k2_, h * 9 / 40}});
+    torque(to, k3);
+    sum(to, m_, {{m0, 1}, {k1_, h * 44 / 45}, {k2_, h * -56 / 15}, {k3, h * 32 / 9}});
+    torque(to, k4);
+    sum(to, m_,
+        {{m0, 1},
+         {k1_, h * 19372 / 6561},
+         {k2_, h * -25360 / 2187},
+         {k3, h * 64448 / 6561},
+         {k4, h * -212 / 729}});
+    torque(to, k5);
+    sum(to, m_,
+        {{m0, 1},
+         {k1_, h * 9017 / 3168},
+         {k2_, h * -355 / 33},
+         {k3, h * 46732 / 5247},
+         {k4, h * 49 / 176},
+         {k5, h * -5103 / 18656}});
+    torque(to, k6);
+    sum(to, m_,
+        {{m0, 1},
+         {k1_, h * 35 / 384},
+         {k3, h * 500 / 1113},
+         {k4, h * 125 / 192},
+         {k5, h * -2187 / 6784},
+         {k6, h * 11 / 84}});
+    torque(to, k2_);
+    sum(to, m0,
+        {{k1_, 71.F / 57600},
+         {k3, -71.F / 16695},
+         {k4, 71.F / 1920},
+         {k5, -17253.F / 339200},
+         {k6, 22.F / 525},
+         {k2_, -1.F / 40}});
+    find_largest(to, m0);
+    for (const Field* field : {&m0, &k3, &k4, &k5, &k6}) give_back(*field);
+  }
+
+  void largest_torque(const Destination& to) { find_largest(to, k2_); }
+
+  void accept(const Destination& to) {
+    for (int c = 0; c < 3; ++c) k1_[c].copy_from(k2_[c], to);
+    give_back(k2_);
+  }
+
+ private:
+  int spectrum_size() const { return 2 * (n_ + 1) * 2 * n_; }
+  Launch cells() const { return linear(n_ * n_, 512); }
+  static Launch tiles(int nx, int ny) { return tiled(nx, ny, 1, {32, 32}); }
+
+  Field take() {
+    Field field;
+    for (Slice<float>& component : field) {
+      component = pool_.back();
+      pool_.pop_back();
+    }
+    return field;
+  }
+
+  void give_back(const Field& field) { pool_.insert(pool_.end(), field.begin(), field.end()); }
+
+  template <int Count>
+  void sum(const Destination& to, const Field& out, const Term (&terms)[Count]) const {
+    for (int c = 0; c < 3; ++c) {
+      kernels::Sum<Count> arguments{};
+      for (int t = 0; t < Count; ++t) {
+        arguments.values[t] = terms[t].field[c];
+        arguments.factors[t] = terms[t].factor;
+      }
+      kernels::weighted_sum<Count>(cells().on(to), out[c], arguments, n_ * n_);
+    }
+  }
+
+  void find_largest(const Destination& to, const Field& field) {
+    largest_.fill(0, to);
+    kernels::largest_square(Launch{.grid = 8, .block = 512}.on(to), largest_, field[0], field[1], field[2],
+                            n_ * n_);
+  }
+
+  void transform(const Destination& to, Buffer<float>& spectrum, bool forward) {
+    const auto call = [this, forward, real = padded_.data(),
+                       complex = reinterpret_cast<cufftComplex*>(spectrum.data())](CUstream_st* stream) {
+      cufftSetStream(forward ? forward_ : backward_, stream);
+      forward ? cufftExecR2C(forward_, real, complex) : cufftExecC2R(backward_, complex, real);
+    };
+    if (to.batch == nullptr) return call(to.stream.native());
+    to.batch->call(forward ? "forward" : "backward", {}, {padded_, spectrum}, call);
+  }
+
+  void to_spectrum(const Destination& to, int component, Buffer<float>& spectrum) {
+    padded_.fill(0, to);
+    kernels::pad_scaled(tiles(n_, n_).on(to), padded_, 2 * n_, m_[component], n_, n_, nullptr, 0.9F);
+    transform(to, spectrum, true);
+  }
+
+  void from_spectrum(const Destination& to, Buffer<float>& spectrum, const Slice<float>& field) {
+    transform(to, spectrum, false);
+    reference::copyunpad(tiles(n_, n_).on(to), field, n_, n_, 1, padded_, 2 * n_, 2 * n_, 1);
+  }
+
+  void torque(const Destination& to, const Field& b) {
+    kernels::normalize(cells().on(to), m_[0], m_[1], m_[2], nullptr, n_ * n_);
+    const Launch frequencies = tiles(n_ + 1, 2 * n_).on(to);
+    to_spectrum(to, 2, spectra_[0]);
+    kernels::multiply_z(frequencies, spectra_[0], tensor_, n_ + 1, 2 * n_);
+    from_spectrum(to, spectra_[0], b[2]);
+    for (int c = 0; c < 2; ++c) to_spectrum(to, c, spectra_[c]);
+    kernels::multiply_xy(frequencies, spectra_[0], spectra_[1], tensor_, tensor_, tensor_, n_ + 1, 2 * n_);
+    for (int c = 0; c < 2; ++c) from_spectrum(to, spectra_[c], b[c]);
+    reference::addexchange(tiles(n_, n_).on(to), b[0], b[1], b[2], m_[0], m_[1], m_[2], nullptr, 1,
+                           stiffness_, regions_, 1, 1, 1, n_, n_, 1, 0, 1);
+    kernels::torque(cells().on(to), b[0], b[1], b[2], m_[0], m_[1], m_[2], 0.1F, n_ * n_);
+  }
+
+  int n_;
+  Buffer<float> padded_;
+  std::array<Buffer<float>, 2> spectra_;
+  Buffer<float> tensor_;
+  Buffer<std::uint8_t> regions_;
+  Buffer<float> stiffness_{0.5F};
+  Buffer<float> largest_{0.0F};
+  std::vector<Slice<float>> pool_;
+  Field m_, k1_, k2_;
+  cufftHandle forward_ = 0;
+  cufftHandle backward_ = 0;
+};
+
+const Section section("rk45", [] {
+  for (const int n : {64, 128, 256}) {
+    Solver solver(n);
+    const Program program{.parts = {[&](const Destination& to, float dt) { solver.stages(to, dt); },
+                                    [&](const Destination& to, float /*dt*/) { solver.largest_torque(to); },
+                                    [&](const Destination& to, float /*dt*/) { solver.accept(to); }},
+                          .read = [&] { solver.read(); },
+                          .reset = [&] { solver.reset(); },
+                          .result = [&] { return solver.result(); }};
+    compare_steps(fmt::format("RK45 step, N={}", n), program, Stream());
+  }
+});
+
+}  // namespace
+}  // namespace ptxbind::bench
