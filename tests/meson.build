@@ -12,7 +12,7 @@ test_environment = environment({
   'PTXBIND_TEST_BUILD': meson.project_build_root(),
   'PTXBIND_TEST_NVCC': nvcc.found() ? nvcc.full_path() : '',
 })
-test_run = {'env': test_environment, 'depends': sim_library, 'timeout': 1500}
+test_run = {'env': test_environment, 'timeout': 1500}
 
 needs_nvcc = files('support/needs_nvcc.cpp')
 needs_shared = files('support/needs_shared.cpp')

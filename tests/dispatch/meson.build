@@ -24,7 +24,7 @@ if nvcc.found()
 endif
 
 test('dispatch', executable('dispatch-tests', dispatch_sources, dependencies: dispatch_dependencies, kwargs: test_program),
-  env: test_environment, timeout: test_run['timeout'], depends: [sim_library, dispatch_programs])
+  depends: dispatch_programs, kwargs: test_run)
 
 test('reference', executable('reference-tests', has_reference ? 'reference_test.cpp' : needs_shared,
   dependencies: [dispatch_dependencies, has_reference ? reference_wrappers : []], kwargs: test_program), kwargs: test_run)
