@@ -50,7 +50,7 @@ void decode_atomic(Decoder& decoder) {
   if (type.bytes < 2 || (has_result && decoder.elements(0).size() != width)) Decoder::unsupported();
 
   Slot second = discarded;
-  if (type.name == "f32") {
+  if (type.name == "f32" || type.name == "f64") {
     second = reference.space == Space::generic ? decoder.compute("_is_global", {reference.base})
                                                : decoder.constant(reference.space == Space::global ? 1 : 0);
   } else if (operation.sources.size() == 3) {
@@ -90,6 +90,11 @@ void define_atomic(InstructionSet& set) {
   set.define("_atomic_add.f32", [](float old, float value, bool is_global) {
     return canonical(is_global ? flush_subnormal(flush_subnormal(old) + flush_subnormal(value))
                                : old + value);
+  });
+  // Global memory also passes a NaN on untouched.
+  set.define("_atomic_add.f64", [](double old, double value, bool is_global) {
+    if (!std::isunordered(old, value)) return std::isnan(old + value) ? invalid_double() : old + value;
+    return is_global ? (std::isnan(value) ? value : old) : quieted(std::isnan(old) ? old : value);
   });
   set.decode_with("atom", decode_atomic);
   set.decode_with("red", decode_atomic);

@@ -8,6 +8,8 @@
 namespace ptxbind::sim {
 namespace {
 
+constexpr int tf32_unused_bits = 13;
+
 /// A 64-bit integer as two doubles whose sum it is.
 template <class T>
 std::pair<double, double> split(T value) {
@@ -35,6 +37,20 @@ double round_to_whole(double value, Rounding rounding) {
     default:
       return std::nearbyint(value);
   }
+}
+
+/// A NaN that comes from double precision keeps its sign and the top of its payload.
+u32 narrow_nan(const Format& format, double nan) {
+  const auto payload = static_cast<u32>(to_bits(quieted(nan)) >> (52 - format.fraction_bits));
+  return (has_sign(nan) ? format.sign() : 0) | (format.largest() + 1) | payload % format.smallest_normal();
+}
+
+/// `cvt.rna.tf32`, which a GPU computes on the bits, NaNs included.
+u32 round_ties_away(u32 bits, bool stays_finite) {
+  constexpr u32 last_place = 1U << tf32_unused_bits;
+  const auto is_finite = [](u32 value) { return std::isfinite(from_bits<float>(value)); };
+  const u32 rounded = (is_finite(bits) ? bits + last_place / 2 : bits) & ~(last_place - 1);
+  return stays_finite && !is_finite(rounded) ? rounded - last_place : rounded;
 }
 
 template <class T>
@@ -67,6 +83,7 @@ template <const Format& format>
 void define_format(InstructionSet& set, const std::string& type) {
   set.define("_widen." + type, [](u32 a) { return widen(format, a); });
   set.define("_narrow." + type, [](double a, Rounding rounding) { return narrow(format, a, rounding); });
+  set.define("_keep_nan." + type, [](u32 narrowed, double a) { return std::isnan(a) ? narrow_nan(format, a) : narrowed; });
   set.define("_clamp_finite." + type, [](double a) {
     const double largest = widen(format, format.largest());
     return std::isnan(a) ? a : std::clamp(a, -largest, largest);
@@ -95,7 +112,7 @@ class FloatingConversion {
         to_(element_of(to)),
         from_(element_of(from)),
         whole_rounding_(decoder.take_one_of({"rni", "rzi", "rmi", "rpi"})),
-        rounding_(decoder.take_one_of({"rn", "rz", "rm", "rp", "rna"}).value_or(0)),
+        rounding_(decoder.take_one_of({"rn", "rz", "rm", "rp"}).value_or(0)),
         flushes_(decoder.take("ftz")),
         saturates_(decoder.take("sat")),
         rectifies_(decoder.take("relu")),
@@ -109,7 +126,7 @@ class FloatingConversion {
       if (saturates_) decoder_.emit("_saturate.f64", result, {result});
       return;
     }
-    if (flushes_ && from_.name == "f32") value = decoder_.compute("_flush.f32", {value});
+    if (flushes_ && from_.name == "f32" && to_.name != "f16") value = decoder_.compute("_flush.f32", {value});
     if (from_.name != "f64") value = decoder_.compute("_widen." + from_.name, {value});
     if (whole_rounding_)
       value = decoder_.compute("_round_to_whole", {value, decoder_.constant(*whole_rounding_)});
@@ -135,13 +152,15 @@ class FloatingConversion {
     if (stays_finite_) value = decoder_.compute("_clamp_finite." + to_.name, {value});
     if (to_.name == "f64") {
       decoder_.emit("_copy", result, {value});
-    } else if (to_.name == "f32" && rounding_ == 0) {
-      decoder_.emit("_nearest.f32", result, {value});
-    } else {
-      decoder_.emit("_narrow." + to_.name, result, {value, decoder_.constant(rounding_)});
+      return;
     }
-    if (to_.name == "tf32") decoder_.emit("shl.u32", result, {result, decoder_.constant(13)});
-    if (flushes_ && to_.name == "f32") decoder_.emit("_flush.f32", result, {result});
+    const char* narrowing = flushes_ && to_.name == "f32" ? "_narrow_flushing." : "_narrow.";
+    const Slot narrowed = decoder_.compute(narrowing + to_.name, {value, decoder_.constant(rounding_)});
+    if (from_.name == "f64") {
+      decoder_.emit("_keep_nan." + to_.name, result, {narrowed, value});
+    } else {
+      decoder_.emit("shl.u32", result, {narrowed, decoder_.constant(to_.name == "tf32" ? tf32_unused_bits : 0)});
+    }
   }
 
   Decoder& decoder_;
@@ -156,6 +175,10 @@ class FloatingConversion {
 };
 
 void decode_cvt(Decoder& decoder) {
+  if (const Form* form = decoder.take_form()) {
+    decoder.emit(form->run, {decoder.result(), decoder.source(1, form->sources.front())});
+    return;
+  }
   const Type to = decoder.take_type();
   const Type from = decoder.take_type();
   decoder.require_operands(to.is_pair() && !from.is_pair() ? 3 : 2);
@@ -183,16 +206,25 @@ void define_convert(InstructionSet& set) {
   define_integer_type<u32>(set);
   define_integer_type<s64>(set);
   define_integer_type<u64>(set);
+  define_format<f32_format>(set, "f32");
   define_format<tf32_format>(set, "tf32");
   define_format<f16_format>(set, "f16");
   define_format<bf16_format>(set, "bf16");
   define_format<e5m2_format>(set, "e5m2");
   define_format<e4m3_format>(set, "e4m3");
-  set.define("_widen.f32", [](float a) { return double{a}; });
-  set.define("_narrow.f32", [](double a, Rounding rounding) { return narrow(f32_format, a, rounding); });
-  set.define("_nearest.f32", [](double a) { return canonical(static_cast<float>(a)); });
-  set.define("_round_to_whole", [](double a, Rounding rounding) { return round_to_whole(a, rounding); });
+  
+  set.define("_narrow_flushing.f32", [](double a, Rounding rounding) { return narrow_flushing(f32_format, a, rounding); });
   set.define("_rectify.f64", [](double a) { return a <= 0 ? 0.0 : a; });
+  set.define("_round_to_whole", [](double a, Rounding rounding) { return quieted(round_to_whole(a, rounding)); });
+
+  // These go their own way, or are common enough to deserve one step.
+  set.define("cvt.f32.bf16", [](u32 a) { return a << 16; });
+  set.define("cvt.rna.tf32.f32", [](u32 a) { return round_ties_away(a, false); });
+  set.define("cvt.rna.satfinite.tf32.f32", [](u32 a) { return round_ties_away(a, true); });
+  set.define("cvt.rn.f32.s32", [](s32 a) { return static_cast<float>(a); });
+  set.define("cvt.rn.f32.u32", [](u32 a) { return static_cast<float>(a); });
+  set.define("cvt.rn.f32.f64", [](double a) { return static_cast<float>(a); });
+  
   set.decode_with("cvt", decode_cvt);
 }
 

@@ -37,6 +37,7 @@ class Decoder {
   Program& program() { return program_; }
 
   // Modifiers
+  bool has(std::string_view modifier) const { return instruction_.has(modifier); }
   bool take(std::string_view modifier);
   /// The position in `choices` of the one that was present.
   std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> choices);

@@ -18,11 +18,11 @@ float with_gpu_nan(float result, Sources... /*sources*/) {
 template <class... Sources>
 double with_gpu_nan(double result, Sources... sources) {
   if (!std::isnan(result)) return result;
-  constexpr u64 quiet = u64{1} << 51;
+  
   for (const double source : {sources...}) {
-    if (std::isnan(source)) return from_bits<double>(to_bits(source) | quiet);
+    if (std::isnan(source)) return quieted(source);
   }
-  return from_bits<double>(0xfff8'0000'0000'0000);
+  return invalid_double();
 }
 
 template <class T>
@@ -50,8 +50,23 @@ void define_sized(InstructionSet& set) {
   set.define_for<T>("testp.normal", [](T a) { return std::isnormal(a) || a == 0; });
   set.define_for<T>("testp.subnormal", [](T a) { return std::fpclassify(a) == FP_SUBNORMAL; });
 
-  set.define_for<T>("_flush", [](T a) { return flush_subnormal(a); });
+  set.define_for<T>("_flush", [](T a) { return with_gpu_nan(flush_subnormal(a), a); });
   set.define_for<T>("_saturate", [](T a) { return saturate_unit(a); });
+}
+
+// A result can round up to the smallest normal number only because subnormals are less precise. `.ftz` flushes
+// it all the same. Twice the result has full precision, and tells the two cases apart.
+float unless_tiny(float result, float doubled) {
+  return std::abs(doubled) < 2 * std::numeric_limits<float>::min() ? zero_with_sign_of(result) : result;
+}
+
+void define_flushing(InstructionSet& set) {
+  set.define("mul.ftz.f32", [](float a, float b) { return unless_tiny(a * b, 2 * a * b); });
+  set.define("div.ftz.f32", [](float a, float b) { return unless_tiny(a / b, 2 * a / b); });
+  set.define("rcp.ftz.f32", [](float a) { return unless_tiny(1 / a, 2 / a); });
+  for (const char* name : {"fma.ftz.f32", "mad.ftz.f32"}) {
+    set.define(name, [](float a, float b, float c) { return unless_tiny(std::fma(a, b, c), std::fma(2 * a, b, 2 * c)); });
+  }
 }
 
 float rounded(double value) { return canonical(static_cast<float>(value)); }
@@ -104,7 +119,7 @@ Modifiers take_modifiers(Decoder& decoder, const Type& type) {
   return {
       .rounding = (is_native ? decoder.take_one_of({"rn", "rz", "rm", "rp"}) : decoder.take_one_of({"rn"}))
                       .value_or(0),
-      .flushes = decoder.take("ftz"),
+      .flushes = decoder.has("ftz"),
       .saturates = decoder.take("sat"),
       .rectifies = decoder.take("relu"),
       .propagates_nan = decoder.take("NaN"),
@@ -117,12 +132,9 @@ Modifiers take_modifiers(Decoder& decoder, const Type& type) {
 void decode_arithmetic(Decoder& decoder) {
   const std::optional<Type> type = decoder.last_type();
   if (!type) Decoder::unsupported();
-  Modifiers modifiers;
+  const Modifiers modifiers = type->is_floating() ? take_modifiers(decoder, *type) : Modifiers{};
   const Form* form = decoder.take_form();
-  if (form == nullptr && type->is_floating()) {
-    modifiers = take_modifiers(decoder, *type);
-    form = decoder.take_form();
-  }
+  if (form == nullptr && modifiers.flushes && decoder.take("ftz")) form = decoder.take_form();
   if (form == nullptr) Decoder::unsupported();
   decoder.require_operands(form->sources.size() + 1);
 
@@ -156,6 +168,7 @@ void decode_arithmetic(Decoder& decoder) {
 void define_floating(InstructionSet& set) {
   define_sized<float>(set);
   define_sized<double>(set);
+  define_flushing(set);
   define_approximations(set);
   set.define("_propagate_nan.f32",
              [](float value, float a, float b) { return std::isunordered(a, b) ? canonical(a + b) : value; });

@@ -22,8 +22,7 @@ double widen(const Format& format, u32 bits) {
   const auto exponent = static_cast<int>(magnitude >> format.fraction_bits);
   double value = 0;
   if (magnitude > format.largest()) {
-    value = from_bits<double>(u64{0x7ff} << double_fraction_bits |
-                              u64{fraction} << (double_fraction_bits - format.fraction_bits));
+    value = quieted(from_bits<double>(u64{0x7ff} << double_fraction_bits | u64{fraction} << (double_fraction_bits - format.fraction_bits)));
   } else {
     const u32 significand = exponent == 0 ? fraction : fraction + format.smallest_normal();
     value = significand * power_of_two(std::max(exponent, 1) - format.bias() - format.fraction_bits);
@@ -46,15 +45,20 @@ u32 narrow(const Format& format, double value, Rounding rounding) {
   const double scaled = magnitude * power_of_two(format.fraction_bits - exponent);
   auto significand = static_cast<s64>(scaled);
   const double rest = scaled - static_cast<double>(significand);
-  const bool is_nearest = rounding == Rounding::nearest_even || rounding == Rounding::nearest_away;
+  const bool is_nearest = rounding == Rounding::nearest_even;
   const bool is_outward = rounds_away_from_zero(rounding, is_negative);
-  const bool breaks_tie_outward = rounding == Rounding::nearest_away || significand % 2 != 0;
-  if (is_nearest ? rest > 0.5 || (rest == 0.5 && breaks_tie_outward) : is_outward && rest > 0) ++significand;
+  
+  if (is_nearest ? rest > 0.5 || (rest == 0.5 && significand % 2 != 0) : is_outward && rest > 0) ++significand;
 
   // The significand's leading bit, and any carry out of it, add to the exponent field.
   const s64 bits = (s64{exponent - lowest_exponent} << format.fraction_bits) + significand;
   if (bits < infinity) return sign | static_cast<u32>(bits);
   return sign | (is_nearest || is_outward ? infinity : format.largest());
+}
+
+u32 narrow_flushing(const Format& format, double value, Rounding rounding) {
+  const u32 doubled = narrow(format, 2 * value, rounding);
+  return (doubled & ~format.sign()) < 2 * format.smallest_normal() ? doubled & format.sign() : narrow(format, value, rounding);
 }
 
 double sum_rounded_to_odd(double a, double b) {

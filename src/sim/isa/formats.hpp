@@ -10,8 +10,8 @@
 
 namespace ptxbind::sim {
 
-/// In the order of `rn`, `rz`, `rm`, `rp` and `rna`.
-enum class Rounding : std::uint8_t { nearest_even, toward_zero, down, up, nearest_away };
+/// In the order of `rn`, `rz`, `rm` and `rp`.
+enum class Rounding : std::uint8_t { nearest_even, toward_zero, down, up };
 
 struct Format {
   int exponent_bits;
@@ -35,6 +35,9 @@ inline constexpr Format e4m3_format{4, 3, false};
 double widen(const Format& format, u32 bits);
 u32 narrow(const Format& format, double value, Rounding rounding = Rounding::nearest_even);
 
+/// As `narrow`, for `.ftz`: a value that is subnormal before the format's range cuts its precision gives zero.
+u32 narrow_flushing(const Format& format, double value, Rounding rounding = Rounding::nearest_even);
+
 /// `a + b`, with the last bit set if it is inexact. Narrowing that rounds as the exact sum would.
 double sum_rounded_to_odd(double a, double b);
 
@@ -45,6 +48,13 @@ inline float canonical(float value) { return std::isnan(value) ? from_bits<float
 template <class T>
 bool has_sign(T value) {
   return (to_bits(value) & to_bits(-T{0})) != 0;
+}
+
+/// The NaN of an invalid operation in double precision.
+inline double invalid_double() { return from_bits<double>(0xfff8'0000'0000'0000); }
+
+inline double quieted(double value) {
+  return std::isnan(value) ? from_bits<double>(to_bits(value) | u64{1} << 51) : value;
 }
 
 template <class T>

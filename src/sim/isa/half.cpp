@@ -22,6 +22,9 @@ void define_both(InstructionSet& set, const std::string& name,
   });
 }
 
+/// Zero where `.ftz` flushes an `f16` result that would round up to a normal number.
+double unless_tiny(double exact) { return widen(f16_format, narrow_flushing(f16_format, exact)); }
+
 template <const Format& format>
 void define_format(InstructionSet& set, const std::string& type) {
   const auto define = [&]<class Function>(const std::string& name, Function /*function*/) {
@@ -31,6 +34,10 @@ void define_format(InstructionSet& set, const std::string& type) {
   define("sub", [](double a, double b) { return sum_rounded_to_odd(a, -b); });
   define("mul", [](double a, double b) { return a * b; });
   define("fma", [](double a, double b, double c) { return sum_rounded_to_odd(a * b, c); });
+  if constexpr (&format == &f16_format) {
+    define("mul.ftz", [](double a, double b) { return unless_tiny(a * b); });
+    define("fma.ftz", [](double a, double b, double c) { return unless_tiny(sum_rounded_to_odd(a * b, c)); });
+  }
   define("neg", [](double a) { return -a; });
   define("abs", [](double a) { return std::abs(a); });
   define("min", [](double a, double b) { return minimum(a, b); });
