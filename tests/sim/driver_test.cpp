@@ -22,7 +22,8 @@ TEST_CASE("the simulator exports every driver call") {
 TEST_CASE("bad images are refused with a driver's statuses") {
   const Session session;
   const auto module = [](const char* version, const char* target, const char* body) {
-    return fmt::format(".version {}\n.target {}\n.address_size 64\n.entry k() {{ .reg .b32 r; {} }}\n", version, target, body);
+    return fmt::format(".version {}\n.target {}\n.address_size 64\n.entry k() {{ .reg .b32 r; {} }}\n",
+                       version, target, body);
   };
   const std::pair<std::string, Status> images[] = {
       {module("6.5", "sm_30", "ret;"), Status::success},
@@ -53,7 +54,8 @@ TEST_CASE("the JIT log names the line of an error") {
   int options[] = {cuda::jit_error_log, cuda::jit_error_log_bytes};
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size())};
   cuda::Module module = nullptr;
-  CHECK(session.api.cuModuleLoadDataEx.attempt(&module, ptx_with(".entry k() {\nfrobnicate;\n}").c_str(), 2, options, values) == Status::invalid_ptx);
+  CHECK(session.api.cuModuleLoadDataEx.attempt(&module, ptx_with(".entry k() {\nfrobnicate;\n}").c_str(), 2,
+                                               options, values) == Status::invalid_ptx);
   CHECK_THAT(log, mentions("line 5"));
 }
 
@@ -64,7 +66,8 @@ TEST_CASE("a linked image loads and runs") {
   void* image = nullptr;
   std::size_t bytes = 0;
   session.api.cuLinkCreate(0, nullptr, nullptr, &linker);
-  session.api.cuLinkAddData(linker, cuda::jit_input_ptx, ptx.data(), ptx.size() + 1, "sample", 0, nullptr, nullptr);
+  session.api.cuLinkAddData(linker, cuda::jit_input_ptx, ptx.data(), ptx.size() + 1, "sample", 0, nullptr,
+                            nullptr);
   session.api.cuLinkComplete(linker, &image, &bytes);
   const cuda::Module module = session.load({static_cast<const char*>(image), bytes});
   session.api.cuLinkDestroy(linker);
@@ -82,14 +85,17 @@ TEST_CASE("launches past a limit are refused") {
   const cuda::Function idle = session.kernel(module, "idle");
   CHECK(session.launch(idle, {.blocks = 0}) == Status::invalid_value);
   CHECK(session.launch(idle, {.threads = 1025}) == Status::invalid_value);
-  CHECK(session.api.cuLaunchKernel.attempt(idle, 1, 65536, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr) == Status::invalid_value);
-  CHECK(session.api.cuLaunchKernel.attempt(idle, 1, 1, 1, 64, 32, 1, 0, nullptr, nullptr, nullptr) == Status::invalid_value);
+  CHECK(session.api.cuLaunchKernel.attempt(idle, 1, 65536, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr) ==
+        Status::invalid_value);
+  CHECK(session.api.cuLaunchKernel.attempt(idle, 1, 1, 1, 64, 32, 1, 0, nullptr, nullptr, nullptr) ==
+        Status::invalid_value);
   CHECK(session.launch(session.kernel(module, "at_most_64"), {.threads = 65}) == Status::invalid_value);
   CHECK(session.launch(session.kernel(module, "exactly_64"), {.threads = 32}) == Status::invalid_value);
   CHECK(session.launch(session.kernel(module, "exactly_64"), {.threads = 64}) == Status::success);
 
   CHECK(session.launch(idle, {.shared_bytes = 50000}) == Status::invalid_value);
-  CHECK(session.api.cuFuncSetAttribute.attempt(idle, cuda::function_max_dynamic_shared, 1 << 20) == Status::invalid_value);
+  CHECK(session.api.cuFuncSetAttribute.attempt(idle, cuda::function_max_dynamic_shared, 1 << 20) ==
+        Status::invalid_value);
   session.api.cuFuncSetAttribute(idle, cuda::function_max_dynamic_shared, 50000);
   CHECK(session.launch(idle, {.shared_bytes = 50000}) == Status::success);
 
@@ -184,7 +190,8 @@ TEST_CASE("events and the legacy stream order work") {
   float milliseconds = 0;
   session.api.cuEventElapsedTime(&milliseconds, start, done);
   CHECK(milliseconds > 0);
-  CHECK(session.api.cuEventElapsedTime.attempt(&milliseconds, start, session.event()) == Status::invalid_handle);
+  CHECK(session.api.cuEventElapsedTime.attempt(&milliseconds, start, session.event()) ==
+        Status::invalid_handle);
 }
 
 TEST_CASE("many host threads share a context") {
@@ -204,9 +211,10 @@ TEST_CASE("many host threads share a context") {
 }
 
 TEST_CASE("a fault has its status, and sticks to the context") {
-  const std::pair<const char*, Status> faults[] = {{"st.global.u32 [%rd+0x40000000], 1;", Status::illegal_address},
-                                                   {"st.global.u32 [%rd+2], 1;", Status::misaligned_address},
-                                                   {"trap;", Status::launch_failed}};
+  const std::pair<const char*, Status> faults[] = {
+      {"st.global.u32 [%rd+0x40000000], 1;", Status::illegal_address},
+      {"st.global.u32 [%rd+2], 1;", Status::misaligned_address},
+      {"trap;", Status::launch_failed}};
   for (const auto& [body, status] : faults) {
     if (!in_child({std::string("FAULT=") + body})) continue;
     const Session session;

@@ -103,7 +103,8 @@ TEST_CASE_METHOD(GraphSession, "a child graph is replaced only by one of its sha
   api.cuGraphLaunch(executable, main);
   CHECK(take_number() == 12);
   add(replacement, 3, {last});
-  CHECK(api.cuGraphExecChildGraphNodeSetParams.attempt(executable, node, replacement) == Status::graph_update_failure);
+  CHECK(api.cuGraphExecChildGraphNodeSetParams.attempt(executable, node, replacement) ==
+        Status::graph_update_failure);
 }
 
 TEST_CASE_METHOD(GraphSession, "a graph with a cycle is not instantiated") {

@@ -26,7 +26,9 @@ struct Layout {
   Bits top_exponent() const { return 2 * bias() + 1; }
   Bits unit() const { return Bits{1} << fraction_bits; }
   Bits sign() const { return unit() << exponent_bits; }
-  Bits number(Bits exponent, Bits fraction) const { return std::min(exponent, top_exponent()) * unit() + fraction % unit(); }
+  Bits number(Bits exponent, Bits fraction) const {
+    return std::min(exponent, top_exponent()) * unit() + fraction % unit();
+  }
 };
 
 std::optional<Layout> layout_of(const std::string& type) {
@@ -37,7 +39,9 @@ std::optional<Layout> layout_of(const std::string& type) {
   return {};
 }
 
-int register_bits(const std::string& type) { return type.ends_with("64") ? 64 : type.ends_with("16") || type.ends_with("8") ? 16 : 32; }
+int register_bits(const std::string& type) {
+  return type.ends_with("64") ? 64 : type.ends_with("16") || type.ends_with("8") ? 16 : 32;
+}
 
 std::vector<std::string> words_of(std::string_view text) {
   std::istringstream stream{std::string(text)};
@@ -64,12 +68,22 @@ Bits floating_edge(const Layout& layout, std::size_t index) {
   const Bits one = layout.bias();
   const Bits full = layout.unit() - 1;
   const Bits half = layout.unit() / 2;
-  const Bits magnitudes[edge_count / 2] = {
-      0, 1, full, layout.unit(),  // zero, and around the subnormals
-      layout.number(one - 1, 0), layout.number(one - 1, full), layout.number(one, 0), layout.number(one, 1),
-      layout.number(one, half), layout.number(one + 1, half / 2),  // ties between integers
-      layout.number(one + 31, 0), layout.number(one + 63, 0), layout.number(layout.top_exponent() - 1, full),
-      layout.number(layout.top_exponent(), 0), layout.number(layout.top_exponent(), half + 5), layout.number(layout.top_exponent(), 3)};
+  const Bits magnitudes[edge_count / 2] = {0,
+                                           1,
+                                           full,
+                                           layout.unit(),  // zero, and around the subnormals
+                                           layout.number(one - 1, 0),
+                                           layout.number(one - 1, full),
+                                           layout.number(one, 0),
+                                           layout.number(one, 1),
+                                           layout.number(one, half),
+                                           layout.number(one + 1, half / 2),  // ties between integers
+                                           layout.number(one + 31, 0),
+                                           layout.number(one + 63, 0),
+                                           layout.number(layout.top_exponent() - 1, full),
+                                           layout.number(layout.top_exponent(), 0),
+                                           layout.number(layout.top_exponent(), half + 5),
+                                           layout.number(layout.top_exponent(), 3)};
   return magnitudes[index / 2] | (index % 2 != 0 ? layout.sign() : 0);
 }
 
@@ -85,7 +99,8 @@ Bits floating_sample(const Layout& layout, std::mt19937_64& random) {
 
 Bits integer_edge(int width, std::size_t index) {
   const Bits top = Bits{1} << (width - 1);
-  const Bits magnitudes[edge_count / 2] = {0, 1, 2, 7, 16, 31, 32, 33, 64, 127, 255, 256, 0x7fff, 0x100'0001, top - 1, top + 1};
+  const Bits magnitudes[edge_count / 2] = {0,  1,   2,   7,   16,     31,         32,      33,
+                                           64, 127, 255, 256, 0x7fff, 0x100'0001, top - 1, top + 1};
   return index % 2 != 0 ? ~magnitudes[index / 2] : magnitudes[index / 2];
 }
 
@@ -98,10 +113,11 @@ Bits integer_sample(int width, std::mt19937_64& random) {
 double value_of(Bits bits, const Layout& layout) {
   const Bits exponent = (bits & (layout.sign() - 1)) / layout.unit();
   const Bits fraction = bits % layout.unit();
-  const double magnitude = exponent == layout.top_exponent()
-                               ? (fraction != 0 ? NAN : HUGE_VAL)
-                               : std::ldexp(fraction + (exponent != 0 ? layout.unit() : 0),
-                                            static_cast<int>(std::max<Bits>(exponent, 1) - layout.bias()) - layout.fraction_bits);
+  const double magnitude =
+      exponent == layout.top_exponent()
+          ? (fraction != 0 ? NAN : HUGE_VAL)
+          : std::ldexp(fraction + (exponent != 0 ? layout.unit() : 0),
+                       static_cast<int>(std::max<Bits>(exponent, 1) - layout.bias()) - layout.fraction_bits);
   return (bits & layout.sign()) != 0 ? -magnitude : magnitude;
 }
 
@@ -114,7 +130,8 @@ class Inputs {
 
   std::vector<Bits> values() const {
     std::vector<Bits> all(std::max<std::size_t>(rows_.size(), 1) * samples_per_form);
-    for (const auto& [source, row] : rows_) std::ranges::copy(operand_values(source.first, source.second), &all[row * samples_per_form]);
+    for (const auto& [source, row] : rows_)
+      std::ranges::copy(operand_values(source.first, source.second), &all[row * samples_per_form]);
     return all;
   }
 
@@ -127,16 +144,20 @@ std::string block_for(const InstructionForm& form, Inputs& inputs) {
   for (std::size_t i = 0; i < form.signature.size(); ++i) {
     const std::string& type = form.signature[i];
     const char name = "dabce"[i];
-    text += type == "pred" ? fmt::format(".reg .pred {};\n", name) : fmt::format(".reg .b{} {};\n", register_bits(type), name);
+    text += type == "pred" ? fmt::format(".reg .pred {};\n", name)
+                           : fmt::format(".reg .b{} {};\n", register_bits(type), name);
     if (i == 0) continue;
     const std::size_t offset = inputs.offset_of(type, i - 1);
-    text += type == "pred" ? fmt::format("ld.global.b32 t, [input+{}]; setp.gt.s32 {}, t, 0;\n", offset, name)
-                           : fmt::format("ld.global.b{} {}, [input+{}];\n", register_bits(type), name, offset);
+    text += type == "pred"
+                ? fmt::format("ld.global.b32 t, [input+{}]; setp.gt.s32 {}, t, 0;\n", offset, name)
+                : fmt::format("ld.global.b{} {}, [input+{}];\n", register_bits(type), name, offset);
   }
   const std::string& result = form.signature.front();
   text += form.text + ";\n";
-  text += result == "pred" ? "selp.u64 w, 1, 0, d;\n" : fmt::format("cvt.u64.u{} w, d;\n", register_bits(result));
-  return text + fmt::format("st.global.u64 [cell], w;\nadd.u64 cell, cell, {};\n}}\n", samples_per_form * sizeof(Bits));
+  text +=
+      result == "pred" ? "selp.u64 w, 1, 0, d;\n" : fmt::format("cvt.u64.u{} w, d;\n", register_bits(result));
+  return text + fmt::format("st.global.u64 [cell], w;\nadd.u64 cell, cell, {};\n}}\n",
+                            samples_per_form * sizeof(Bits));
 }
 
 std::string module_for(const std::vector<InstructionForm>& forms, Inputs& inputs) {
@@ -169,7 +190,8 @@ std::vector<InstructionForm> forms_of(const Family& family) {
   for (const std::string& type : words_of(family.types)) {
     std::vector<std::string> texts;
     expand(substitute(family.text, type), texts);
-    for (const std::string& text : texts) forms.push_back({text, words_of(substitute(family.signature, type))});
+    for (const std::string& text : texts)
+      forms.push_back({text, words_of(substitute(family.signature, type))});
   }
   return forms;
 }
@@ -178,12 +200,18 @@ std::vector<Bits> operand_values(const std::string& type, std::size_t position) 
   std::mt19937_64 random(stable_hash(type) + position);
   const auto layout = layout_of(type);
   const int width = type.ends_with("8") ? 8 : register_bits(type);
-  const auto edge = [&](std::size_t index) { return layout ? floating_edge(*layout, index) : integer_edge(width, index); };
-  const auto sample = [&] { return layout ? floating_sample(*layout, random) : integer_sample(width, random); };
+  const auto edge = [&](std::size_t index) {
+    return layout ? floating_edge(*layout, index) : integer_edge(width, index);
+  };
+  const auto sample = [&] {
+    return layout ? floating_sample(*layout, random) : integer_sample(width, random);
+  };
 
   std::vector<Bits> values(samples_per_form);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::size_t index = position == 0 ? i / edge_count : position == 1 ? i % edge_count : random() % edge_count;
+    const std::size_t index = position == 0   ? i / edge_count
+                              : position == 1 ? i % edge_count
+                                              : random() % edge_count;
     values[i] = i < edge_count * edge_count ? edge(index) : sample();
     if (type.ends_with("x2")) values[i] |= (i % 2 == 0 ? edge(random() % edge_count) : sample()) << 16;
   }
@@ -202,7 +230,8 @@ std::vector<Bits> run_forms(const Session& session, const std::vector<Instructio
   const std::size_t count = forms.size() * samples_per_form;
   cuda::Address results = 0;
   session.api.cuMemAlloc(&results, count * sizeof(Bits));
-  cuda::Status status = session.launch(kernel, {samples_per_form / block_threads, block_threads}, session.upload(inputs.values()), results);
+  cuda::Status status = session.launch(kernel, {samples_per_form / block_threads, block_threads},
+                                       session.upload(inputs.values()), results);
   if (status == cuda::Status::success) status = session.api.cuCtxSynchronize.attempt();
   if (status != cuda::Status::success) fail("{}", detail_of(session.api, status));
   return session.download<Bits>(results, count);

@@ -11,12 +11,14 @@ namespace {
 
 /// A line of h100_digests.txt.
 std::string digest_line(const Family& family, const std::vector<std::uint64_t>& results) {
-  const std::string_view bytes(reinterpret_cast<const char*>(results.data()), results.size() * sizeof results[0]);
+  const std::string_view bytes(reinterpret_cast<const char*>(results.data()),
+                               results.size() * sizeof results[0]);
   return fmt::format("{:016x} {} ({})\n", stable_hash(bytes), family.text, family.types);
 }
 
 /// Empty if the two agree on this form.
-std::string first_mismatch(const InstructionForm& form, const Tolerance& tolerance, const std::uint64_t* simulated, const std::uint64_t* real) {
+std::string first_mismatch(const InstructionForm& form, const Tolerance& tolerance,
+                           const std::uint64_t* simulated, const std::uint64_t* real) {
   for (std::size_t i = 0; i < samples_per_form; ++i) {
     if (agree(simulated[i], real[i], form.signature.front(), tolerance)) continue;
     std::string text = fmt::format("{} gives {:#x} and not {:#x} for", form.text, simulated[i], real[i]);
@@ -56,7 +58,8 @@ TEST_CASE("every instruction agrees with the GPU, the approximate ones within th
     const auto simulated = run_forms(simulator, forms);
     const auto real = run_forms(gpu, forms);
     for (std::size_t i = 0; i < forms.size(); ++i) {
-      const std::string mismatch = first_mismatch(forms[i], family.tolerance, &simulated[i * samples_per_form], &real[i * samples_per_form]);
+      const std::string mismatch = first_mismatch(
+          forms[i], family.tolerance, &simulated[i * samples_per_form], &real[i * samples_per_form]);
       INFO(mismatch);
       CHECK(mismatch.empty());
     }

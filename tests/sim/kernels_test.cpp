@@ -13,11 +13,17 @@
 namespace ptxbind::test {
 namespace {
 
-Module built(const std::string& name) { return Module::from_ptx(read_file(build_path("tests/sim/" + name + ".ptx")), name); }
+Module built(const std::string& name) {
+  return Module::from_ptx(read_file(build_path("tests/sim/" + name + ".ptx")), name);
+}
 
 /// Runs the test case once for each build.
-Kernel language_kernel(const char* name) { return built(GENERATE("language", "language_debug")).kernel(name); }
-Kernel library_kernel(const char* name) { return built(GENERATE("libraries_75", "libraries_90")).kernel(name); }
+Kernel language_kernel(const char* name) {
+  return built(GENERATE("language", "language_debug")).kernel(name);
+}
+Kernel library_kernel(const char* name) {
+  return built(GENERATE("libraries_75", "libraries_90")).kernel(name);
+}
 
 template <class Function>
 auto tabulate(int count, const Function& function) {
@@ -41,7 +47,8 @@ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
 TEST_CASE("threads know their place on all three axes") {
   NEEDS_NVCC();
-  check_each_thread(language_kernel("coordinates"), {.grid = {3, 2, 4}, .block = {5, 3, 7}}, [](int i) { return i; });
+  check_each_thread(language_kernel("coordinates"), {.grid = {3, 2, 4}, .block = {5, 3, 7}},
+                    [](int i) { return i; });
 }
 
 TEST_CASE("lanes leave a loop at different times") {
@@ -60,7 +67,8 @@ TEST_CASE("functions recurse to a different depth in each lane") {
 
 TEST_CASE("structs are passed and returned by value") {
   NEEDS_NVCC();
-  check_each_thread(language_kernel("pass_structs"), linear(64, 64), [](int i) { return 7 + i + 10 * (i % 3 + 1); });
+  check_each_thread(language_kernel("pass_structs"), linear(64, 64),
+                    [](int i) { return 7 + i + 10 * (i % 3 + 1); });
 }
 
 TEST_CASE("function pointers and virtual functions are called") {
@@ -72,7 +80,9 @@ TEST_CASE("function pointers and virtual functions are called") {
 TEST_CASE("generic pointers reach local, shared and global memory") {
   NEEDS_NVCC();
   check_each_thread(language_kernel("use_every_space"), linear(192, 64).with_shared(64 * sizeof(int)),
-                    [](int i) { return (i % 4 == 0 ? i % 8 : i % 4 * 1000) + std::array{2, 3, 5, 7, 11}[i % 5] + 200; });
+                    [](int i) {
+                      return (i % 4 == 0 ? i % 8 : i % 4 * 1000) + std::array{2, 3, 5, 7, 11}[i % 5] + 200;
+                    });
 }
 
 TEST_CASE("vectors are loaded and stored with cache hints") {
@@ -110,7 +120,9 @@ TEST_CASE("lanes shuffle with each other from both sides of a branch") {
 
 TEST_CASE("votes and barriers do not wait for threads that have exited") {
   NEEDS_NVCC();
-  check_each_thread(language_kernel("vote_after_exits"), linear(96, 96), [](int i) { return i < 32 ? 0x11111111 + 20 : i < 40 ? 0x11 + 20 : 0; });
+  check_each_thread(language_kernel("vote_after_exits"), linear(96, 96), [](int i) {
+    return i < 32 ? 0x11111111 + 20 : i < 40 ? 0x11 + 20 : 0;
+  });
 }
 
 TEST_CASE("warps hand data over through named barriers") {
@@ -128,15 +140,18 @@ TEST_CASE("the math library is as accurate as the host's") {
   const auto results = out.to_host();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const double a = inputs[i];
-    const double expected[] = {std::pow(a, 1.7), std::sin(a * 1e6), std::log(a) + std::exp(a), std::erf(a) + std::atan(a),
-                               std::pow(a, 1.7F), std::cos(a),      std::log(a) + std::exp(a), std::cbrt(a) + std::tanh(a)};
-    for (std::size_t k = 0; k < 8; ++k) CHECK(results[8 * i + k] == Approx(expected[k]).epsilon(k < 4 ? 1e-14 : 1e-6));
+    const double expected[] = {
+        std::pow(a, 1.7),  std::sin(a * 1e6), std::log(a) + std::exp(a), std::erf(a) + std::atan(a),
+        std::pow(a, 1.7F), std::cos(a),       std::log(a) + std::exp(a), std::cbrt(a) + std::tanh(a)};
+    for (std::size_t k = 0; k < 8; ++k)
+      CHECK(results[8 * i + k] == Approx(expected[k]).epsilon(k < 4 ? 1e-14 : 1e-6));
   }
 }
 
 TEST_CASE("kernels allocate from the heap") {
   NEEDS_NVCC();
-  check_each_thread(language_kernel("use_heap"), linear(256, 64), [](int i) { return (i % 7 + 1) * (i % 7 + 2) / 2; });
+  check_each_thread(language_kernel("use_heap"), linear(256, 64),
+                    [](int i) { return (i % 7 + 1) * (i % 7 + 2) / 2; });
 }
 
 TEST_CASE("the clock advances") {
@@ -154,7 +169,8 @@ TEST_CASE("printf writes to standard output") {
     stream.synchronize();
     return;
   }
-  const Outcome child = run({std::filesystem::read_symlink("/proc/self/exe"), "printf writes*"}, {"PTXBIND_TEST_PRINTS=1", "PTXBIND_TEST_CHILD=1"});
+  const Outcome child = run({std::filesystem::read_symlink("/proc/self/exe"), "printf writes*"},
+                            {"PTXBIND_TEST_PRINTS=1", "PTXBIND_TEST_CHILD=1"});
   CHECK_THAT(child.output, mentions("[-42| 3.14|text|123456789ab|x|7   |100%]\n"));
 }
 
@@ -166,7 +182,8 @@ TEST_CASE("a failed assert is an error") {
   insist(linear(64, 32).on(stream), 64);
   stream.synchronize();
   insist(linear(64, 32).on(stream), 63);
-  CHECK_THROWS_WITH(stream.synchronize(), mentions("CUDA_ERROR_ASSERT") && mentions(on_real_gpu() ? "" : "global_index() < limit"));
+  CHECK_THROWS_WITH(stream.synchronize(),
+                    mentions("CUDA_ERROR_ASSERT") && mentions(on_real_gpu() ? "" : "global_index() < limit"));
 }
 
 TEST_CASE("a fault is reported with its line in the source") {
@@ -176,7 +193,8 @@ TEST_CASE("a fault is reported with its line in the source") {
   Buffer<int> out(100);
   built("language").kernel("poke")(linear(64, 32), out, 102);
   CHECK_THROWS_WITH(out.to_host(), mentions("kernel poke, block (1, 0, 0), thread (5, 0, 0)") &&
-                                       mentions("8 bytes past the end of the 400-byte buffer") && mentions("language.cu:"));
+                                       mentions("8 bytes past the end of the 400-byte buffer") &&
+                                       mentions("language.cu:"));
 }
 
 TEST_CASE("CUB sorts and scans a block") {

@@ -34,15 +34,20 @@ std::string detail_of(const cuda::Api& api, cuda::Status status) {
   return text;
 }
 
-std::string ptx_with(std::string_view text) { return ".version 6.5\n.target sm_75\n.address_size 64\n" + std::string(text); }
+std::string ptx_with(std::string_view text) {
+  return ".version 6.5\n.target sm_75\n.address_size 64\n" + std::string(text);
+}
 
-Session::Session(const cuda::Api& driver, cuda::Device device) : api(driver) { api.cuCtxCreate(&context, 0, device); }
+Session::Session(const cuda::Api& driver, cuda::Device device) : api(driver) {
+  api.cuCtxCreate(&context, 0, device);
+}
 
 Session::~Session() { api.cuCtxDestroy.attempt(context); }
 
 cuda::Module Session::load(const std::string& ptx) const {
   cuda::Module module = nullptr;
-  if (const cuda::Status status = api.cuModuleLoadData.attempt(&module, ptx.c_str()); status != cuda::Status::success)
+  if (const cuda::Status status = api.cuModuleLoadData.attempt(&module, ptx.c_str());
+      status != cuda::Status::success)
     fail("the PTX does not load: {}", detail_of(api, status));
   return module;
 }

@@ -52,7 +52,8 @@ TEST_CASE("options set the devices, the driver's version and the memory") {
   unsigned long long id = 0;
   CHECK(api.cuCtxGetId.attempt(nullptr, &id) == Status::not_supported);
   CHECK(api.cuMemAlloc.attempt(&id, 2 << 20) == Status::out_of_memory);
-  CHECK_THAT(report_of(newer, kernel_with("st.global.u32 [%rd], 1;"), foreign), mentions("700") && mentions("cross-device"));
+  CHECK_THAT(report_of(newer, kernel_with("st.global.u32 [%rd], 1;"), foreign),
+             mentions("700") && mentions("cross-device"));
 }
 
 TEST_CASE("a bad option is named") {
@@ -74,7 +75,8 @@ TEST_CASE("the simulator refuses machine code, and PTX when the JIT is disabled"
   if (!in_child({"CUDA_DISABLE_PTX_JIT=1"})) return;
   const Session session(simulator());
   cuda::Module module = nullptr;
-  CHECK(session.api.cuModuleLoadData.attempt(&module, sample_kernels().c_str()) == Status::jit_compilation_disabled);
+  CHECK(session.api.cuModuleLoadData.attempt(&module, sample_kernels().c_str()) ==
+        Status::jit_compilation_disabled);
   CHECK(session.api.cuModuleLoadData.attempt(&module, "\177ELF") == Status::no_binary_for_gpu);
 }
 
@@ -85,7 +87,8 @@ TEST_CASE("each kind of bug has its report") {
     const char* report;
   };
   const Bug bugs[] = {
-      {"mad.wide.u32 %rd, %r, 4, %rd; ld.global.u32 %r, [%rd];", "700", "thread (40, 0, 0): invalid read of 4 bytes"},
+      {"mad.wide.u32 %rd, %r, 4, %rd; ld.global.u32 %r, [%rd];", "700",
+       "thread (40, 0, 0): invalid read of 4 bytes"},
       {"st.global.u32 [%rd+-8], 1;", "700", "is 8 bytes before the 160-byte buffer"},
       {"ld.global.u64 %rd, [%rd+4];", "716", "misaligned read of 8 bytes"},
       {"ld.u32 %r, [16];", "700", "null pointer"},
@@ -106,7 +109,8 @@ TEST_CASE("each kind of bug has its report") {
     const Session session(simulator());
     const std::string ptx = kernel_with(bug.body, ".const .b32 table[4];\n.func forever() { call forever; }");
     CHECK_THAT(report_of(session, ptx, session.upload(std::vector(40, 0))),
-               mentions(bug.status + std::string(": kernel k, block (0, 0, 0), thread")) && mentions(bug.report) && mentions("at PTX line"));
+               mentions(bug.status + std::string(": kernel k, block (0, 0, 0), thread")) &&
+                   mentions(bug.report) && mentions("at PTX line"));
   }
 }
 
@@ -115,14 +119,17 @@ TEST_CASE("a use after free is reported") {
   const cuda::Address freed = session.upload(std::vector(40, 0));
   session.api.cuMemFree(freed);
   session.upload(std::vector(40, 0));
-  CHECK_THAT(report_of(session, kernel_with("ld.global.u32 %r, [%rd];"), freed), mentions("is in the freed 160-byte buffer"));
+  CHECK_THAT(report_of(session, kernel_with("ld.global.u32 %r, [%rd];"), freed),
+             mentions("is in the freed 160-byte buffer"));
 }
 
 TEST_CASE("an unsupported instruction stops its own kernel only") {
   const Session session(simulator());
-  for (const char* instruction : {"tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];", "add.novel.u32 %r, %r, 1;"}) {
+  for (const char* instruction :
+       {"tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];", "add.novel.u32 %r, %r, 1;"}) {
     const std::string ptx = kernel_with(instruction, ".entry fine() { ret; }");
-    CHECK_THAT(report_of(session, ptx, 0), mentions("801: kernel k") && mentions(std::string(instruction, 9)));
+    CHECK_THAT(report_of(session, ptx, 0),
+               mentions("801: kernel k") && mentions(std::string(instruction, 9)));
     CHECK(session.launch(session.kernel(session.load(ptx), "fine"), {}) == Status::success);
     CHECK(session.api.cuCtxSynchronize.attempt() == Status::success);
   }
@@ -158,7 +165,10 @@ TEST_CASE("a missing wait shows as stale data, and the backlog is bounded") {
 TEST_CASE("kernels do not inherit the host's rounding mode") {
   const Session session(simulator());
   const cuda::Address sum = session.upload<float>({0});
-  session.launch(session.kernel(session.load(kernel_with("add.f32 %r, 0f3F800000, 0f00800000; st.global.f32 [%rd], %r;")), "k"), {}, sum);
+  session.launch(
+      session.kernel(
+          session.load(kernel_with("add.f32 %r, 0f3F800000, 0f00800000; st.global.f32 [%rd], %r;")), "k"),
+      {}, sum);
   std::fesetround(FE_UPWARD);
   const float result = session.download<float>(sum, 1)[0];
   CHECK(std::fegetround() == FE_UPWARD);
@@ -182,7 +192,8 @@ TEST_CASE("hooks fail a chosen call and count objects, calls and instructions") 
   CHECK(HOOK(ptxbind_sim_call_count)("cuMemAlloc") == allocations + 1);
 
   const std::uint64_t instructions = HOOK(ptxbind_sim_thread_instructions)();
-  session.launch(session.kernel(session.load(kernel_with("add.ftz.sat.f32 %r, %r, %r; ret;")), "k"), {3, 40}, address);
+  session.launch(session.kernel(session.load(kernel_with("add.ftz.sat.f32 %r, %r, %r; ret;")), "k"), {3, 40},
+                 address);
   session.api.cuCtxSynchronize();
   CHECK(HOOK(ptxbind_sim_thread_instructions)() == instructions + 3 * 40 * 4);
 }

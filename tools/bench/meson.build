@@ -1,5 +1,5 @@
 # Each section adds its files and dependencies.
-bench_sources = files('main.cpp')
+bench_sources = files('main.cpp', 'simulator.cpp')
 bench_dependencies = [ptxbind_dep, driver]
 
 # The peers are built by nvcc and use cudart.

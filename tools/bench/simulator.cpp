@@ -57,13 +57,15 @@ void run() {
   const auto mz = filled(cells, 0.1F);
 
   const Kernel madd2 = reference_kernel("madd2_wrapper.go", "madd2");
-  measure("madd2", [&](Stream& stream) { madd2(linear(cells, 512).on(stream), bx, mx, 2.0F, my, 3.0F, cells); });
+  measure("madd2",
+          [&](Stream& stream) { madd2(linear(cells, 512).on(stream), bx, mx, 2.0F, my, 3.0F, cells); });
 
   const Kernel exchange = reference_kernel("exchange_wrapper.go", "addexchange");
   const auto stiffness = filled(256 * 257 / 2, 1);
   const Buffer<std::uint8_t> regions(cells);
   measure("addexchange", [&](Stream& stream) {
-    exchange(tiled(side, side, layers, {32, 32}).on(stream), EXCHANGE_ARGS);
+    exchange(tiled(side, side, layers, {32, 32}).on(stream), bx, by, bz, mx, my, mz, nullptr, 1.0F, stiffness,
+             regions, 1.0F, 1.0F, 1.0F, side, side, layers, std::uint8_t{0}, 1.0F);
   });
 }
 

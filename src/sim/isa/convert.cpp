@@ -83,7 +83,8 @@ template <const Format& format>
 void define_format(InstructionSet& set, const std::string& type) {
   set.define("_widen." + type, [](u32 a) { return widen(format, a); });
   set.define("_narrow." + type, [](double a, Rounding rounding) { return narrow(format, a, rounding); });
-  set.define("_keep_nan." + type, [](u32 narrowed, double a) { return std::isnan(a) ? narrow_nan(format, a) : narrowed; });
+  set.define("_keep_nan." + type,
+             [](u32 narrowed, double a) { return std::isnan(a) ? narrow_nan(format, a) : narrowed; });
   set.define("_clamp_finite." + type, [](double a) {
     const double largest = widen(format, format.largest());
     return std::isnan(a) ? a : std::clamp(a, -largest, largest);
@@ -159,7 +160,8 @@ class FloatingConversion {
     if (from_.name == "f64") {
       decoder_.emit("_keep_nan." + to_.name, result, {narrowed, value});
     } else {
-      decoder_.emit("shl.u32", result, {narrowed, decoder_.constant(to_.name == "tf32" ? tf32_unused_bits : 0)});
+      decoder_.emit("shl.u32", result,
+                    {narrowed, decoder_.constant(to_.name == "tf32" ? tf32_unused_bits : 0)});
     }
   }
 
@@ -212,10 +214,12 @@ void define_convert(InstructionSet& set) {
   define_format<bf16_format>(set, "bf16");
   define_format<e5m2_format>(set, "e5m2");
   define_format<e4m3_format>(set, "e4m3");
-  
-  set.define("_narrow_flushing.f32", [](double a, Rounding rounding) { return narrow_flushing(f32_format, a, rounding); });
+
+  set.define("_narrow_flushing.f32",
+             [](double a, Rounding rounding) { return narrow_flushing(f32_format, a, rounding); });
   set.define("_rectify.f64", [](double a) { return a <= 0 ? 0.0 : a; });
-  set.define("_round_to_whole", [](double a, Rounding rounding) { return quieted(round_to_whole(a, rounding)); });
+  set.define("_round_to_whole",
+             [](double a, Rounding rounding) { return quieted(round_to_whole(a, rounding)); });
 
   // These go their own way, or are common enough to deserve one step.
   set.define("cvt.f32.bf16", [](u32 a) { return a << 16; });
@@ -224,7 +228,7 @@ void define_convert(InstructionSet& set) {
   set.define("cvt.rn.f32.s32", [](s32 a) { return static_cast<float>(a); });
   set.define("cvt.rn.f32.u32", [](u32 a) { return static_cast<float>(a); });
   set.define("cvt.rn.f32.f64", [](double a) { return static_cast<float>(a); });
-  
+
   set.decode_with("cvt", decode_cvt);
 }
 

@@ -18,7 +18,7 @@ float with_gpu_nan(float result, Sources... /*sources*/) {
 template <class... Sources>
 double with_gpu_nan(double result, Sources... sources) {
   if (!std::isnan(result)) return result;
-  
+
   for (const double source : {sources...}) {
     if (std::isnan(source)) return quieted(source);
   }
@@ -54,8 +54,8 @@ void define_sized(InstructionSet& set) {
   set.define_for<T>("_saturate", [](T a) { return saturate_unit(a); });
 }
 
-// A result can round up to the smallest normal number only because subnormals are less precise. `.ftz` flushes
-// it all the same. Twice the result has full precision, and tells the two cases apart.
+// A result can round up to the smallest normal number only because subnormals are less precise. `.ftz`
+// flushes it all the same. Twice the result has full precision, and tells the two cases apart.
 float unless_tiny(float result, float doubled) {
   return std::abs(doubled) < 2 * std::numeric_limits<float>::min() ? zero_with_sign_of(result) : result;
 }
@@ -65,7 +65,9 @@ void define_flushing(InstructionSet& set) {
   set.define("div.ftz.f32", [](float a, float b) { return unless_tiny(a / b, 2 * a / b); });
   set.define("rcp.ftz.f32", [](float a) { return unless_tiny(1 / a, 2 / a); });
   for (const char* name : {"fma.ftz.f32", "mad.ftz.f32"}) {
-    set.define(name, [](float a, float b, float c) { return unless_tiny(std::fma(a, b, c), std::fma(2 * a, b, 2 * c)); });
+    set.define(name, [](float a, float b, float c) {
+      return unless_tiny(std::fma(a, b, c), std::fma(2 * a, b, 2 * c));
+    });
   }
 }
 
@@ -119,7 +121,7 @@ Modifiers take_modifiers(Decoder& decoder, const Type& type) {
   return {
       .rounding = (is_native ? decoder.take_one_of({"rn", "rz", "rm", "rp"}) : decoder.take_one_of({"rn"}))
                       .value_or(0),
-      .flushes = decoder.has("ftz"),
+      .flushes = decoder.has("ftz") && type.name != "f64",  // whose two forms do it themselves
       .saturates = decoder.take("sat"),
       .rectifies = decoder.take("relu"),
       .propagates_nan = decoder.take("NaN"),

@@ -22,7 +22,8 @@ double widen(const Format& format, u32 bits) {
   const auto exponent = static_cast<int>(magnitude >> format.fraction_bits);
   double value = 0;
   if (magnitude > format.largest()) {
-    value = quieted(from_bits<double>(u64{0x7ff} << double_fraction_bits | u64{fraction} << (double_fraction_bits - format.fraction_bits)));
+    value = quieted(from_bits<double>(u64{0x7ff} << double_fraction_bits |
+                                      u64{fraction} << (double_fraction_bits - format.fraction_bits)));
   } else {
     const u32 significand = exponent == 0 ? fraction : fraction + format.smallest_normal();
     value = significand * power_of_two(std::max(exponent, 1) - format.bias() - format.fraction_bits);
@@ -47,8 +48,9 @@ u32 narrow(const Format& format, double value, Rounding rounding) {
   const double rest = scaled - static_cast<double>(significand);
   const bool is_nearest = rounding == Rounding::nearest_even;
   const bool is_outward = rounds_away_from_zero(rounding, is_negative);
-  
-  if (is_nearest ? rest > 0.5 || (rest == 0.5 && significand % 2 != 0) : is_outward && rest > 0) ++significand;
+
+  if (is_nearest ? rest > 0.5 || (rest == 0.5 && significand % 2 != 0) : is_outward && rest > 0)
+    ++significand;
 
   // The significand's leading bit, and any carry out of it, add to the exponent field.
   const s64 bits = (s64{exponent - lowest_exponent} << format.fraction_bits) + significand;
@@ -58,7 +60,8 @@ u32 narrow(const Format& format, double value, Rounding rounding) {
 
 u32 narrow_flushing(const Format& format, double value, Rounding rounding) {
   const u32 doubled = narrow(format, 2 * value, rounding);
-  return (doubled & ~format.sign()) < 2 * format.smallest_normal() ? doubled & format.sign() : narrow(format, value, rounding);
+  return (doubled & ~format.sign()) < 2 * format.smallest_normal() ? doubled & format.sign()
+                                                                   : narrow(format, value, rounding);
 }
 
 double sum_rounded_to_odd(double a, double b) {

@@ -52,9 +52,8 @@ void define_format(InstructionSet& set, const std::string& type) {
   define("_rectify", [](double a) { return a <= 0 ? 0.0 : a; });
   define("_propagate_nan",
          [](double value, double a, double b) { return std::isunordered(a, b) ? a + b : value; });
-  define("_multiply_signs", [](double value, double a, double b) {
-    return has_sign(a) == has_sign(b) ? value : -value;
-  });
+  define("_multiply_signs",
+         [](double value, double a, double b) { return has_sign(a) == has_sign(b) ? value : -value; });
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ struct Triple {
 };
 
 __device__ __noinline__ Triple rotate(Triple triple, int by) {
-  return {triple.small, triple.large * 2, {triple.items[by % 3], triple.items[(by + 1) % 3], triple.items[(by + 2) % 3]}};
+  return {triple.small,
+          triple.large * 2,
+          {triple.items[by % 3], triple.items[(by + 1) % 3], triple.items[(by + 2) % 3]}};
 }
 
 __device__ __noinline__ void add_through(int* anywhere, int amount) { *anywhere += amount; }
@@ -105,7 +107,8 @@ __global__ void sum(const int* in, int count, int* partial, unsigned* finished, 
     is_last = atomicInc(finished, gridDim.x) == gridDim.x - 1;
   }
   __syncthreads();
-  for (unsigned block = threadIdx.x; is_last && block < gridDim.x; block += blockDim.x) atomicAdd(total, __ldcg(&partial[block]));
+  for (unsigned block = threadIdx.x; is_last && block < gridDim.x; block += blockDim.x)
+    atomicAdd(total, __ldcg(&partial[block]));
 }
 
 __global__ void count_under_lock(int* lock, volatile int* counter) {

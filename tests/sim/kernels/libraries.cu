@@ -39,7 +39,8 @@ __global__ void take_tickets(int* counter, int* taken) {
   if (threadIdx.x % 3 != 0) return;
   const auto group = groups::coalesced_threads();
   int first = 0;
-  if (group.thread_rank() == 0) first = cuda::atomic_ref<int, cuda::thread_scope_device>(*counter).fetch_add(group.size());
+  if (group.thread_rank() == 0)
+    first = cuda::atomic_ref<int, cuda::thread_scope_device>(*counter).fetch_add(group.size());
   ++taken[group.shfl(first, 0) + group.thread_rank()];
 }
 
@@ -70,6 +71,7 @@ __global__ void look_up(const __grid_constant__ Table table, int* out) {
 __global__ void use_halves(float* data) {
   const float x = data[threadIdx.x];
   const __half2 pair = __hfma2(__floats2half2_rn(x, 1), __float2half2_rn(2), __floats2half2_rn(0.5F, x));
-  data[threadIdx.x] = __low2float(pair) + __high2float(pair) + __bfloat162float(__hmul(__float2bfloat16(x), __float2bfloat16(4)));
+  data[threadIdx.x] = __low2float(pair) + __high2float(pair) +
+                      __bfloat162float(__hmul(__float2bfloat16(x), __float2bfloat16(4)));
 }
 }
