@@ -20,14 +20,15 @@ template <class Index>
 __global__ void copyunpad(float* dst, const float* padded, Corner corner) {
   for_each_element<corner_items>(
       static_cast<Index>(corner.cells), [&](Index i) { return padded[padded_index(i, corner)]; },
-      [&](Index i, float value) { dst[i] = value; });
+      [&](Index i, float value) { dst[i] = value; }, static_cast<Index>(corner.lead));
 }
 
 template <class Index>
 __global__ void copypad(float* padded, const float* src, Corner corner) {
   for_each_element<corner_items>(
       static_cast<Index>(corner.cells), [&](Index i) { return src[i]; },
-      [&](Index i, float value) { padded[padded_index(i, corner)] = value; });
+      [&](Index i, float value) { padded[padded_index(i, corner)] = value; },
+      static_cast<Index>(corner.lead));
 }
 
 template __global__ void copyunpad<std::uint32_t>(float*, const float*, Corner);

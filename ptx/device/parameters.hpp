@@ -25,6 +25,7 @@ struct Corner {
   Divisor by_y;
   std::uint64_t row_gap;    ///< padding after each row
   std::uint64_t layer_gap;  ///< padding after the last row of each layer
+  std::uint64_t lead;       ///< the grid starts this many elements before the first
 };
 
 constexpr int exchange_block = 128;
@@ -62,7 +63,7 @@ constexpr int binary_items = form == Form::scalar_scalar ? 1
 
 /// Powers are bound by arithmetic. On a long vector a thread shares some of it among this many elements.
 template <class T>
-constexpr int power_items = 32 / sizeof(T);
+constexpr int long_power_items = 32 / sizeof(T);
 
 /// The length and strides of a mulsum. Strides count real numbers: a complex number is two.
 struct Products {

@@ -8,13 +8,14 @@
 
 PTXBIND_BEGIN_GENERATED
 
-static_assert(sizeof(::ptxbind::bundled::Corner) == 56 && alignof(::ptxbind::bundled::Corner) == 8,
+static_assert(sizeof(::ptxbind::bundled::Corner) == 64 && alignof(::ptxbind::bundled::Corner) == 8,
               "the size or alignment of ::ptxbind::bundled::Corner differs between the host's header and the device");
 PTXBIND_CHECK_MEMBER(cells, 0, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(by_x, 8, 16, record, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(by_y, 24, 16, record, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(row_gap, 40, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(layer_gap, 48, 8, unsigned_integer, ::ptxbind::bundled::Corner);
+PTXBIND_CHECK_MEMBER(lead, 56, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 
 static_assert(sizeof(::ptxbind::bundled::Divisor) == 16 && alignof(::ptxbind::bundled::Divisor) == 8,
               "the size or alignment of ::ptxbind::bundled::Divisor differs between the host's header and the device");
@@ -23,7 +24,7 @@ PTXBIND_CHECK_MEMBER(shift, 8, 8, unsigned_integer, ::ptxbind::bundled::Divisor)
 
 #pragma GCC visibility push(hidden)
 
-namespace kernels::inline corner_kernels::inline va87f9d85 {
+namespace kernels::inline corner_kernels::inline v94b70ee1 {
 
 extern ptxbind::Module corner_module;
 
@@ -31,13 +32,13 @@ template <class T1>
 requires(ptxbind::detail::Names<T1, unsigned int>)
 void copyunpad(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> padded,
     const ::ptxbind::bundled::Corner& corner) {
-  ::kernels::corner_kernels::va87f9d85::corner_module.launch(0, launch, dst, padded, corner);
+  ::kernels::corner_kernels::v94b70ee1::corner_module.launch(0, launch, dst, padded, corner);
 }
 template <class T1>
 requires(ptxbind::detail::Names<T1, unsigned long>)
 void copyunpad(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> padded,
     const ::ptxbind::bundled::Corner& corner) {
-  ::kernels::corner_kernels::va87f9d85::corner_module.launch(1, launch, dst, padded, corner);
+  ::kernels::corner_kernels::v94b70ee1::corner_module.launch(1, launch, dst, padded, corner);
 }
 template <class T1>
 requires(!((ptxbind::detail::Names<T1, unsigned int>) ||
@@ -48,13 +49,13 @@ template <class T1>
 requires(ptxbind::detail::Names<T1, unsigned int>)
 void copypad(const ptxbind::Launch& launch, ptxbind::Ptr<float> padded, ptxbind::Ptr<const float> src,
     const ::ptxbind::bundled::Corner& corner) {
-  ::kernels::corner_kernels::va87f9d85::corner_module.launch(2, launch, padded, src, corner);
+  ::kernels::corner_kernels::v94b70ee1::corner_module.launch(2, launch, padded, src, corner);
 }
 template <class T1>
 requires(ptxbind::detail::Names<T1, unsigned long>)
 void copypad(const ptxbind::Launch& launch, ptxbind::Ptr<float> padded, ptxbind::Ptr<const float> src,
     const ::ptxbind::bundled::Corner& corner) {
-  ::kernels::corner_kernels::va87f9d85::corner_module.launch(3, launch, padded, src, corner);
+  ::kernels::corner_kernels::v94b70ee1::corner_module.launch(3, launch, padded, src, corner);
 }
 template <class T1>
 requires(!((ptxbind::detail::Names<T1, unsigned int>) ||

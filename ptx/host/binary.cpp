@@ -19,6 +19,7 @@ template <class T>
 struct Variant {
   void (*launch)(const Launch&, Ptr<T>, Ptr<const T>, Ptr<const T>, const BinaryJob&);
   int items;
+  int block;
 };
 
 template <Operation operation, class T, Form form, int items = binary_items<T, form>>
@@ -32,15 +33,16 @@ constexpr Variant<T> variant{
         comparison::binary<operation, T, form, items>(launch, dst, left, right, job);
       }
     },
-    items};
+    items,
+    operation == Operation::pow ? 128 : 256};  // Small blocks overlap loads with long arithmetic better.
 
 template <class T, Form form>
 Variant<T> power_variant(std::size_t count) {
-  constexpr std::size_t long_vector = 1 << 21;
+  constexpr std::size_t long_vector = 1 << 22;
   if constexpr (form != Form::scalar_scalar) {
-    if (count >= long_vector) return variant<Operation::pow, T, form, power_items<T>>;
+    if (count >= long_vector) return variant<Operation::pow, T, form, long_power_items<T>>;
   }
-  return variant<Operation::pow, T, form, 1>;
+  return variant<Operation::pow, T, form>;
 }
 
 template <class T, Form form>
@@ -106,7 +108,8 @@ void run(Operation operation, const Span<T>& dst, const Operand<T>& left, const 
     const Span<T> out = part(dst, first, count);
     const BinaryJob job{
         .count = count, .left = left.value, .right = right.value, .lead = count > 1 ? lead_for(out) : 0};
-    const Launch launch = count > 1 ? spread(count + job.lead, kernel.items, queue) : Launch{.queue = queue};
+    const Launch launch =
+        count > 1 ? spread(count + job.lead, kernel.items, queue, kernel.block) : Launch{.queue = queue};
     kernel.launch(launch, pointer(out), part_of(left), part_of(right), job);
   };
 

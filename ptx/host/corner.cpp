@@ -23,12 +23,13 @@ void check_corner(const Checks& check, const Extent& array, const Dim3& size, co
 }
 
 template <class Index>
-Corner corner_of(const Dim3& size, const Dim3& padded_size) {
+Corner corner_of(const Dim3& size, const Dim3& padded_size, const Span<float>& written) {
   return {.cells = size.x * size.y * size.z,
           .by_x = divisor<Index>(size.x),
           .by_y = divisor<Index>(size.y),
           .row_gap = padded_size.x - size.x,
-          .layer_gap = (padded_size.y - size.y) * padded_size.x};
+          .layer_gap = (padded_size.y - size.y) * padded_size.x,
+          .lead = lead_for(written)};
 }
 
 }  // namespace
@@ -37,8 +38,9 @@ void copyunpad(Span<float> dst, Dim3 size, Span<const float> padded, Dim3 padded
   check_corner(Checks("copyunpad"), {"dst", dst}, size, {"padded", padded}, padded_size);
   if (dst.size() == 0) return;
   with_index_for(padded.size(), [&]<class Index>(Index) {
-    kernels::copyunpad<Index>(spread(dst.size(), corner_items, queue), pointer(dst), pointer(padded),
-                              corner_of<Index>(size, padded_size));
+    const Corner corner = corner_of<Index>(size, padded_size, dst);
+    kernels::copyunpad<Index>(spread(corner.cells + corner.lead, corner_items, queue), pointer(dst),
+                              pointer(padded), corner);
   });
 }
 
@@ -46,8 +48,9 @@ void copypad(Span<float> padded, Dim3 padded_size, Span<const float> src, Dim3 s
   check_corner(Checks("copypad"), {"src", src}, size, {"padded", padded}, padded_size);
   if (src.size() == 0) return;
   with_index_for(padded.size(), [&]<class Index>(Index) {
-    kernels::copypad<Index>(spread(src.size(), corner_items, queue), pointer(padded), pointer(src),
-                            corner_of<Index>(size, padded_size));
+    const Corner corner = corner_of<Index>(size, padded_size, padded);
+    kernels::copypad<Index>(spread(corner.cells + corner.lead, corner_items, queue), pointer(padded),
+                            pointer(src), corner);
   });
 }
 

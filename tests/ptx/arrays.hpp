@@ -20,7 +20,7 @@ namespace ptxbind::test {
 /// The cases of at most so many elements on the simulator, and of a few million on a GPU.
 template <class Case>
 std::vector<Case> affordable(std::vector<Case> cases, std::size_t most_simulated = 140'000) {
-  const std::size_t most = on_real_gpu() ? 2'200'000 : most_simulated;
+  const std::size_t most = on_real_gpu() ? 4'200'000 : most_simulated;
   std::erase_if(cases, [=](const Case& one) { return one.elements() > most; });
   return cases;
 }

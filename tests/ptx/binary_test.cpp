@@ -76,12 +76,12 @@ std::vector<T> operand_values(std::size_t count, unsigned seed) {
 TEMPLATE_TEST_CASE("Every binary operation is right in every form", "", float, double) {
   NEEDS_FAMILIES();
   using T = TestType;
-  for (const VectorCase& vector : affordable(vector_cases(), 2'200'000)) {
+  for (const VectorCase& vector : affordable(vector_cases(), 4'200'000)) {
     const auto as = operand_values<T>(vector.count, 1), bs = operand_values<T>(vector.count, 2);
     const Guarded a(as, vector.placement, 0), b(bs, vector.placement, 1), dst(as, vector.placement, 2);
     const Buffer<T> on_device{T(0.75)};
     // Operations share their indexing, except that powers have their own for long vectors.
-    const std::vector long_operations{vector.count > 2'000'000 ? Operation::pow : Operation::sub};
+    const std::vector long_operations{vector.count > 4'000'000 ? Operation::pow : Operation::sub};
     for (const Operation operation : vector.count > 5000 ? long_operations : all_operations()) {
       INFO(name_of(operation) << " of " << vector.name());
       const auto result = [&](const Operand<T>& left, const Operand<T>& right) {

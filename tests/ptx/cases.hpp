@@ -53,7 +53,7 @@ inline std::vector<VectorCase> vector_cases() {
           {100003, unaligned},
           {1 << 18},
           {1 << 20},
-          {(1 << 21) + 5, unaligned},
+          {(1 << 22) + 5, unaligned},
           {1 << 24},
           {1 << 26},
           {(1 << 26) - 3, unaligned},

@@ -69,7 +69,7 @@ class Race {
     const int calls = static_cast<int>(std::clamp<std::size_t>(2'000'000'000 / bytes_, 3, 100));
     contenders_.push_back({std::move(name), [call, calls] {
                              Event start, stop;
-                             call();
+for (int i = 0; i <= calls / 4; ++i) call();  // The contender before has left the caches cold.
                              start.record();
                              for (int i = 0; i < calls; ++i) call();
                              stop.record();
@@ -78,7 +78,7 @@ class Race {
   }
 
   void run(const std::string& name) const {
-    const std::vector<double> microseconds = compare(name, contenders_, bytes_ < 100'000'000 ? 9 : 3, "us");
+    const std::vector<double> microseconds = compare(name, contenders_, bytes_ < 100'000'000 ? 31 : 5, "us");
     report(name, contenders_.front().name, bytes_ / microseconds.front() / 1000, "GB/s");
   }
 
