@@ -1,10 +1,18 @@
 // What holds for the library as a whole.
 #include "arrays.hpp"
+#include "driver/api.hpp"
 
 namespace ptxbind::test {
 namespace {
 
 using namespace bundled;
+
+static_assert(SpanOf<Buffer<float>&, float> && SpanOf<const Buffer<float>&, const float>);
+static_assert(!SpanOf<const Buffer<float>&, float> && !SpanOf<Slice<const float>, float>,
+              "const is never dropped");
+static_assert(!SpanOf<Buffer<double>&, float> && !SpanOf<float*, float> &&
+              !SpanOf<std::vector<float>&, float>);
+static_assert(!std::is_convertible_v<Strided<const float>, Strided<float>>);
 
 TEST_CASE("The families work, or say that the toolkit was missing") {
   Buffer<float> x{3};
@@ -16,6 +24,24 @@ TEST_CASE("The families work, or say that the toolkit was missing") {
     CHECK_THROWS_WITH(binary_in_place(Operation::add, x, 1), mentions("built without the CUDA toolkit"));
     CHECK_THROWS_WITH(mulsum(x, x, x), mentions("built without the CUDA toolkit"));
   }
+}
+
+TEST_CASE("A captured sum is right on every replay") {
+  NEEDS_FAMILIES();
+  const Stream stream;
+  Buffer<int> twos(std::vector<int>(10'000, 2)), total(1);
+  cuda::Graph graph = nullptr;
+  cuda::GraphExec executable = nullptr;
+  driver::api().cuStreamBeginCapture(stream.native(), 0);
+  mulsum_add(strided(total, twos.size(), 0), twos, twos, stream);
+  driver::api().cuStreamEndCapture(stream.native(), &graph);
+  driver::api().cuGraphInstantiateWithFlags(&executable, graph, 0);
+
+  for (int replay = 0; replay < 3; ++replay) driver::api().cuGraphLaunch(executable, stream.native());
+  stream.synchronize();
+  CHECK(total.to_host()[0] == 3 * 40'000);
+  driver::api().cuGraphExecDestroy(executable);
+  driver::api().cuGraphDestroy(graph);
 }
 
 TEST_CASE("Every kernel reaches past element 2^31") {

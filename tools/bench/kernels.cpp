@@ -59,6 +59,16 @@ struct Array : Slice<T> {
   T* raw;
 };
 
+template <class Call>
+double microseconds_of(const Call& call, int calls) {
+  Event start, stop;
+  for (int i = 0; i <= calls / 4; ++i) call();  // The contender before has left the caches cold.
+  start.record();
+  for (int i = 0; i < calls; ++i) call();
+  stop.record();
+  return 1000.0 * stop.milliseconds_since(start) / calls;
+}
+
 /// Calls that do the same work, ours first.
 class Race {
  public:
@@ -67,14 +77,7 @@ class Race {
   template <class Call>
   void add(std::string name, Call call) {
     const int calls = static_cast<int>(std::clamp<std::size_t>(2'000'000'000 / bytes_, 3, 100));
-    contenders_.push_back({std::move(name), [call, calls] {
-                             Event start, stop;
-for (int i = 0; i <= calls / 4; ++i) call();  // The contender before has left the caches cold.
-                             start.record();
-                             for (int i = 0; i < calls; ++i) call();
-                             stop.record();
-                             return 1000.0 * stop.milliseconds_since(start) / calls;
-                           }});
+    contenders_.push_back({std::move(name), [call, calls] { return microseconds_of(call, calls); }});
   }
 
   void run(const std::string& name) const {
