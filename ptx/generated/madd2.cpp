@@ -131,4 +131,4 @@ void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<
 PTXBIND_END_GENERATED
 // NOLINTEND
 
-// ptxbind stamp {"header":"cbdda34f3dd14de8","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"a19e6b4ead6fcafe"},"settings":"5f2196ca3de16323","source":"26ffe1d5f09f58ea"}
+// ptxbind stamp {"header":"cbdda34f3dd14de8","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"a19e6b4ead6fcafe"},"settings":"37de2cc88b96a885","source":"26ffe1d5f09f58ea"}
