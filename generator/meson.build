@@ -1,7 +1,7 @@
 generator_library = static_library('generator',
   'coverage.cpp', 'generate.cpp', 'inspect.cpp', 'source.cpp',
   'text/identifier.cpp', 'text/includes.cpp', 'text/literal.cpp', 'text/strings.cpp', 'text/tokens.cpp',
-  'compile/assemble.cpp', 'compile/builder.cpp', 'compile/nvcc.cpp', 'compile/nvrtc.cpp',
+  'compile/assemble.cpp', 'compile/builder.cpp', 'compile/compiler.cpp', 'compile/nvcc.cpp', 'compile/nvrtc.cpp',
   'compile/stable_ptx.cpp', 'compile/toolkit.cpp', 'compile/workspace.cpp',
   'describe/dwarf.cpp', 'describe/import.cpp', 'describe/inventory.cpp', 'describe/names.cpp',
   'describe/probe.cpp', 'describe/scopes.cpp', 'describe/signatures.cpp', 'describe/type_reader.cpp',

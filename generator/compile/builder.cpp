@@ -68,10 +68,11 @@ struct Builder::Attempt {
 };
 
 Builder::Builder(const std::vector<Source>& sources, const Options& options, Progress progress)
-    : options_(options), progress_(std::move(progress)), workspace_(sources, options) {
-  for (const auto& nvcc : find_nvccs(options.nvccs)) toolkits_.push_back(examine_toolkit(nvcc));
-  ptx_targets_ = options.targets.empty() ? default_targets(toolkits_) : options.targets;
-}
+    : options_(options),
+      progress_(std::move(progress)),
+      toolkits_(find_toolkits(options.nvccs)),
+      ptx_targets_(options.targets.empty() ? default_targets(toolkits_) : options.targets),
+      workspace_(sources, options, toolkits_) {}
 
 Compilation Builder::run(const Job& job) {
   const PathMap paths(job.source, options_);

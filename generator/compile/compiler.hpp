@@ -35,9 +35,10 @@ std::unique_ptr<Compiler> make_nvcc(const Toolkit& toolkit, const Options& optio
 
 std::unique_ptr<Compiler> make_nvrtc(const Toolkit& toolkit, const Options& options, Workspace& workspace);
 
-/// `compute_90a`
-inline std::string virtual_architecture(image::Target target) {
-  return "compute" + to_string(target).substr(2);
-}
+/// The start of the file that is compiled, which includes the source.
+std::string opening_lines(const Job& job, const Options& options);
+
+/// `-arch=compute_90a`
+std::string architecture_flag(image::Target target);
 
 }  // namespace ptxbind::generator

@@ -50,7 +50,7 @@ class Nvcc final : public Compiler {
     const PathMap paths(job.source, options_);
     const std::string name = workspace_.new_job();
     const auto file = [&](const char* extension) { return workspace_.path() / (name + extension); };
-    write_file(file(".cu"), translation_unit(job, paths));
+    write_file(file(".cu"), translation_unit(job));
 
     const Outcome outcome = run(command(job, paths, name), {"TMPDIR=."}, workspace_.path());
     Compilation result{.log = replace_all(outcome.output, name + ".cu", paths.source())};
@@ -67,8 +67,8 @@ class Nvcc final : public Compiler {
   }
 
  private:
-  std::string translation_unit(const Job& job, const PathMap& paths) const {
-    std::string text = paths.includes(options_);
+  std::string translation_unit(const Job& job) const {
+    std::string text = opening_lines(job, options_);
     int count = 0;
     for (const std::string& instance : job.source.instances) {
       text += fmt::format("#line 1 \"--instantiate\"\nvoid* ptxbind_instance_{} = (void*)&{};\n", count++,
@@ -82,7 +82,7 @@ class Nvcc final : public Compiler {
                                    "-ptx",
                                    "--keep",
                                    "-Wno-deprecated-gpu-targets",
-                                   "-arch=" + virtual_architecture(job.target),
+                                   architecture_flag(job.target),
                                    fmt::format("-Xcompiler=-imacros,{}", definitions_file)};
     for (const PathMap::Link& link : std::span(paths.links()).subspan(1)) words.push_back("-I" + link.name);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());

@@ -81,7 +81,7 @@ class Nvrtc final : public Compiler {
     std::vector<fs::path> directories;
     for (const PathMap::Link& link : paths.links()) directories.push_back(workspace_.path() / link.name);
     const fs::path unit = workspace_.path() / workspace_.new_job();
-    write_file(unit, paths.includes(options_));
+    write_file(unit, opening_lines(job, options_));
 
     // NVRTC does not say what it read, and stumbles over a byte-order mark. So we read the user's files for
     // it.
@@ -128,11 +128,12 @@ class Nvrtc final : public Compiler {
 
   /// The user's directories are there for `__has_include`.
   std::vector<std::string> flags(const Job& job, std::vector<fs::path> directories) const {
-    std::vector<std::string> words{"-arch=" + virtual_architecture(job.target),
+    std::vector<std::string> words{architecture_flag(job.target),
                                    fmt::format("--pre-include={}", nvrtc_headers::first)};
     // Its cache would start the driver.
     if (toolkit_.version >= image::CudaVersion{12090}) words.emplace_back("--no-cache");
-    directories.insert(directories.begin(), {toolkit_.root / "include", toolkit_.root / "include/cccl"});
+    directories.insert(directories.begin(), toolkit_.include_directories.begin(),
+                       toolkit_.include_directories.end());
     for (const fs::path& directory : directories) words.push_back("-I" + directory.string());
     for (const std::string& definition : options_.definitions) words.push_back("-D" + definition);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());

@@ -33,6 +33,33 @@ std::string_view between(std::string_view text, std::string_view before, char af
 
 bool is_program(const fs::path& path) { return access(path.c_str(), X_OK) == 0 && !fs::is_directory(path); }
 
+Toolkit examine_toolkit(const fs::path& nvcc) {
+  // nvcc finds its parts beside the path that it was called by, so a link to it would lose them.
+  Toolkit toolkit{.nvcc = fs::canonical(nvcc).filename() == "nvcc" ? fs::canonical(nvcc) : nvcc};
+  const std::string about = ask({toolkit.nvcc, "--version"});
+  if (!contains(about, "release ")) fail("{} is not nvcc: --version names no release", nvcc.string());
+  toolkit.version = image::parse_cuda_version(between(about, "release ", ','));
+
+  const std::string listed = ask({toolkit.nvcc, "--list-gpu-arch"});
+  for (const std::string_view line : split(trim(listed), '\n')) {
+    if (line.starts_with("compute_")) toolkit.capabilities.push_back(image::parse_target(trim(line)).sm);
+  }
+  std::ranges::sort(toolkit.capabilities);
+
+  // `nvcc` may be a script; only the real one knows where it lives.
+  const std::string steps = run({toolkit.nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null"}).output;
+  const fs::path told = between(steps, "_HERE_=", '\n');
+  const fs::path programs = told.empty() ? toolkit.nvcc.parent_path() : told;
+  toolkit.root = programs.parent_path();
+  toolkit.ptxas = is_program(programs / "ptxas") ? programs / "ptxas" : toolkit.nvcc.parent_path() / "ptxas";
+  for (const char* setting : {"#$ INCLUDES=", "#$ SYSTEM_INCLUDES="}) {
+    for (const std::string_view word : split(between(steps, setting, '\n'), '"')) {
+      if (contains(word, "/")) toolkit.include_directories.emplace_back(word.substr(word.find('/')));
+    }
+  }
+  return toolkit;
+}
+
 }  // namespace
 
 bool Toolkit::supports(image::Target target) const {
@@ -83,26 +110,10 @@ std::vector<fs::path> find_nvccs(const std::vector<fs::path>& given) {
       installed.string());
 }
 
-Toolkit examine_toolkit(const fs::path& nvcc) {
-  // nvcc finds its parts beside the path that it was called by, so a link to it would lose them.
-  Toolkit toolkit{.nvcc = fs::canonical(nvcc).filename() == "nvcc" ? fs::canonical(nvcc) : nvcc};
-  const std::string about = ask({toolkit.nvcc, "--version"});
-  if (!contains(about, "release ")) fail("{} is not nvcc: --version names no release", nvcc.string());
-  toolkit.version = image::parse_cuda_version(between(about, "release ", ','));
-
-  const std::string listed = ask({toolkit.nvcc, "--list-gpu-arch"});
-  for (const std::string_view line : split(trim(listed), '\n')) {
-    if (line.starts_with("compute_")) toolkit.capabilities.push_back(image::parse_target(trim(line)).sm);
-  }
-  std::ranges::sort(toolkit.capabilities);
-
-  // `nvcc` may be a script; only the real one knows where it lives.
-  const std::string steps = run({toolkit.nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null"}).output;
-  const fs::path told = between(steps, "_HERE_=", '\n');
-  const fs::path programs = told.empty() ? toolkit.nvcc.parent_path() : told;
-  toolkit.root = programs.parent_path();
-  toolkit.ptxas = is_program(programs / "ptxas") ? programs / "ptxas" : toolkit.nvcc.parent_path() / "ptxas";
-  return toolkit;
+std::vector<Toolkit> find_toolkits(const std::vector<fs::path>& given) {
+  std::vector<Toolkit> toolkits;
+  for (const fs::path& nvcc : find_nvccs(given)) toolkits.push_back(examine_toolkit(nvcc));
+  return toolkits;
 }
 
 std::vector<image::Target> default_targets(const std::vector<Toolkit>& toolkits) {

@@ -12,6 +12,7 @@ struct Toolkit {
   std::filesystem::path nvcc{};
   std::filesystem::path ptxas{};
   std::filesystem::path root{};
+  std::vector<std::filesystem::path> include_directories{};
   image::CudaVersion version{};
   std::vector<int> capabilities{};  ///< that it compiles for, rising
 
@@ -26,8 +27,8 @@ std::filesystem::path find_program(const std::filesystem::path& name);
 /// nothing.
 std::vector<std::filesystem::path> find_nvccs(const std::vector<std::filesystem::path>& given);
 
-/// Asks nvcc about itself.
-Toolkit examine_toolkit(const std::filesystem::path& nvcc);
+/// The same, with what each nvcc says of itself.
+std::vector<Toolkit> find_toolkits(const std::vector<std::filesystem::path>& given);
 
 /// One for each generation whose code may differ. Their PTX covers the other GPUs and future ones.
 std::vector<image::Target> default_targets(const std::vector<Toolkit>& toolkits);

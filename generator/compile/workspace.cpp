@@ -1,5 +1,7 @@
 #include "compile/workspace.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "text/identifier.hpp"
 #include "text/strings.hpp"
@@ -16,12 +18,6 @@ PathMap::PathMap(const Source& source, const Options& options) {
   source_ = links_.front().name + '/' + source.path.filename().string();
 }
 
-std::string PathMap::includes(const Options& options) const {
-  std::string text;
-  for (const std::string& header : options.first_headers) text += fmt::format("#include <{}>\n", header);
-  return text + fmt::format("#include \"{}\"\n", source_);
-}
-
 std::string PathMap::to_user(std::string_view text) const {
   std::string result(text);
   for (const Link& link : links_)
@@ -29,13 +25,20 @@ std::string PathMap::to_user(std::string_view text) const {
   return result;
 }
 
-Workspace::Workspace(const std::vector<Source>& sources, const Options& options)
+Workspace::Workspace(const std::vector<Source>& sources, const Options& options,
+                     const std::vector<Toolkit>& toolkits)
     : path_(fs::canonical(directory_.path())) {
+  std::vector<fs::path> theirs;
+  for (const Toolkit& toolkit : toolkits) {
+    for (const fs::path& directory : toolkit.include_directories)
+      theirs.push_back(fs::weakly_canonical(directory));
+  }
   for (const Source& source : sources) {
     const PathMap paths(source, options);
     for (const PathMap::Link& link : paths.links()) {
-      if (!fs::is_symlink(path_ / link.name))
-        fs::create_symlink(fs::current_path() / link.directory, path_ / link.name);
+      const fs::path directory = fs::weakly_canonical(fs::current_path() / link.directory);
+      if (fs::is_symlink(path_ / link.name) || std::ranges::count(theirs, directory) > 0) continue;
+      fs::create_symlink(directory, path_ / link.name);
     }
   }
 }

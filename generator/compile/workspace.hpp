@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "compile/toolkit.hpp"
 #include "options.hpp"
 #include "source.hpp"
 
@@ -30,9 +31,6 @@ class PathMap {
   /// `source-axpy/axpy.cu`
   const std::string& source() const { return source_; }
 
-  /// The `#include` lines that bring in the source.
-  std::string includes(const Options& options) const;
-
   /// A path or a message, with the user's directories in place of the links.
   std::string to_user(std::string_view text) const;
 
@@ -44,7 +42,8 @@ class PathMap {
 /// The directory that compilers run in.
 class Workspace {
  public:
-  Workspace(const std::vector<Source>& sources, const Options& options);
+  /// A toolkit's own headers get no link: the compiler finds them anyway, and they are not the user's.
+  Workspace(const std::vector<Source>& sources, const Options& options, const std::vector<Toolkit>& toolkits);
 
   const std::filesystem::path& path() const { return path_; }
 

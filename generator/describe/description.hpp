@@ -51,6 +51,7 @@ struct Member {
   Type type{};
   std::uint64_t bit_offset = 0;
   std::uint64_t bit_width = 0;  ///< 0 unless it is a bit-field
+  bool hidden = false;          ///< a base's, whose name in the source means another member
 };
 
 struct Enumerator {

@@ -91,7 +91,7 @@ bool Probe::was_withdrawn(const std::string& type) const {
 }
 
 bool Probe::has_open_questions() const {
-  return std::ranges::count(questions_, State::open, &Question::state) > 0;
+  return std::ranges::find(questions_, State::open, &Question::state) != questions_.end();
 }
 
 std::string Probe::code() const {

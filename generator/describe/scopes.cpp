@@ -31,7 +31,7 @@ class Scopes::Scanner {
     } else if (token.text == "}") {
       if (blocks_.size() > 1) blocks_.pop_back();
     } else if (token.text == ";") {
-      note_kernel();
+      note_names();
     } else {
       head_.push_back(token);
       return;
@@ -55,7 +55,7 @@ class Scopes::Scanner {
     } else if (!head_.empty() && head_.back().kind == Token::Kind::literal) {
       blocks_.push_back({blocks_.back().scope, head_.back().text == "\"C\""});
     } else {
-      note_kernel();
+      note_names();
       skipped_depth_ = 1;
     }
   }
@@ -79,13 +79,19 @@ class Scopes::Scanner {
     blocks_.push_back(block);
   }
 
-  /// Any word before a `(` may be the kernel's name. Only real names are ever looked up.
-  void note_kernel() {
-    if (!(blocks_.back().c_linkage || head_has("\"C\"")) || !(head_has("global") || head_has("__global__")))
-      return;
-    for (std::size_t i = 0; i + 1 < head_.size(); ++i) {
-      if (head_[i + 1].text == "(")
-        scopes_.c_kernels_.emplace(head_[i].text, within(blocks_.back().scope, head_[i].text));
+  /// Any word where a declarator may end counts. Only real names are ever looked up.
+  void note_names() {
+    const auto spaces = {"global", "device", "constant", "managed"};
+    const auto declared_in = [&](const std::string& space) {
+      return head_has(space) || head_has("__" + space + "__");
+    };
+    if (!(blocks_.back().c_linkage || head_has("\"C\"")) || std::ranges::none_of(spaces, declared_in)) return;
+    int depth = 0;
+    for (std::size_t i = 0; i < head_.size() && head_[i].text != "="; ++i) {
+      const std::string_view word = head_[i].text;
+      depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
+      const bool ends = i + 1 == head_.size() || contains("([=,", head_[i + 1].text);
+      if (depth == 0 && ends) scopes_.c_names_.emplace(word, within(blocks_.back().scope, word));
     }
   }
 
@@ -110,9 +116,9 @@ std::vector<std::string> Scopes::split(std::string_view name) const {
   return parts;
 }
 
-std::string Scopes::qualify(const std::string& kernel) const {
-  const auto found = c_kernels_.find(kernel);
-  return found == c_kernels_.end() ? kernel : found->second;
+std::string Scopes::qualify(const std::string& symbol) const {
+  const auto found = c_names_.find(symbol);
+  return found == c_names_.end() ? symbol : found->second;
 }
 
 }  // namespace ptxbind::generator

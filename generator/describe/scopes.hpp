@@ -19,15 +19,15 @@ class Scopes {
 
   bool is_namespace(const std::string& name) const { return namespaces_.contains(name); }
 
-  /// The name of an `extern "C"` kernel, with its namespaces.
-  std::string qualify(const std::string& kernel) const;
+  /// The name of an `extern "C"` kernel or variable, with its namespaces.
+  std::string qualify(const std::string& symbol) const;
 
  private:
   class Scanner;
 
   std::set<std::string> namespaces_;
   std::set<std::string> inline_namespaces_;
-  std::map<std::string, std::string, std::less<>> c_kernels_;
+  std::map<std::string, std::string, std::less<>> c_names_;
 };
 
 }  // namespace ptxbind::generator

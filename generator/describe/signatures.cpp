@@ -88,7 +88,7 @@ class Round {
   void describe(Variable& variable, const std::string& symbol) {
     const dwarf::Entry* entry = debug_.find(symbol);
     if (entry == nullptr || debug_.file_of(*entry).starts_with('/')) return;
-    const std::string name = demangle(symbol).name;
+    const std::string name = scopes_.qualify(demangle(symbol).name);
     variable.name = types_.read_name(name);
     variable.type = types_.read(entry->type, fmt::format("decltype(::{})", name));
   }

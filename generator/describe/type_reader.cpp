@@ -29,9 +29,10 @@ bool is_unnamed(const Entry& type) {
   return type.name.empty() || numbered || demangle(type.name).name.ends_with('}');
 }
 
-/// The compiler lowers a base class to a member.
-bool is_base(const Entry& member) {
-  return member.tag == Tag::inheritance || member.name.starts_with("__b_");
+/// The compiler lowers a base class to a member, named after the mangled class.
+std::optional<std::string> base_name(const Entry& member) {
+  if (!member.name.starts_with("__b_") && !member.name.starts_with("__v_")) return {};
+  return demangle("_Z" + member.name.substr(4)).name;
 }
 
 Definition::Kind kind_of(const Facts& facts) {
@@ -102,9 +103,7 @@ Type TypeReader::read_defined(const Entry& entry, const std::string& expression)
   if (const auto builtin = builtin_type(entry.name); builtin && is_cuda_header(debug_.file_of(entry)))
     return *builtin;
   const Facts* facts = is_unnamed(entry) ? nullptr : probe_.ask(expression);
-  // The expression for a base's member finds another if the derived class hides it.
-  const bool fits = facts != nullptr && (facts->size == 0 || facts->entry->name == entry.name);
-  return fits ? define(*facts, expression) : read_unnamed(entry, expression);
+  return facts != nullptr ? define(*facts, expression) : read_unnamed(entry, expression);
 }
 
 Type TypeReader::read_unnamed(const Entry& entry, const std::string& expression) {
@@ -156,15 +155,17 @@ std::optional<Type> TypeReader::find(const std::string& spelling) {
 std::vector<Member> TypeReader::read_members(const Entry& record, const std::string& expression) {
   if (++depth_ > deepest_nesting) fail("types are nested more than {} deep", deepest_nesting);
   std::vector<Member> members;
+  std::vector<std::size_t> inherited;
   for (const Entry* child : record.children) {
     const bool padding = child->name.empty() && child->bit_width;
     if ((child->tag != Tag::member && child->tag != Tag::inheritance) || padding) continue;
     const Entry* type = unqualified(child->type);
     const bool anonymous_struct =
         child->name.empty() && type->tag != Tag::union_ && record.tag != Tag::union_;
-    if (is_base(*child) || anonymous_struct) {
-      for (Member& member : read_members(*type, expression)) {
+    if (child->tag == Tag::inheritance || base_name(*child) || anonymous_struct) {
+      for (Member& member : read_members(*type, base_name(*child).value_or(expression))) {
         member.bit_offset += child->bit_offset;
+        inherited.push_back(members.size());
         members.push_back(std::move(member));
       }
     } else {
@@ -174,6 +175,9 @@ std::vector<Member> TypeReader::read_members(const Entry& record, const std::str
     }
   }
   --depth_;
+  for (const std::size_t index : inherited) {
+    if (std::ranges::count(members, members[index].name, &Member::name) > 1) members[index].hidden = true;
+  }
   std::ranges::stable_sort(members, {}, &Member::bit_offset);
   return members;
 }

@@ -71,6 +71,8 @@ std::map<std::string, Type, std::less<>> all_builtins() {
     add(library + "::complex<float>", "ptxbind::Complex<float>", 8, 8);
     add(library + "::complex<double>", "ptxbind::Complex<double>", 16, 16);
   }
+  add("std::complex<float>", "ptxbind::Complex<float, 4>", 8, 4);
+  add("std::complex<double>", "ptxbind::Complex<double, 8>", 16, 8);
   return types;
 }
 

@@ -93,10 +93,13 @@ class Writer {
     const Definition* inner = unnamed_record(member.type, types_);
     const bool anonymous = inner != nullptr && member.name.empty() &&
                            (inner->kind == Definition::Kind::union_ || !has_constructor(member.type, types_));
-    const std::string name = anonymous ? "" : claim(identifier(member.name), owner.names);
+    const std::string name =
+        anonymous ? "" : claim(identifier((member.hidden ? "base_" : "") + member.name), owner.names);
     std::optional<std::uint64_t> position = owner.bit_offset;
     if (position) *position += member.bit_offset;
-    if (position && !anonymous) named_.push_back({name, member.type, *position, member.bit_width});
+    if (position && !anonymous) {
+      named_.push_back({name, member.type, *position, member.bit_width, name != member.name});
+    }
 
     std::uint64_t alignment = packed_ ? 1 : member.type.alignment;
     std::string text;

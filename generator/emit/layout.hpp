@@ -17,6 +17,7 @@ struct RecordBody {
 RecordBody lay_out(const Definition& record, const CppTypes& types);
 
 /// Members under the names that the mirror gives them, with those of anonymous unions and structs.
+/// One whose name is not the source's counts as hidden.
 std::vector<Member> named_members(const Definition& record, const CppTypes& types);
 
 }  // namespace ptxbind::generator

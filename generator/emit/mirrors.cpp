@@ -171,10 +171,8 @@ class MirrorWriter {
     }
     for (const Member& member : named_members(definition, types_)) {
       const Type& core = innermost(member.type);
-      // A name that the mirror would change may be a hidden one or none.
-      const bool renamed = member.name.ends_with('_') || member.name.starts_with("unnamed");
-      if (member.bit_width > 0 || member.type.size == 0 || core.kind == Type::Kind::opaque) continue;
-      if (renamed && std::ranges::count(definition.members, member.name, &Member::name) == 0) continue;
+      if (member.hidden || member.bit_width > 0 || member.type.size == 0 || core.kind == Type::Kind::opaque)
+        continue;
       text_ += fmt::format("PTXBIND_CHECK_MEMBER({}, {}, {}, {}, {});\n", member.name, member.bit_offset / 8,
                            member.type.size, kind_name(core.value_kind), name);
     }

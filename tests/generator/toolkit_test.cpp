@@ -128,9 +128,12 @@ TEST_CASE("--check follows headers in a moved checkout with no toolkit") {
   const Project project;
   project.write("a/common/real.h", "typedef float real;\n");
   project.write("a/src/k.cu", "#include \"../common/real.h\"\n__global__ void k(real* x) {}\n");
-  succeeds(project.generate({"src/k.cu", "--arch", "80"}, {}, "a"));
+  const std::string toolkit_headers = std::filesystem::canonical(nvcc_path()).parent_path() / "../include";
+  succeeds(project.generate({"src/k.cu", "--arch", "80", "-I", toolkit_headers}, {}, "a"));
+  CHECK_THAT(project.read("a/k.cpp"), !mentions("cuda_runtime.h"));
   rename(project.path("a"), project.path("b"));
-  const std::vector<std::string> check{"generate", "--check", "b/src/k.cu", "-o", "b", "--arch", "80"};
+  const std::vector<std::string> check{"generate", "--check", "b/src/k.cu", "-o",
+                                       "b",        "--arch",  "80",         "-I/nowhere"};
   succeeds(project.ptxbind(check, no_toolkit));
   project.write("b/common/real.h", "typedef double real;\n");
   CHECK_THAT(fails(project.ptxbind(check, no_toolkit)), mentions("real.h has changed"));

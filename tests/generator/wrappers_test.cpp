@@ -39,11 +39,19 @@ TEST_CASE("bases, bit-fields, packing, over-alignment and anonymous members arri
   variant.right = 30;
   variant.words[1].letters[2] = 4;
   kernels::odd_layouts(one, out, {.length = 1000, .kind = 100, .priority = 10, .secret = {0, 1}},
-                       {.low = 2, .negative = -60, .wide = 1ULL << 44, .set = true},
-                       {'t', 0.0 + 5, 300000, target}, {.first = 1, .second = -7}, variant);
+                       {.low = 2, .negative = -60, .wide = 1ULL << 44, .set = true}, {'t', 5, 300000, target},
+                       {.first = 1, .second = -7}, variant);
   CHECK(out.to_host() == std::vector<long long>{1111, -60, (1LL << 44) + 3, 300005, -7, 34});
   CHECK(target.to_host()[0] == 8);
   STATIC_REQUIRE(alignof(kernels::Line) == 64);
+}
+
+TEST_CASE(
+    "a hidden member of a base, an unused grid constant and a C variable in a namespace are all there") {
+  Buffer<double> out(1);
+  kernels::liquid::spare.set({'s', 100});
+  kernels::hiding(one, out, {}, {.base_cell = {0.5}, .cell = {'c', 20}});
+  CHECK(out.to_host()[0] == 120.5);
 }
 
 TEST_CASE("types that are only pointed to are mirrored, and those with no layout take any buffer") {

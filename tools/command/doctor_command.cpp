@@ -15,7 +15,7 @@ using Json = nlohmann::ordered_json;
 
 Json describe_toolkit() {
   try {
-    const generator::Toolkit toolkit = generator::examine_toolkit(generator::find_nvccs({}).front());
+    const generator::Toolkit toolkit = generator::find_toolkits({}).front();
     Json targets = Json::array();
     for (const int sm : toolkit.capabilities) targets.push_back(to_string(image::Target{sm}));
     return {{"nvcc", toolkit.nvcc.string()}, {"version", to_string(toolkit.version)}, {"targets", targets}};

@@ -83,9 +83,9 @@ struct alignas(Alignment) Vector<T, 4, Alignment> {
   bool operator==(const Vector&) const = default;
 };
 
-/// `thrust::complex<T>` and `cuda::std::complex<T>`.
-template <class T>
-class alignas(2 * sizeof(T)) Complex {
+/// `thrust::complex<T>` and `cuda::std::complex<T>`; with the alignment of `T`, `std::complex<T>`.
+template <class T, std::size_t Alignment = 2 * sizeof(T)>
+class Complex {
  public:
   Complex() = default;
   constexpr Complex(T real, T imaginary = {}) : parts_(real, imaginary) {}
@@ -98,7 +98,7 @@ class alignas(2 * sizeof(T)) Complex {
   bool operator==(const Complex&) const = default;
 
  private:
-  Vector<T, 2> parts_;
+  Vector<T, 2, Alignment> parts_;
 };
 
 namespace detail {
@@ -109,8 +109,8 @@ requires(VectorOf<Host, T, N> ||
          (N == 2 && ComplexOf<Host, T>)) struct SameOnDevice<Host, Vector<T, N, Alignment>> : std::true_type {
 };
 
-template <class Host, class T>
-struct SameOnDevice<Host, Complex<T>> : SameOnDevice<Host, Vector<T, 2>> {};
+template <class Host, class T, std::size_t Alignment>
+struct SameOnDevice<Host, Complex<T, Alignment>> : SameOnDevice<Host, Vector<T, 2>> {};
 
 }  // namespace detail
 

@@ -92,6 +92,23 @@ extern "C" __global__ void odd_layouts(long long* out, Message message, Flags fl
   *wire.target = 8;
 }
 
+struct Inner {
+  solid::Cell cell;
+};
+struct Outer : Inner {
+  liquid::Cell cell;
+};
+
+namespace liquid {
+extern "C" {
+__device__ Cell spare;
+}
+}  // namespace liquid
+
+extern "C" __global__ void hiding(double* out, const __grid_constant__ Line unused, Outer outer) {
+  *out = outer.Inner::cell.density + outer.cell.count + liquid::spare.count;
+}
+
 // No kernel looks into these, so DWARF alone would leave them empty.
 struct Leaf {
   float value;
