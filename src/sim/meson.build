@@ -5,7 +5,7 @@ sim_sources = files(
   'isa/atomic.cpp', 'isa/bits.cpp', 'isa/collective.cpp', 'isa/compare.cpp', 'isa/compile.cpp',
   'isa/control.cpp', 'isa/convert.cpp', 'isa/decoder.cpp', 'isa/floating.cpp', 'isa/formats.cpp',
   'isa/half.cpp', 'isa/instruction_set.cpp', 'isa/integer.cpp', 'isa/load_store.cpp', 'isa/move.cpp',
-  'isa/special_registers.cpp', 'isa/symbols.cpp', 'isa/system_calls.cpp',
+  'isa/memory_barrier.cpp', 'isa/special_registers.cpp', 'isa/symbols.cpp', 'isa/system_calls.cpp',
 
   'driver/context_calls.cpp', 'driver/device.cpp', 'driver/driver.cpp', 'driver/entry.cpp',
   'driver/graph_calls.cpp', 'driver/launch_calls.cpp', 'driver/loader.cpp', 'driver/memory_calls.cpp',
@@ -16,7 +16,9 @@ sim_sources = files(
 sim_library = shared_library('ptxbind-sim', sim_sources,
   dependencies: [base, ir, image],
   # Each PTX operation rounds by itself, and none sets errno.
-  cpp_args: ['-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition'],
+  cpp_args: ['-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition',
+    # ThreadSanitizer ignores fences, and needs none where every access is atomic.
+    cpp.get_supported_arguments('-Wno-tsan')],
   # Its state outlives every caller, so dlclose must not unmap it.
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',

@@ -212,6 +212,19 @@ TEST_CASE("tiles of a warp reduce by themselves") {
   check_each_thread(library_kernel("reduce_tiles"), linear(64, 64), [](int i) { return i / 8 * 64 + 28; });
 }
 
+TEST_CASE("tiles span several warps") {
+  NEEDS_NVCC();
+  check_each_thread(library_kernel("reduce_warp_pairs"), linear(128, 128),
+                    [](int i) { return i / 64 * 64 * 64 + 2016; });
+}
+
+TEST_CASE("a cuda::barrier goes through its phases") {
+  NEEDS_NVCC();
+  Buffer<int> data(tabulate(96, [](int i) { return i; }));
+  library_kernel("rotate_with_barrier")(linear(96, 96), data);
+  CHECK(data.to_host() == tabulate(96, [](int i) { return (i + 3 * 40) % 96; }));
+}
+
 TEST_CASE("coalesced groups share an atomic") {
   NEEDS_NVCC();
   Buffer<int> counter(1);

@@ -81,6 +81,9 @@ void Scheduler::run_to(const Marker& marker) {
       if (task.work && !stream.context->fault) perform(driver_, *task.work);
     } catch (const Error& fault) {
       stream.context->fault = fault;
+    } catch (const std::exception& problem) {
+      stream.context->fault.emplace(fmt::format("the host could not run the work: {}", problem.what()),
+                                    static_cast<int>(Status::launch_failed));
     }
     backlog_ -= weight_of(task.work);
     stream.queue.pop_front();

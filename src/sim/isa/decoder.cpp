@@ -117,7 +117,7 @@ void Decoder::require_operands(std::size_t count) const {
 }
 
 const ir::Operand& Decoder::operand(std::size_t index) const {
-  if (index >= operand_count()) refuse(Status::invalid_ptx, "an operand is missing");
+  if (index >= operand_count()) unsupported();
   return instruction_.operands[index];
 }
 

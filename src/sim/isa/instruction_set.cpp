@@ -10,31 +10,30 @@ namespace ptxbind::sim {
 namespace {
 
 // Opcodes that PTX has and the simulator does not run.
-constexpr std::string_view unsimulated_opcodes[] = {"alloca",       "clusterlaunchcontrol",
-                                                    "fabric",       "getctarank",
-                                                    "istypep",      "ldmatrix",
-                                                    "mapa",         "mbarrier",
-                                                    "mma",          "movmatrix",
-                                                    "multimem",     "setmaxnreg",
-                                                    "stackrestore", "stacksave",
-                                                    "stmatrix",     "suld",
-                                                    "suq",          "sured",
-                                                    "sust",         "tcgen05",
-                                                    "tensormap",    "tex",
-                                                    "tld4",         "txq",
-                                                    "vabsdiff",     "vabsdiff2",
-                                                    "vabsdiff4",    "vadd",
-                                                    "vadd2",        "vadd4",
-                                                    "vavrg2",       "vavrg4",
-                                                    "vmad",         "vmax",
-                                                    "vmax2",        "vmax4",
-                                                    "vmin",         "vmin2",
-                                                    "vmin4",        "vset",
-                                                    "vset2",        "vset4",
-                                                    "vshl",         "vshr",
-                                                    "vsub",         "vsub2",
-                                                    "vsub4",        "wgmma",
-                                                    "wmma"};
+constexpr std::string_view unsimulated_opcodes[] = {"alloca",     "clusterlaunchcontrol",
+                                                    "fabric",     "getctarank",
+                                                    "istypep",    "ldmatrix",
+                                                    "mapa",       "mma",
+                                                    "movmatrix",  "multimem",
+                                                    "setmaxnreg", "stackrestore",
+                                                    "stacksave",  "stmatrix",
+                                                    "suld",       "suq",
+                                                    "sured",      "sust",
+                                                    "tcgen05",    "tensormap",
+                                                    "tex",        "tld4",
+                                                    "txq",        "vabsdiff",
+                                                    "vabsdiff2",  "vabsdiff4",
+                                                    "vadd",       "vadd2",
+                                                    "vadd4",      "vavrg2",
+                                                    "vavrg4",     "vmad",
+                                                    "vmax",       "vmax2",
+                                                    "vmax4",      "vmin",
+                                                    "vmin2",      "vmin4",
+                                                    "vset",       "vset2",
+                                                    "vset4",      "vshl",
+                                                    "vshr",       "vsub",
+                                                    "vsub2",      "vsub4",
+                                                    "wgmma",      "wmma"};
 
 /// The opcode, the other modifiers in alphabetical order, then the types as written.
 std::string canonical_name(std::string_view name) {
@@ -56,9 +55,9 @@ const InstructionSet& InstructionSet::get() {
   // Never destroyed: a static destructor of the host program may still launch a kernel.
   static const InstructionSet* const instance = [] {
     auto* set = new InstructionSet;
-    for (const auto define :
-         {define_integer, define_bits, define_floating, define_half, define_compare, define_convert,
-          define_move, define_load_store, define_atomic, define_collective, define_control}) {
+    for (const auto define : {define_integer, define_bits, define_floating, define_half, define_compare,
+                              define_convert, define_move, define_load_store, define_atomic,
+                              define_memory_barrier, define_collective, define_control}) {
       define(*set);
     }
     return set;

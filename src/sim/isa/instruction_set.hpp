@@ -97,6 +97,7 @@ void define_convert(InstructionSet& set);
 void define_move(InstructionSet& set);
 void define_load_store(InstructionSet& set);
 void define_atomic(InstructionSet& set);
+void define_memory_barrier(InstructionSet& set);
 void define_collective(InstructionSet& set);
 void define_control(InstructionSet& set);
 

@@ -55,14 +55,9 @@ void store(Warp& warp, const Op& op, Mask active) {
   }
 }
 
-// A read-modify-write orders as a fence does, and ThreadSanitizer understands it.
-void fence(Warp& /*warp*/, const Op& /*op*/, Mask /*active*/) {
-  static std::atomic<u32> fences;
-  ++fences;
-}
-
-void fence_and_poll(Warp& warp, const Op& op, Mask active) {
-  fence(warp, op, active);
+// A loop that waits for another thread has one of these, or an atomic, in it.
+void fence(Warp& warp, const Op& /*op*/, Mask /*active*/) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   warp.poll();
 }
 
@@ -95,7 +90,7 @@ void decode_load(Decoder& decoder) {
   Op& op = decoder.emit(is_uniform ? accessors.load_once : accessors.load, reference);
   op.detail = width;
   for (u32 i = 0; i < width; ++i) op.slots[i + 1] = decoder.result(decoder.elements(0)[i]);
-  if (communicates) decoder.emit(fence_and_poll);
+  if (communicates) decoder.emit(fence);
 }
 
 void decode_store(Decoder& decoder) {
@@ -128,6 +123,7 @@ void copy_to_shared(Warp& warp, const Op& op, Mask active) {
 void decode_cp(Decoder& decoder) {
   decoder.require_one_of({"async"});
   if (decoder.take_one_of({"commit_group", "wait_group", "wait_all"})) return;
+  if (decoder.take("mbarrier")) return decode_copy_arrival(decoder);
   const bool has_policy = decoder.take("L2::cache_hint");
   take_memory_qualifiers(decoder);
   decoder.require_one_of({"shared", "shared::cta"});

@@ -107,6 +107,11 @@ constexpr SpecialRegister special_registers[] = {
 }  // namespace
 
 bool read_special_register(Decoder& decoder, const std::string& name, Slot result) {
+  if (name == "%reserved_smem_offset_1") {
+    decoder.program().lowest_shared_address = reserved_shared_address;
+    decoder.emit("_copy", result, {decoder.constant(reserved_shared_address)});
+    return true;
+  }
   const bool has_axis = name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z");
   const std::string_view stem = std::string_view(name).substr(0, name.size() - (has_axis ? 2 : 0));
   for (const SpecialRegister& special : special_registers) {

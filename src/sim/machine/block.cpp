@@ -16,14 +16,13 @@ void Block::start(const Launch& launch, const Memory& memory, std::uint64_t numb
   number_ = number;
   index_ = coordinates(number, launch.grid);
   const Program& program = *launch.program;
-  shared_.assign(launch.dynamic_shared_bytes == 0
-                     ? program.static_shared_bytes
-                     : program.dynamic_shared_offset + launch.dynamic_shared_bytes,
-                 junk);
+  const std::size_t reserved = first_shared_address - program.lowest_shared_address;
+  const std::size_t before_dynamic =
+      launch.dynamic_shared_bytes == 0 ? program.static_shared_bytes : program.dynamic_shared_offset;
+  shared_.assign(reserved + before_dynamic + launch.dynamic_shared_bytes, junk);
   barriers_ = {};
   live_warps_ = all_lanes >> (32 - align_up(volume(launch.block), warp_size) / warp_size);
   blocked_warps_ = 0;
-  instructions_ = 0;
 }
 
 bool Block::run(WarpPool& pool) {

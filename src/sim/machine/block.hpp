@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "sim/machine/launch.hpp"
@@ -31,13 +32,15 @@ class Block {
   const Memory& memory() const { return *memory_; }
   const Extent& index() const { return index_; }
   std::uint64_t number() const { return number_; }
-  Region shared() { return {shared_window + first_shared_address, shared_.size(), shared_.data()}; }
+  Region shared() {
+    return {shared_window + launch_->program->lowest_shared_address, shared_.size(), shared_.data()};
+  }
 
   /// Of the barrier that is being released.
   const Votes& votes() const { return votes_; }
 
   void count(std::uint64_t instructions) { instructions_ += instructions; }
-  std::uint64_t instructions() const { return instructions_; }
+  std::uint64_t take_instruction_count() { return std::exchange(instructions_, 0); }
 
  private:
   struct Barrier {

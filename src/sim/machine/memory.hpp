@@ -21,8 +21,9 @@ inline constexpr Address local_window = 0x1'0200'0000'0000;
 inline constexpr Address parameter_window = 0x1'0300'0000'0000;
 inline constexpr Address function_window = 0x1'0400'0000'0000;
 
-/// Shared memory starts here, as on a GPU, so that a null pointer is not a valid one.
+/// A kernel's shared memory starts here, as on a GPU. Cooperative groups have scratch space below it.
 inline constexpr Address first_shared_address = 1024;
+inline constexpr Address reserved_shared_address = 64;
 
 constexpr Address window_offset(Address address) { return address & 0xffff'ffff; }
 constexpr Address window_of(Address address) { return address - window_offset(address); }

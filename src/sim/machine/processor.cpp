@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cfenv>
 #include <limits>
-#include <list>
 
 #include "base/parallel.hpp"
 
@@ -34,9 +33,13 @@ class Grid {
   Grid(const Launch& launch, const Memory& memory) : launch_(launch), memory_(memory) {}
 
   /// Runs blocks until none is left or the grid has run `limit` instructions.
-  void work(WarpPool& pool, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) {
+  void work(Core& core, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) {
     try {
-      run_blocks(pool, limit);
+      while (!has_faulted_ && instructions_ < limit) {
+        admit_block(core);
+        if (core.resident.empty()) return;
+        take_turns(core);
+      }
     } catch (...) {
       has_faulted_ = true;
       throw;
@@ -49,28 +52,24 @@ class Grid {
   std::uint64_t instructions() const { return instructions_; }
 
  private:
-  // A block that polls may be waiting for one that has not started. It then stays resident and takes turns
-  // with further blocks, as many as the device would hold.
-  void run_blocks(WarpPool& pool, std::uint64_t limit) {
-    std::list<Block> resident;
-    std::list<Block> spare;
-    while (!has_faulted_ && (!resident.empty() || instructions_ < limit)) {
-      if (resident.size() < launch_.resident_blocks && blocks_left() != 0) {
-        if (const std::uint64_t number = next_++; number < volume(launch_.grid)) {
-          if (spare.empty()) spare.emplace_back();
-          resident.splice(resident.end(), spare, spare.begin());
-          resident.back().start(launch_, memory_, number);
-        }
-      }
-      if (resident.empty()) return;
-      for (auto next = resident.begin(); next != resident.end();) {
-        const auto block = next++;
-        if (!block->run(pool)) continue;
-        instructions_ += block->instructions();
-        spare.splice(spare.end(), resident, block);
-      }
-      if (!resident.empty()) std::this_thread::yield();
+  // A block that polls may be waiting for one that has not started. It stays resident and takes turns with
+  // further blocks, as many as the device would hold.
+  void admit_block(Core& core) {
+    if (core.resident.size() >= launch_.resident_blocks || blocks_left() == 0) return;
+    const std::uint64_t number = next_++;
+    if (number >= volume(launch_.grid)) return;
+    if (core.spare.empty()) core.spare.emplace_back();
+    core.resident.splice(core.resident.end(), core.spare, core.spare.begin());
+    core.resident.back().start(launch_, memory_, number);
+  }
+
+  void take_turns(Core& core) {
+    for (auto next = core.resident.begin(); next != core.resident.end();) {
+      const auto block = next++;
+      if (block->run(core.warps)) core.spare.splice(core.spare.begin(), core.resident, block);
+      instructions_ += block->take_instruction_count();
     }
+    if (!core.resident.empty()) std::this_thread::yield();
   }
 
   const Launch& launch_;
@@ -83,12 +82,14 @@ class Grid {
 }  // namespace
 
 void Processor::run(const Launch& launch, const Memory& memory) {
-  const DefaultArithmetic arithmetic;  // New threads inherit it.
+  const DefaultArithmetic arithmetic;               // New threads inherit it.
+  for (Core& core : cores_) core.resident.clear();  // left by a fault
   Grid grid(launch, memory);
-  grid.work(pools_.front(), instructions_before_spreading);
-  const std::size_t threads = std::min<std::uint64_t>(pools_.size(), grid.blocks_left());
+  grid.work(cores_.front(), instructions_before_spreading);
+  const std::size_t threads =
+      std::min<std::uint64_t>(cores_.size(), grid.blocks_left() + cores_.front().resident.size());
   parallel_for(
-      threads, [&](std::size_t thread) { grid.work(pools_[thread]); }, threads);
+      threads, [&](std::size_t thread) { grid.work(cores_[thread]); }, threads);
   thread_instructions_ += grid.instructions();
 }
 

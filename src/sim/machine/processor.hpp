@@ -2,16 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <vector>
 
 #include "sim/machine/block.hpp"
 
 namespace ptxbind::sim {
 
+/// What one host thread works with. It is kept between launches to spare them the allocations.
+struct Core {
+  std::list<Block> resident;
+  std::list<Block> spare;
+  WarpPool warps;
+};
+
 /// Runs launches, with their blocks spread over host threads.
 class Processor {
  public:
-  explicit Processor(std::size_t threads) : pools_(threads) {}
+  explicit Processor(std::size_t threads) : cores_(threads) {}
 
   /// Returns when the grid has finished. Throws its first fault.
   void run(const Launch& launch, const Memory& memory);
@@ -19,7 +27,7 @@ class Processor {
   std::uint64_t thread_instructions() const { return thread_instructions_; }
 
  private:
-  std::vector<WarpPool> pools_;  ///< one for each host thread
+  std::vector<Core> cores_;
   std::uint64_t thread_instructions_ = 0;
 };
 

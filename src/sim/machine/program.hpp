@@ -87,6 +87,7 @@ struct Program {
   std::size_t frame_bytes = 0;
   std::size_t static_shared_bytes = 0;
   std::size_t dynamic_shared_offset = 0;
+  Address lowest_shared_address = first_shared_address;  ///< lower if it uses the reserved part
   bool uses_heap = false;
 };
 

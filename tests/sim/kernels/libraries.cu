@@ -8,6 +8,7 @@
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cuda/atomic>
+#include <cuda/barrier>
 
 namespace groups = cooperative_groups;
 
@@ -32,6 +33,26 @@ __global__ void sort_and_scan(int* data) {
 __global__ void reduce_tiles(int* out) {
   const auto tile = groups::tiled_partition<8>(groups::this_thread_block());
   out[threadIdx.x] = groups::reduce(tile, static_cast<int>(threadIdx.x), groups::plus<int>());
+}
+
+__global__ void reduce_warp_pairs(int* out) {
+  __shared__ groups::block_tile_memory<128> scratch;
+  const auto tile = groups::tiled_partition<64>(groups::this_thread_block(scratch));
+  out[threadIdx.x] = groups::reduce(tile, static_cast<int>(threadIdx.x), groups::plus<int>());
+}
+
+#pragma nv_diag_suppress static_var_with_dynamic_init
+__global__ void rotate_with_barrier(int* data) {
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  __shared__ int staged[96];
+  if (threadIdx.x == 0) init(&barrier, blockDim.x);
+  __syncthreads();
+  for (int round = 0; round < 3; ++round) {
+    cuda::memcpy_async(&staged[threadIdx.x], &data[threadIdx.x], sizeof(int), barrier);
+    barrier.arrive_and_wait();
+    data[threadIdx.x] = staged[(threadIdx.x + 40) % 96];
+    barrier.arrive_and_wait();
+  }
 }
 
 // Each thread that takes the branch gets a ticket of its own, with one atomic for each group.
