@@ -9,6 +9,7 @@
 #include "describe/import.hpp"
 #include "describe/inventory.hpp"
 #include "describe/signatures.hpp"
+#include "emit/c.hpp"
 #include "emit/cpp.hpp"
 #include "emit/table.hpp"
 #include "output/files.hpp"
@@ -38,6 +39,8 @@ void validate(const Options& options) {
   if (parts.empty() || !std::ranges::all_of(parts, is_name)) {
     fail("--namespace {}: not a C++ namespace such as my::kernels", options.cpp_namespace);
   }
+  if (options.language == Language::c && !options.host_includes.empty())
+    fail("--host-include needs --lang c++: C wrappers always mirror the types");
   for (const std::string& definition : options.definitions) {
     if (definition.find_first_of("\r\n") != std::string::npos)
       fail("-D {}: a definition cannot hold a line break", definition);
@@ -103,7 +106,8 @@ void finish(Unit& unit, const Build& build, std::optional<Builder>& builder, con
   const image::Table table = make_table(source.stem, build.images, description);
   if (options.min_driver) require_driver(*options.min_driver, table.images, build.images);
   unit.memo.report = make_report(build, description, table);
-  const CppText bare = emit_cpp(description, table, {options.cpp_namespace, unit.host, options.compression});
+  const auto emit = options.language == Language::c ? emit_c : emit_cpp;
+  const CppText bare = emit(description, table, {options.cpp_namespace, unit.host, options.compression});
   const CppText text = stamped(bare, source, options, unit.host, build.files);
   const OutputPaths paths(source, options);
   unit.outputs = {{paths.header, text.header}, {paths.source, text.source}};

@@ -12,6 +12,7 @@ std::vector<image::Table> read_tables(const std::filesystem::path& path) {
   std::string bytes = read_file(path);
   if (is_generated(bytes)) {
     if (path.extension() == ".hpp") return read_tables(std::filesystem::path(path).replace_extension(".cpp"));
+    if (path.extension() == ".h") return read_tables(std::filesystem::path(path).replace_extension(".c"));
     bytes = literals_of(bytes);
   }
   std::vector<image::Table> tables;

@@ -12,6 +12,7 @@
 namespace ptxbind::generator {
 
 enum class CompilerKind : std::uint8_t { nvcc, nvrtc };
+enum class Language : std::uint8_t { cpp, c };
 
 /// What `ptxbind generate` was asked for. docs/generator.md describes each.
 struct Options {
@@ -33,6 +34,7 @@ struct Options {
   std::vector<std::string> instantiations{};  ///< `scale<{float,double},{2,4}>`
   std::size_t jobs = 1;
 
+  Language language = Language::cpp;
   std::string cpp_namespace = "kernels";
   std::vector<std::string> host_includes{};
 };

@@ -11,6 +11,7 @@ subdir('sim')
 subdir('driver')
 subdir('dispatch')
 subdir('batch')
+subdir('capi')
 
 if nvcc.found() and fs.exists(toolkit_root / 'include/nvtx3/nvToolsExt.h')
   library_arguments += ['-DPTXBIND_WITH_NVTX', '-isystem', toolkit_root / 'include']

@@ -78,19 +78,6 @@ class Declarations {
   std::set<std::string> signatures_;
 };
 
-std::vector<std::string> availability_notes(const image::Table& table) {
-  std::vector<std::string> notes;
-  for (const image::Kernel& kernel : table.kernels) {
-    std::vector<std::string> targets;
-    for (std::size_t i = 0; i < table.images.size(); ++i) {
-      if (!kernel.symbols[i].empty()) targets.push_back(to_string(table.images[i]));
-    }
-    notes.push_back(
-        targets.size() == table.images.size() ? "" : fmt::format("/// Only in {}.\n", join(targets, ", ")));
-  }
-  return notes;
-}
-
 /// CUDA's vectors are structs that kernels take, so they too are found as `kernels::float4`.
 std::string vector_aliases(const Description& description, std::set<std::string>& taken) {
   std::string text;
@@ -117,6 +104,19 @@ std::string in_namespace(const std::string& name, const std::string& text) {
 }
 
 }  // namespace
+
+std::vector<std::string> availability_notes(const image::Table& table) {
+  std::vector<std::string> notes;
+  for (const image::Kernel& kernel : table.kernels) {
+    std::vector<std::string> targets;
+    for (std::size_t i = 0; i < table.images.size(); ++i) {
+      if (!kernel.symbols[i].empty()) targets.push_back(to_string(table.images[i]));
+    }
+    notes.push_back(
+        targets.size() == table.images.size() ? "" : fmt::format("/// Only in {}.\n", join(targets, ", ")));
+  }
+  return notes;
+}
 
 CppText emit_cpp(const Description& description, const image::Table& table, const CppSettings& settings) {
   const std::string& root = settings.root_namespace;

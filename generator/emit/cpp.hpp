@@ -16,6 +16,9 @@ struct CppSettings {
   image::Compression compression = image::Compression::none;
 };
 
+/// For each kernel, a comment that names its images, or nothing if all have it.
+std::vector<std::string> availability_notes(const image::Table& table);
+
 /// The files are to be named after the table, and to lie side by side.
 CppText emit_cpp(const Description& description, const image::Table& table, const CppSettings& settings);
 

@@ -14,15 +14,6 @@
 namespace ptxbind::generator {
 namespace {
 
-std::string literal_of(const Enumerator& enumerator, const Type& underlying) {
-  const int unused = static_cast<int>(64 - 8 * std::min<std::uint64_t>(underlying.size, 8));
-  if (underlying.value_kind != ValueType::Kind::signed_integer) {
-    return fmt::format("{}{}", enumerator.bits << unused >> unused, unused == 0 ? "u" : "");
-  }
-  const std::int64_t value = static_cast<std::int64_t>(enumerator.bits << unused) >> unused;
-  return value == std::numeric_limits<std::int64_t>::min() ? "INT64_MIN" : std::to_string(value);
-}
-
 const char* keyword_of(const Definition& definition) {
   switch (definition.kind) {
     case Definition::Kind::union_:
@@ -188,6 +179,15 @@ class MirrorWriter {
 };
 
 }  // namespace
+
+std::string literal_of(const Enumerator& enumerator, const Type& underlying) {
+  const int unused = static_cast<int>(64 - 8 * std::min<std::uint64_t>(underlying.size, 8));
+  if (underlying.value_kind != ValueType::Kind::signed_integer) {
+    return fmt::format("{}{}", enumerator.bits << unused >> unused, unused == 0 ? "u" : "");
+  }
+  const std::int64_t value = static_cast<std::int64_t>(enumerator.bits << unused) >> unused;
+  return value == std::numeric_limits<std::int64_t>::min() ? "INT64_MIN" : std::to_string(value);
+}
 
 std::string emit_mirrors(const CppTypes& types) { return MirrorWriter(types).text(); }
 

@@ -6,6 +6,8 @@
 
 namespace ptxbind::generator {
 
+std::string literal_of(const Enumerator& enumerator, const Type& underlying);
+
 /// Host definitions of the device's structs, unions and enums, or only checks for those of the user's
 /// headers.
 std::string emit_mirrors(const CppTypes& types);

@@ -42,21 +42,6 @@ TemplateHead template_head(const Name& name, const CppTypes& types, std::set<std
   return head;
 }
 
-std::string call_text(const std::string& start, const std::vector<std::string>& items) {
-  std::string text = start + '(';
-  std::size_t column = text.size();
-  for (const std::string& item : items) {
-    if (&item != &items.front()) {
-      const bool wraps = column + item.size() + 4 > line_width;
-      text += wraps ? ",\n    " : ", ";
-      column = wraps ? 4 : column + 2;
-    }
-    text += item;
-    column += item.size();
-  }
-  return text + ')';
-}
-
 class WrapperWriter {
  public:
   WrapperWriter(const std::string& identifier, const std::string& module, const CppTypes& types)
@@ -130,6 +115,21 @@ class WrapperWriter {
 };
 
 }  // namespace
+
+std::string call_text(const std::string& start, const std::vector<std::string>& items) {
+  std::string text = start + '(';
+  std::size_t column = text.size();
+  for (const std::string& item : items) {
+    if (&item != &items.front()) {
+      const bool wraps = column + item.size() + 4 > line_width;
+      text += wraps ? ",\n    " : ", ";
+      column = wraps ? 4 : column + 2;
+    }
+    text += item;
+    column += item.size();
+  }
+  return text + ')';
+}
 
 CppText emit_wrappers(const OverloadSet& set, std::span<const Kernel> kernels,
                       std::span<const std::string> notes, const std::string& module, const CppTypes& types) {

@@ -45,8 +45,10 @@ std::string stale_input(const json& inputs, const PathMap& paths) {
 }  // namespace
 
 OutputPaths::OutputPaths(const Source& source, const Options& options)
-    : header((options.output_directory / (source.stem + ".hpp")).lexically_normal()),
-      source((options.output_directory / (source.stem + ".cpp")).lexically_normal()) {}
+    : header((options.output_directory / (source.stem + (options.language == Language::c ? ".h" : ".hpp")))
+                 .lexically_normal()),
+      source((options.output_directory / (source.stem + (options.language == Language::c ? ".c" : ".cpp")))
+                 .lexically_normal()) {}
 
 bool is_generated(std::string_view text) { return normalize_text(text.substr(0, 64)).starts_with(banner); }
 

@@ -20,7 +20,7 @@ constexpr std::string_view keywords =
     "volatile wchar_t while xor xor_eq";
 
 /// Macros that a host program is likely to have, and the namespaces that generated code refers to.
-constexpr std::string_view taken_elsewhere = "EOF NULL assert errno linux offsetof unix ptxbind std";
+constexpr std::string_view taken_elsewhere = "EOF NULL assert errno linux offsetof restrict unix ptxbind std";
 
 bool is_reserved(std::string_view name) {
   static const auto reserved = [] {

@@ -57,6 +57,11 @@ void Batch::call(NativeCall f) {
 
 void Batch::call(std::string_view key, std::initializer_list<BufferUse> reads,
                  std::initializer_list<BufferUse> writes, NativeCall f) {
+  call(key, std::span(reads), std::span(writes), std::move(f));
+}
+
+void Batch::call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
+                 NativeCall f) {
   state().note_call(key, reads, writes, with_default_queue(state(), std::move(f)));
 }
 

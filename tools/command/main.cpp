@@ -61,6 +61,11 @@ CLI::App* add_generate(CLI::App& root, GenerateRequest& request) {
   app.add_option_function<std::string>("--std", standard, "The kernels' C++ dialect, such as c++20");
   add_list(app, "--instantiate", options.instantiations,
            "Stamp out instances: 'scale<{float,double},{2,4}>'");
+  const auto language = [&options](const std::string& name) {
+    options.language = name == "c" ? generator::Language::c : generator::Language::cpp;
+  };
+  app.add_option_function<std::string>("--lang", language, "c writes <stem>.h and <stem>.c [c++]")
+      ->check(CLI::IsMember({"c++", "c"}));
   app.add_option("--namespace", options.cpp_namespace, "The wrappers' namespace [kernels]");
   add_list(app, "--host-include", options.host_includes, "Take types from this header in place of mirrors")
       ->type_name("HEADER");

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -75,6 +76,8 @@ class PTXBIND_API Batch {
   /// depends on into `key`.
   void call(std::string_view key, std::initializer_list<BufferUse> reads,
             std::initializer_list<BufferUse> writes, NativeCall f);
+  void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
+            NativeCall f);
 
   /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
   void wait_for_compiler();

@@ -1,0 +1,146 @@
+#include "emit/c_types.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "describe/types.hpp"
+#include "emit/layout.hpp"
+#include "emit/mirrors.hpp"
+#include "text/identifier.hpp"
+#include "text/strings.hpp"
+
+namespace ptxbind::generator {
+namespace {
+
+using Kind = ValueType::Kind;
+
+std::vector<std::string> part_names(const std::string& type) {
+  if (contains(type, "complex")) return {"re", "im"};
+  if (contains(type, "__int128")) return {"low", "high"};
+  if (type == "__half" || type == "__nv_bfloat16") return {"bits"};
+  const char count = type.starts_with("__") ? '2' : *std::ranges::find_if(type, is_digit);
+  std::vector<std::string> names{"x", "y", "z", "w"};
+  names.resize(count - '0');
+  return names;
+}
+
+/// One of CUDA's vector, 16-bit or complex types as a struct of numbers. 16-bit floats are their bits.
+Definition as_struct(const Type& type) {
+  const std::vector<std::string> names = part_names(type.name);
+  const std::uint64_t size = type.size / names.size();
+  const bool is_floating = size >= 4 && (contains(type.name, "float") || contains(type.name, "double"));
+  const bool is_unsigned = type.name.starts_with('u') || type.name.starts_with("__") || type.name == "dim3";
+  const Type part =
+      is_floating ? *builtin_type(size == 4 ? "float" : "double") : integer_type(size, !is_unsigned);
+  Definition definition{.name = {type.name}, .size = type.size, .alignment = type.alignment};
+  for (const std::string& name : names)
+    definition.members.push_back({name, part, 8 * size * definition.members.size()});
+  return definition;
+}
+
+std::string number_name(const Type& type) {
+  const bool needs_header = type.host_name.ends_with("_t");  // wchar_t, char16_t
+  return needs_header ? integer_type(type.size, type.value_kind == Kind::signed_integer).host_name
+                      : type.host_name;
+}
+
+}  // namespace
+
+std::string c_name(const std::string& root, const std::string& source_name) {
+  return identifier(root + ' ' + replace_all(replace_all(source_name, "*", " ptr "), "-", " minus "));
+}
+
+CTypes::CTypes(const Description& description, std::string root, std::set<std::string>& taken)
+    : source_(description, root, {}), root_(std::move(root)), taken_(taken) {
+  for (std::size_t i = 0; i < description.definitions.size(); ++i) {
+    const Definition& definition = description.definitions[i];
+    if (!definition.is_unnamed()) mirror(definition, source_.fingerprint(i));
+  }
+}
+
+std::string CTypes::spell(const Type& type) {
+  const Type& core = innermost(type);
+  switch (core.kind) {
+    case Type::Kind::pointer:
+      return "void*";
+    case Type::Kind::defined:
+      return mirror(source_.definitions()[core.definition], source_.fingerprint(core.definition));
+    case Type::Kind::builtin:
+      return core.value_kind == Kind::record ? mirror(as_struct(core), identifier(core.name))
+                                             : number_name(core);
+    default:
+      return "void";
+  }
+}
+
+std::string CTypes::mirror(const Definition& definition, const std::string& fingerprint) {
+  if (definition.kind == Definition::Kind::incomplete || definition.is_unnamed()) return "void";
+  const auto [known, is_new] = names_.try_emplace(fingerprint);
+  if (!is_new) return known->second;
+  const std::string& name = known->second = claim(c_name(root_, definition.name.source), taken_);
+  const std::string text = definition.is_enum() ? enumeration(definition, name) : record(definition, name);
+  // Another generated header may hold the same type.
+  mirrors_ += fmt::format("#ifndef PTXBIND_C_{0}_{1}\n#define PTXBIND_C_{0}_{1}\n{2}#endif\n\n", name,
+                          fingerprint, text);
+  return name;
+}
+
+/// A C enum is always an int, so the type is a typedef and the enumerators are macros.
+std::string CTypes::enumeration(const Definition& definition, const std::string& name) {
+  std::string text = fmt::format("typedef {} {};\n", number_name(definition.underlying), name);
+  for (const Enumerator& enumerator : definition.enumerators) {
+    text += fmt::format("#define {} (({}){})\n", claim(c_name(name, enumerator.name), taken_), name,
+                        literal_of(enumerator, definition.underlying));
+  }
+  return text;
+}
+
+std::string CTypes::record(const Definition& definition, const std::string& name) {
+  Description unnamed;
+  const Definition own = respelled(definition, unnamed);
+  const CppTypes types(unnamed, root_, {});
+  const RecordBody body = lay_out(own, types);
+  std::string text = fmt::format(
+      "typedef {0} {1}{2} {{\n{3}}} {2};\n", own.kind == Definition::Kind::union_ ? "union" : "struct",
+      own.alignment > body.alignment ? fmt::format("__attribute__((aligned({}))) ", own.alignment) : "", name,
+      body.text);
+  if (body.packed) text = fmt::format("#pragma pack(push, 1)\n{}#pragma pack(pop)\n", text);
+  text += fmt::format("PTXBIND_CHECK_LAYOUT(sizeof({0}) == {1} && __alignof__({0}) == {2});\n", name,
+                      own.size, own.alignment);
+  for (const Member& member : named_members(own, types)) {
+    if (member.bit_width > 0) continue;
+    text += fmt::format("PTXBIND_CHECK_LAYOUT(offsetof({}, {}) == {});\n", name, member.name,
+                        member.bit_offset / 8);
+  }
+  return text;
+}
+
+/// The record with members that are builtins under their C names, which lay_out() then writes as C.
+Definition CTypes::respelled(Definition record, Description& unnamed) {
+  // An empty struct takes a byte in C++ and none in C.
+  std::erase_if(record.members, [&](const Member& member) {
+    return member.type.kind == Type::Kind::defined && member.type.value_kind == Kind::record &&
+           source_.definitions()[member.type.definition].members.empty();
+  });
+  for (Member& member : record.members) member.type = respelled(member.type, unnamed);
+  if (record.members.empty()) record.members.push_back({"unused", integer_type(1, false)});
+  return record;
+}
+
+Type CTypes::respelled(Type type, Description& unnamed) {
+  if (type.kind == Type::Kind::array) return array_of(respelled(*type.element, unnamed), type.count);
+  if (type.kind == Type::Kind::defined && source_.definitions()[type.definition].is_unnamed()) {
+    Definition inner = respelled(source_.definitions()[type.definition], unnamed);
+    type.definition = unnamed.definitions.size();
+    unnamed.definitions.push_back(std::move(inner));
+    return type;
+  }
+  const std::string name = spell(type);
+  return {.kind = name == "void" ? Type::Kind::opaque : Type::Kind::builtin,
+          .size = type.size,
+          .alignment = type.alignment,
+          .host_name = name};
+}
+
+}  // namespace ptxbind::generator

@@ -1,0 +1,31 @@
+#include <ptxbind/device.hpp>
+#include <ptxbind/diagnose.hpp>
+
+#include "capi/status.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::capi;
+
+bool ptxbind_available() { return available(); }
+
+ptxbind_status ptxbind_device_count(int* count) { return answer(count, "count", Device::count); }
+
+ptxbind_status ptxbind_device_describe(int ordinal, ptxbind_device_info* info) {
+  return answer(info, "info", [&] {
+    const Device device(ordinal);
+    ptxbind_device_info found{
+        {}, device.capability(), device.multiprocessors(), device.memory_bytes(), device.max_shared_bytes()};
+    device.name().copy(found.name, sizeof found.name - 1);
+    return found;
+  });
+}
+
+ptxbind_status ptxbind_device_current(int* ordinal) {
+  return answer(ordinal, "ordinal", [] { return Device::current().ordinal(); });
+}
+
+ptxbind_status ptxbind_device_make_current(int ordinal) {
+  return guarded([&] { Device(ordinal).make_current(); });
+}
+
+ptxbind_status ptxbind_synchronize() { return guarded(synchronize); }

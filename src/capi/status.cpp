@@ -1,0 +1,49 @@
+#include "capi/status.hpp"
+
+#include <cstdio>
+#include <new>
+
+#include "driver/api.hpp"
+
+namespace ptxbind::capi {
+namespace {
+
+// A plain array: noting a failure needs no memory, and works in exit handlers, after thread-locals are gone.
+thread_local char last_text[4096];
+thread_local int last_driver_status;
+
+ptxbind_status note(ptxbind_status status, const char* text, int driver_status = 0) {
+  std::snprintf(last_text, sizeof last_text, "%s", text);
+  last_driver_status = driver_status;
+  return status;
+}
+
+ptxbind_status status_of(const Error& error) {
+  if (error.status() == 0) return PTXBIND_REFUSED;
+  const bool is_memory = error.status() == static_cast<int>(cuda::Status::out_of_memory);
+  return is_memory ? PTXBIND_OUT_OF_MEMORY : PTXBIND_DRIVER_ERROR;
+}
+
+}  // namespace
+
+ptxbind_status note_failure() noexcept {
+  try {
+    throw;
+  } catch (const driver::Unavailable& error) {
+    return note(PTXBIND_UNAVAILABLE, error.what(), error.status());
+  } catch (const Error& error) {
+    return note(status_of(error), error.what(), error.status());
+  } catch (const std::bad_alloc&) {
+    return note(PTXBIND_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return note(PTXBIND_REFUSED, error.what());
+  } catch (...) {
+    return note(PTXBIND_REFUSED, "a callback threw an exception");
+  }
+}
+
+}  // namespace ptxbind::capi
+
+const char* ptxbind_last_error() { return ptxbind::capi::last_text; }
+
+int ptxbind_last_driver_status() { return ptxbind::capi::last_driver_status; }
