@@ -52,6 +52,8 @@ struct Member {
   std::uint64_t bit_offset = 0;
   std::uint64_t bit_width = 0;  ///< 0 unless it is a bit-field
   bool hidden = false;          ///< a base's, whose name in the source means another member
+
+  std::uint64_t bits() const { return bit_width > 0 ? bit_width : 8 * type.size; }
 };
 
 struct Enumerator {

@@ -224,6 +224,19 @@ std::uint64_t read_attributes(Reader& reader, const Abbreviation& abbreviation, 
   return type;
 }
 
+/// A bit-field as wide as its type is written as a plain member, even where packing starts it within a byte.
+void restore_bit_fields(const std::vector<Entry*>& members) {
+  for (std::size_t i = 1; i < members.size(); ++i) {
+    const Entry& before = *members[i - 1];
+    Entry& member = *members[i];
+    const std::uint64_t end = before.bit_offset + before.bit_width.value_or(0);
+    if (!before.bit_width || member.bit_width || end <= member.bit_offset) continue;
+    if (unqualified(member.type)->tag == Tag::structure) continue;  // empty, and [[no_unique_address]]
+    member.bit_offset = end;
+    member.bit_width = 8 * unqualified(member.type)->size;
+  }
+}
+
 }  // namespace
 
 std::vector<const Entry*> Entry::children_with(Tag wanted) const {
@@ -252,6 +265,7 @@ DebugInfo::DebugInfo(const ir::Module& module) {
   std::unordered_map<std::uint64_t, const Entry*> by_offset;
   std::vector<std::pair<Entry*, std::uint64_t>> types;
   std::vector<Entry*> parents;
+  std::map<const Entry*, std::vector<Entry*>> struct_members;
   while (!reader.done()) {
     const std::size_t offset = reader.position();
     const std::uint64_t code = reader.leb128();
@@ -265,9 +279,12 @@ DebugInfo::DebugInfo(const ir::Module& module) {
     if (const auto type = read_attributes(reader, abbreviation, entry)) types.emplace_back(&entry, type);
     if (!entry.symbol.empty()) by_symbol_.emplace(entry.symbol, &entry);
     if (!parents.empty()) parents.back()->children.push_back(&entry);
+    if (entry.tag == Tag::member && parents.back()->tag != Tag::union_)
+      struct_members[parents.back()].push_back(&entry);
     if (abbreviation.has_children) parents.push_back(&entry);
   }
   for (const auto& [entry, offset] : types) entry->type = by_offset[offset];
+  for (const auto& [record, members] : struct_members) restore_bit_fields(members);
 }
 
 const Entry* DebugInfo::find(const std::string& symbol) const {

@@ -179,7 +179,31 @@ std::vector<Member> TypeReader::read_members(const Entry& record, const std::str
     if (std::ranges::count(members, members[index].name, &Member::name) > 1) members[index].hidden = true;
   }
   std::ranges::stable_sort(members, {}, &Member::bit_offset);
+  if (record.tag != Tag::union_) remove_overlaps(members);
   return members;
+}
+
+/// [[no_unique_address]] lets an empty member lie anywhere, and the next member lie in a struct's padding.
+void TypeReader::remove_overlaps(std::vector<Member>& members) {
+  const std::vector<Member> all = members;
+  std::erase_if(members, [&](const Member& member) {
+    const bool is_record =
+        member.type.kind == Type::Kind::defined && member.type.value_kind == ValueType::Kind::record;
+    const auto covers = [&](const Member& other) {
+      return other.name != member.name && member.bit_offset - other.bit_offset < other.bits();
+    };
+    return is_record && definitions_[member.type.definition].members.empty() &&
+           (member.name.empty() || std::ranges::any_of(all, covers));
+  });
+  for (std::size_t i = 1; i < members.size(); ++i) {
+    Member& before = members[i - 1];
+    const std::uint64_t room = members[i].bit_offset - before.bit_offset;
+    if (room >= before.bits()) continue;
+    if (before.type.kind != Type::Kind::defined)
+      fail("the members {} and {} overlap", before.name, members[i].name);
+    definitions_.push_back({.size = room / 8, .members = definitions_[before.type.definition].members});
+    before.type = type_of(definitions_.size() - 1);
+  }
 }
 
 Name TypeReader::read_name(const std::string& qualified) {

@@ -34,6 +34,7 @@ class TypeReader {
   Type define(const Facts& facts, const std::string& expression);
   std::optional<Type> find(const std::string& spelling);
   std::vector<Member> read_members(const dwarf::Entry& record, const std::string& expression);
+  void remove_overlaps(std::vector<Member>& members);
   Name read_name(const std::string& qualified, std::optional<std::size_t>& outer);
   Type type_of(std::size_t definition) const;
 

@@ -55,15 +55,9 @@ class Writer {
     std::uint64_t end = 0;
     for (const Member& member : record.members) {
       const std::uint64_t cursor = is_union ? 0 : end;
-      // Only an empty [[no_unique_address]] member overlaps another.
-      const Type& type = member.type;
-      const bool is_empty = type.kind == Type::Kind::defined && type.value_kind == ValueType::Kind::record &&
-                            types_.definitions()[type.definition].members.empty();
-      if (is_empty && (member.name.empty() || overlaps(member, record))) continue;
-      if (member.bit_offset < cursor) continue;
       if (packed_) body.text += padding(member.bit_offset - cursor, indent);
       body.text += indent + declare(member, cursor, indent, owner, body.alignment) + ";\n";
-      end = std::max(end, member.bit_offset + (member.bit_width > 0 ? member.bit_width : 8 * type.size));
+      end = std::max(end, member.bit_offset + member.bits());
     }
     const std::uint64_t alignment = record.is_unnamed() ? body.alignment : record.alignment;
     if (round_up(std::max<std::uint64_t>(end, 1), 8 * alignment) == 8 * record.size) return body;
@@ -72,11 +66,6 @@ class Writer {
                                         record.size)
                           : padding(8 * record.size - end, indent);
     return body;
-  }
-
-  static bool overlaps(const Member& empty, const Definition& record) {
-    return record.kind != Definition::Kind::union_ &&
-           std::ranges::count(record.members, empty.bit_offset, &Member::bit_offset) > 1;
   }
 
   /// Unnamed bit-fields take no part in aggregate initialisation.
@@ -126,7 +115,9 @@ class Writer {
     if (member.bit_width > 0) {
       if (cursor % (8 * alignment) + member.bit_width <= 8 * member.type.size) lands = cursor;
     } else {
-      while (may_align && lands < member.bit_offset) lands = round_up(cursor, 8 * (alignment *= 2));
+      while (may_align && lands < member.bit_offset && alignment < most_alignment_) {
+        lands = round_up(cursor, 8 * (alignment *= 2));
+      }
     }
     fits_ = fits_ && lands == member.bit_offset && alignment <= most_alignment_;
     return alignment == natural ? "" : fmt::format("alignas({}) ", alignment);

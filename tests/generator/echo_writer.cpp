@@ -33,7 +33,19 @@ class Writer {
  public:
   explicit Writer(unsigned seed) : random_(seed) {}
 
-  std::string device = "#include <cuda_fp16.h>\n";
+  // nvcc reads a struct within a packed one as if it were aligned, and a packed bit-field past its struct's
+  // end.
+  std::string device = R"(#include <cuda_fp16.h>
+template <class T>
+struct alignas(64) Copy {
+  __device__ Copy(const volatile void* from) {
+#pragma unroll 1
+    for (unsigned i = 0; i < sizeof(T); ++i) bytes[i] = static_cast<const volatile char*>(from)[i];
+  }
+  __device__ const T& value() const { return *reinterpret_cast<const T*>(bytes); }
+  char bytes[sizeof(T) + 16];
+};
+)";
   std::string host = R"(#include <ptxbind/ptxbind.hpp>
 #include "echo.hpp"
 #include "support/test.hpp"
@@ -46,6 +58,7 @@ using Words = std::vector<unsigned long long>;
     set_ = echo_ = expected_ = "";
     count_ = 0;
     for (std::uint64_t i = 0, total = 1 + below(7); i < total; ++i) {
+      any_packed_ = false;
       const Type type = any_type(3);
       const std::string name = fmt::format("p{}_{}", number, i);
       set_ += fmt::format("  {} {}{{}};\n", type.host_name, name);
@@ -163,6 +176,7 @@ using Words = std::vector<unsigned long long>;
     type.host_name = "kernels::" + type.name;
     type.is_union = below(7) == 0;
     const bool packed = below(4) == 0;
+    any_packed_ = any_packed_ || packed;
     std::string base;
     if (depth > 0 && !type.is_union && below(5) == 0) {
       if (const Type parent = record(depth - 1); !parent.is_union) {
@@ -188,7 +202,12 @@ using Words = std::vector<unsigned long long>;
   }
 
   /// Gives each number within the type a value on the host, and has the device echo it.
-  void fill(const Type& type, const std::string& on_host, const std::string& on_device) {
+  void fill(const Type& type, const std::string& on_host, std::string on_device) {
+    const bool is_struct = !type.name.empty() && (!type.fields.empty() || type.kind == Kind::half);
+    if (any_packed_ && is_struct) {
+      echo_ += fmt::format("  const Copy<{}> copy{}(&{});\n", type.name, ++names_, on_device);
+      on_device = fmt::format("copy{}.value()", names_);
+    }
     if (!type.fields.empty()) {
       const std::uint64_t active = below(type.fields.size());
       for (std::size_t i = 0; i < type.fields.size(); ++i) {
@@ -232,6 +251,7 @@ using Words = std::vector<unsigned long long>;
   std::string echo_;
   std::string expected_;
   int count_ = 0;
+  bool any_packed_ = false;  ///< within the parameter being written
 };
 
 }  // namespace

@@ -198,8 +198,8 @@ TEST_CASE("NVRTC describes the hard layouts as nvcc does") {
   NEEDS_NVCC();
   const Project project;
   const auto types_from = [&](const std::string& compiler) {
-    succeeds(project.generate(
-        {source_path("tests/generator/cases/layouts.cu"), "--arch=80", "--compiler", compiler}));
+    succeeds(project.generate({source_path("tests/generator/cases/layouts.cu"), "--arch=80",
+                               "-DPORTABLE_ONLY", "--compiler", compiler}));
     const std::string header = project.read("layouts.hpp");
     return header.substr(0, header.find("#pragma GCC visibility"));
   };

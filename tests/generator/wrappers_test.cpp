@@ -46,6 +46,10 @@ TEST_CASE("bases, bit-fields, packing, over-alignment and anonymous members arri
   STATIC_REQUIRE(alignof(kernels::Line) == 64);
 }
 
+TEST_CASE("members may straddle bytes or lie in another's padding") {
+  CHECK(RESULT(kernels::tight, {15, 200}, {.header = {7, 30}, .in_padding = 4}) == 234);
+}
+
 TEST_CASE(
     "a hidden member of a base, an unused grid constant and a C variable in a namespace are all there") {
   Buffer<double> out(1);
@@ -60,7 +64,8 @@ TEST_CASE("types that are only pointed to are mirrored, and those with no layout
   const kernels::Branch branch{nullptr, {{branches, nullptr}}, leaves};
   CHECK(branch.children.items[0].address() != 0);
   Buffer<kernels::Tree> trees(std::vector<kernels::Tree>{{branches}});
-  CHECK_NOTHROW(kernels::only_pointed_to(one, trees, leaves, Buffer<char>(64)));
+  CHECK_NOTHROW(kernels::only_pointed_to(one, trees, leaves, Buffer<char>(64), nullptr));
+  STATIC_REQUIRE(offsetof(kernels::StartsLate, first) == 2);
 }
 
 TEST_CASE("a refused kernel gives its reason when it is called by name") {

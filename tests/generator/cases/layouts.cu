@@ -92,6 +92,24 @@ extern "C" __global__ void odd_layouts(long long* out, Message message, Flags fl
   *wire.target = 8;
 }
 
+#ifndef PORTABLE_ONLY  // NVRTC lays these out differently
+#pragma pack(push, 1)
+struct Straddling {
+  unsigned char nibble : 4;
+  unsigned char whole : 8;
+};
+#pragma pack(pop)
+
+struct Overlapping {
+  [[no_unique_address]] Marker marker;
+  [[no_unique_address]] Header header;
+  char in_padding;
+};
+
+__global__ void tight(int* out, Straddling bits, Overlapping bytes) { *out = bits.whole + bytes.header.kind + bytes.in_padding;
+}
+#endif
+
 struct Inner {
   solid::Cell cell;
 };
@@ -123,10 +141,14 @@ struct Branch {
   Leaf* leaves;
 };
 struct Undefined;
+struct StartsLate {
+  int : 9;
+  short first;
+};
 struct Shape {
   __device__ virtual float area() const = 0;
 };
-__global__ void only_pointed_to(Tree*, const Undefined*, Shape*) {}
+__global__ void only_pointed_to(Tree*, const Undefined*, Shape*, StartsLate*) {}
 
 struct Counted {
   __host__ __device__ Counted(const Counted& other) : copies(other.copies + 1) {}
