@@ -26,6 +26,50 @@ TEST_CASE("The families work, or say that the toolkit was missing") {
   }
 }
 
+/// A solver step with every kernel in it, on the three components of one buffer.
+struct Solver {
+  static constexpr Dim3 size{33, 19, 9}, padded_size{40, 20, 9};
+  static constexpr std::size_t cells = size.x * size.y * size.z;
+
+  void step(float dt, Queue queue) {
+    const auto part = [](Buffer<float>& field, std::size_t c) { return field.subspan(c * cells, cells); };
+    for (std::size_t c = 0; c < 3; ++c) copyunpad(part(b, c), size, padded, padded_size, queue);
+    addexchange({part(b, 0), part(b, 1), part(b, 2)}, {part(m, 0), part(m, 1), part(m, 2)},
+                {.size = size, .periodic = {true, false, true}, .stiffness = stiffness, .regions = regions},
+                queue);
+    for (std::size_t c = 0; c < 3; ++c) madd2(part(m, c), 1, part(m, c), dt, part(b, c), queue);
+    for (std::size_t c = 0; c < 3; ++c) mulsum(norms.subspan(c, 1), part(m, c), part(m, c), queue);
+    binary_in_place(Operation::pow, norms, 0.5F, queue);
+    for (std::size_t c = 0; c < 3; ++c)
+      binary_in_place(Operation::div, part(m, c), scalar(norms.subspan(c, 1)), queue);
+    binary_in_place(Operation::sub, part(m, 0), scalar(m.subspan(77, 1)), queue);
+    mulsum_add(part(m, 1), strided(part(m, 2), cells, -4), part(m, 0), queue);
+    copypad(padded, padded_size, part(m, 1), size, queue);
+  }
+
+  Buffer<float> m{random_values<float>(3 * cells, 1)};
+  Buffer<float> padded{random_values<float>(padded_size.x * padded_size.y * padded_size.z, 2)};
+  Buffer<float> stiffness{random_values<float>(stiffness_entries, 3)};
+  Buffer<std::uint8_t> regions{random_values<std::uint8_t>(cells, 4)};
+  Buffer<float> b = Buffer<float>(3 * cells);
+  Buffer<float> norms = Buffer<float>(3);
+};
+
+TEST_CASE("In a batch the kernels give the bits that they give on a stream") {
+  NEEDS_FAMILIES();
+  Solver plain, batched;
+  const Stream stream;
+  Batch batch;
+  for (int step = 1; step <= 40; ++step) {
+    plain.step(0.1F / step, stream);
+    batched.step(0.1F / step, batch);
+    batch.submit();
+    batch.wait_for_compiler();
+  }
+  CHECK(batched.m.to_host() == plain.m.to_host());
+  CHECK(batch.counts().rewritten_replays > 0);
+}
+
 TEST_CASE("A captured sum is right on every replay") {
   NEEDS_FAMILIES();
   const Stream stream;
