@@ -48,8 +48,9 @@ Status cuDeviceGet(cuda::Device* device, int ordinal) {
 Status cuDeviceGetName(char* name, int capacity, cuda::Device device) {
   return serve(Call::cuDeviceGetName, [&](Driver& driver) {
     if (capacity <= 0) refuse(Status::invalid_value, "the name has no room");
-    *fmt::format_to_n(&required(name), capacity - 1, "Simulated GPU (sm_{})", driver.device(device).sm).out =
-        '\0';
+    const std::string text = fmt::format("Simulated GPU (sm_{})", driver.device(device).sm);
+    const std::size_t length = text.copy(&required(name), capacity - 1);
+    name[length] = '\0';
   });
 }
 

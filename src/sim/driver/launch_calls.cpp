@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "sim/driver/entry.hpp"
 
@@ -16,7 +16,9 @@ constexpr std::uint64_t most_cluster_blocks = 16;
 
 Extent to_extent(const unsigned (&axes)[3]) { return {axes[0], axes[1], axes[2]}; }
 
-std::string to_string(const Extent& extent) { return fmt::format("{}", fmt::join(extent, " x ")); }
+std::string to_string(const Extent& extent) {
+  return fmt::format("{} x {} x {}", extent[0], extent[1], extent[2]);
+}
 
 bool fits(const Extent& extent, const Extent& limit) {
   return std::ranges::equal(

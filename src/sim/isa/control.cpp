@@ -85,25 +85,43 @@ class Parcel {
   std::vector<std::string> values_;
 };
 
+/// Grows a lane's stack and returns the generic address of the new part.
+Address extend_stack(Warp& warp, const Op& op, int lane, std::size_t bytes, std::size_t alignment) {
+  Stack& stack = warp.stack(lane);
+  const std::size_t start = align_up(stack.bytes.size(), alignment);
+  if (stack.frames.size() > deepest_call || bytes > largest_stack || start + bytes > largest_stack) {
+    warp.fault(op, lane, Status::hardware_stack_error,
+               fmt::format("the stack overflows at {} calls, with {} bytes used and {} more wanted",
+                           stack.frames.size(), start, bytes));
+  }
+  stack.bytes.resize(start + bytes);
+  return local_window + start;
+}
+
+void allocate_on_stack(Warp& warp, const Op& op, Mask active) {
+  for (const int lane : LanesOf{active})
+    warp.write(op.slots[0])[lane] = extend_stack(warp, op, lane, warp.read(op.slots[1])[lane], op.detail);
+}
+
+void decode_alloca(Decoder& decoder) {
+  decoder.require_one_of({"u64"});
+  const auto alignment = static_cast<u32>(decoder.operand_count() > 2 ? decoder.operand(2).value : 0);
+  decoder.emit(allocate_on_stack, {decoder.result(), decoder.source(1)}).detail = std::max(alignment, 16U);
+}
+
 void enter(Warp& warp, const Op& op, int lane, const Routine& routine) {
   const Signature& site = warp.program().call_sites[op.detail];
   Parcel arguments(warp, lane);
   arguments.collect(site.parameters);
 
   Stack& stack = warp.stack(lane);
-  const std::size_t frame = align_up(stack.bytes.size(), routine.frame_alignment);
-  if (stack.frames.size() == deepest_call || frame + routine.frame_bytes > largest_stack) {
-    warp.fault(op, lane, Status::hardware_stack_error,
-               fmt::format("the stack overflows at {} calls and {} bytes", stack.frames.size(),
-                           frame + routine.frame_bytes));
-  }
   const bool is_recursive =
       std::ranges::find(stack.frames, &routine, &Stack::Frame::routine) != stack.frames.end();
   for (u32 index = routine.first_register; is_recursive && index < routine.end_register; ++index)
     stack.saved_registers.push_back(warp.read({index})[lane]);
   stack.frames.push_back({&routine, &site, warp.next_position(), stack.bytes.size(), is_recursive});
-  stack.bytes.resize(frame + routine.frame_bytes);
-  warp.write(routine.frame)[lane] = local_window + frame;
+  warp.write(routine.frame)[lane] =
+      extend_stack(warp, op, lane, routine.frame_bytes, routine.frame_alignment);
   arguments.deliver(routine.signature.parameters);
 }
 
@@ -205,6 +223,7 @@ void define_control(InstructionSet& set) {
   set.decode_with("bra", decode_bra);
   set.decode_with("brx", decode_brx);
   set.decode_with("call", decode_call);
+  set.decode_with("alloca", decode_alloca);
   set.decode_with("ret", decode_ret);
   set.decode_with("exit", [](Decoder& decoder) { decoder.emit(exit_threads); });
   set.decode_with("trap", [](Decoder& decoder) { decoder.emit(trap); });

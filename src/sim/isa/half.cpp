@@ -34,7 +34,7 @@ void define_format(InstructionSet& set, const std::string& type) {
   define("sub", [](double a, double b) { return sum_rounded_to_odd(a, -b); });
   define("mul", [](double a, double b) { return a * b; });
   define("fma", [](double a, double b, double c) { return sum_rounded_to_odd(a * b, c); });
-  if constexpr (&format == &f16_format) {
+  if constexpr (format.fraction_bits == f16_format.fraction_bits) {
     define("mul.ftz", [](double a, double b) { return unless_tiny(a * b); });
     define("fma.ftz", [](double a, double b, double c) { return unless_tiny(sum_rounded_to_odd(a * b, c)); });
   }

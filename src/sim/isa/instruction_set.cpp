@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "sim/isa/decoder.hpp"
 
@@ -10,30 +10,52 @@ namespace ptxbind::sim {
 namespace {
 
 // Opcodes that PTX has and the simulator does not run.
-constexpr std::string_view unsimulated_opcodes[] = {"alloca",     "clusterlaunchcontrol",
-                                                    "fabric",     "getctarank",
-                                                    "istypep",    "ldmatrix",
-                                                    "mapa",       "mma",
-                                                    "movmatrix",  "multimem",
-                                                    "setmaxnreg", "stackrestore",
-                                                    "stacksave",  "stmatrix",
-                                                    "suld",       "suq",
-                                                    "sured",      "sust",
-                                                    "tcgen05",    "tensormap",
-                                                    "tex",        "tld4",
-                                                    "txq",        "vabsdiff",
-                                                    "vabsdiff2",  "vabsdiff4",
-                                                    "vadd",       "vadd2",
-                                                    "vadd4",      "vavrg2",
-                                                    "vavrg4",     "vmad",
-                                                    "vmax",       "vmax2",
-                                                    "vmax4",      "vmin",
-                                                    "vmin2",      "vmin4",
-                                                    "vset",       "vset2",
-                                                    "vset4",      "vshl",
-                                                    "vshr",       "vsub",
-                                                    "vsub2",      "vsub4",
-                                                    "wgmma",      "wmma"};
+constexpr std::string_view unsimulated_opcodes[] = {"clusterlaunchcontrol",
+                                                    "fabric",
+                                                    "getctarank",
+                                                    "istypep",
+                                                    "ldmatrix",
+                                                    "mapa",
+                                                    "mma",
+                                                    "movmatrix",
+                                                    "multimem",
+                                                    "setmaxnreg",
+                                                    "stackrestore",
+                                                    "stacksave",
+                                                    "stmatrix",
+                                                    "suld",
+                                                    "suq",
+                                                    "sured",
+                                                    "sust",
+                                                    "tcgen05",
+                                                    "tensormap",
+                                                    "tex",
+                                                    "tld4",
+                                                    "txq",
+                                                    "vabsdiff",
+                                                    "vabsdiff2",
+                                                    "vadd",
+                                                    "vadd2",
+                                                    "vadd4",
+                                                    "vavrg2",
+                                                    "vavrg4",
+                                                    "vmad",
+                                                    "vmax",
+                                                    "vmax2",
+                                                    "vmax4",
+                                                    "vmin",
+                                                    "vmin2",
+                                                    "vmin4",
+                                                    "vset",
+                                                    "vset2",
+                                                    "vset4",
+                                                    "vshl",
+                                                    "vshr",
+                                                    "vsub",
+                                                    "vsub2",
+                                                    "vsub4",
+                                                    "wgmma",
+                                                    "wmma"};
 
 /// The opcode, the other modifiers in alphabetical order, then the types as written.
 std::string canonical_name(std::string_view name) {

@@ -1,5 +1,6 @@
 // Integer arithmetic. Sums and low products are computed unsigned, where they wrap as PTX asks.
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "sim/isa/decoder.hpp"
@@ -114,6 +115,15 @@ void define_pairs(InstructionSet& set) {
              [](u32 a, u32 b) { return on_halves<T>(a, b, [](T x, T y) { return std::max(x, y); }); });
 }
 
+/// The distance between each pair of bytes.
+u32 byte_distances(u32 a, u32 b) {
+  u32 distances = 0;
+  for (int shift = 0; shift < 32; shift += 8)
+    distances |= static_cast<u32>(std::abs(static_cast<u8>(a >> shift) - static_cast<u8>(b >> shift)))
+                 << shift;
+  return distances;
+}
+
 template <class T>
 void define_carries(InstructionSet& set) {
   set.define_for<T>("_carry_of_add",
@@ -166,6 +176,18 @@ void define_integer(InstructionSet& set) {
   set.define("mad.hi.sat.s32", [](s32 a, s32 b, s32 c) { return saturate(s64{high_product(a, b)} + c); });
   set.define("min.relu.s32", [](s32 a, s32 b) { return std::max(0, std::min(a, b)); });
   set.define("max.relu.s32", [](s32 a, s32 b) { return std::max(0, std::max(a, b)); });
+
+  set.define("min.relu.s16x2", [](u32 a, u32 b) {
+    return on_halves<s16>(a, b, [](int x, int y) { return std::max(0, std::min(x, y)); });
+  });
+  set.define("max.relu.s16x2", [](u32 a, u32 b) {
+    return on_halves<s16>(a, b, [](int x, int y) { return std::max(0, std::max(x, y)); });
+  });
+
+  // The only video instructions that nvcc still emits for the SIMD intrinsics.
+  set.define("vabsdiff4.u32.u32.u32", [](u32 a, u32 b, u32 /*unselected*/) { return byte_distances(a, b); });
+  set.define("vabsdiff4.add.u32.u32.u32",
+             [](u32 a, u32 b, u64 c) { return dot<u8, u8>(byte_distances(a, b), 0x01010101) + c; });
 
   define_carries<u32>(set);
   define_carries<u64>(set);

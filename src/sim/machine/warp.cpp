@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "sim/machine/block.hpp"
 
@@ -204,10 +204,12 @@ void Warp::report_deadlock() const {
 }
 
 void Warp::fault(const Op& op, int lane, Status status, const std::string& what) const {
+  const auto text_of = [](const Extent& index) {
+    return fmt::format("({}, {}, {})", index[0], index[1], index[2]);
+  };
   const Extent thread = coordinates(index_ * warp_size + lane, block_->launch().block);
-  refuse(status, "{}, block ({}), thread ({}): {}; in {}", describe_kernel(*program_),
-         fmt::join(block_->index(), ", "), fmt::join(thread, ", "), what,
-         describe(*program_, *op.instruction));
+  refuse(status, "{}, block {}, thread {}: {}; in {}", describe_kernel(*program_), text_of(block_->index()),
+         text_of(thread), what, describe(*program_, *op.instruction));
 }
 
 }  // namespace ptxbind::sim
