@@ -16,9 +16,7 @@ sim_sources = files(
 sim_library = shared_library('ptxbind-sim', sim_sources,
   dependencies: [base, ir, image],
   # Each PTX operation rounds by itself, and none sets errno.
-  cpp_args: ['-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition',
-    # ThreadSanitizer ignores fences, and needs none where every access is atomic.
-    cpp.get_supported_arguments('-Wno-tsan')],
+  cpp_args: ['-ffp-contract=off', '-fno-math-errno', '-fno-semantic-interposition'],
   # Its state outlives every caller, so dlclose must not unmap it.
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',

@@ -37,17 +37,22 @@ void require_allocated(const Driver& driver, Address address, std::size_t bytes)
            driver.memory.explain(address, bytes));
 }
 
+Copy::End checked_end(const Memory& memory, Address address, std::size_t bytes) {
+  const bool is_pageable = address != 0 && is_host_address(address) && memory.find(address) == nullptr;
+  if (!is_pageable) host_bytes(memory, address, bytes, Status::invalid_value);
+  return {address, is_pageable};
+}
+
 void copy(Driver& driver, Address to, Address from, std::size_t bytes, cuda::Stream handle) {
   Stream& stream = driver.stream(handle);
   if (bytes == 0) return;
-  host_bytes(driver.memory, to, bytes, Status::invalid_value);
-  const std::byte* source = host_bytes(driver.memory, from, bytes, Status::invalid_value);
-  const bool to_pageable = driver.memory.find(to) == nullptr;
-  const bool from_pageable = driver.memory.find(from) == nullptr;
-  const bool waits = !stream.capture && (to_pageable || (from_pageable && bytes > largest_staged_copy));
-
-  Copy work{to, from, bytes};
-  if (from_pageable && !waits && !stream.capture) work.staged.assign(source, source + bytes);
+  Copy work{checked_end(driver.memory, to, bytes), checked_end(driver.memory, from, bytes), bytes};
+  const bool waits =
+      !stream.capture && (work.to.is_pageable || (work.from.is_pageable && bytes > largest_staged_copy));
+  if (work.from.is_pageable && !waits && !stream.capture) {
+    const auto* source = reinterpret_cast<const std::byte*>(from);
+    work.staged.assign(source, source + bytes);
+  }
   driver.scheduler.submit(stream, make_work(std::move(work)));
   if (!waits) return;
   driver.scheduler.run_to(stream.end());
@@ -61,7 +66,7 @@ void fill(Driver& driver, Address to, Pattern pattern, std::size_t count, cuda::
   if (to % sizeof pattern != 0 || count > SIZE_MAX / sizeof pattern)
     refuse(Status::invalid_value, "a fill of {} values of {} bytes at {:#x} is misaligned or too long", count,
            sizeof pattern, to);
-  require_allocated(driver, to, count);
+
   host_bytes(driver.memory, to, count * sizeof pattern, Status::invalid_value);
   driver.scheduler.submit(stream, make_work(Fill{to, pattern, sizeof pattern, count}));
 }

@@ -15,6 +15,10 @@ struct Performer {
     return host_bytes(driver.memory, address, bytes, Status::illegal_address);
   }
 
+  std::byte* bytes_at(const Copy::End& end, std::size_t bytes) const {
+    return end.is_pageable ? reinterpret_cast<std::byte*>(end.address) : bytes_at(end.address, bytes);
+  }
+
   void operator()(const KernelRun& run) const {
     if (!driver.functions.contains(run.function))
       refuse(Status::launch_failed, "{} runs after its module was unloaded",
@@ -69,8 +73,6 @@ void perform(Driver& driver, const Work& work) { std::visit(Performer{driver}, w
 
 std::byte* host_bytes(const Memory& memory, Address address, std::size_t bytes, Status status) {
   const Allocation* allocation = memory.find(address);
-  if (allocation == nullptr && address != 0 && is_host_address(address))
-    return reinterpret_cast<std::byte*>(address);
   if (allocation == nullptr || !allocation->region.holds(address, bytes))
     refuse(status, "a copy or fill of {} bytes at {:#x} {}", bytes, address, memory.explain(address, bytes));
   return allocation->region.at(address);

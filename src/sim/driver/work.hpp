@@ -22,8 +22,12 @@ struct KernelRun {
 };
 
 struct Copy {
-  Address to;
-  Address from;
+  struct End {
+    Address address;
+    bool is_pageable;  ///< host memory that the driver did not allocate
+  };
+  End to;
+  End from;
   std::size_t bytes;
   std::vector<std::byte> staged{};  ///< pageable memory is read when the copy is queued
 };
@@ -64,7 +68,7 @@ class Driver;
 /// Runs it now. Throws its first fault.
 void perform(Driver& driver, const Work& work);
 
-/// The host bytes behind a range of an allocation, or of pageable host memory. Throws `status` otherwise.
+/// The host bytes behind a range of one allocation. Throws `status` for any other range.
 std::byte* host_bytes(const Memory& memory, Address address, std::size_t bytes, cuda::Status status);
 
 }  // namespace ptxbind::sim

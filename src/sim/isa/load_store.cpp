@@ -8,6 +8,11 @@
 #include "sim/machine/access.hpp"
 #include "sim/machine/block.hpp"
 
+// ThreadSanitizer does not model fences, and needs none where every access is atomic.
+#if defined(__SANITIZE_THREAD__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wtsan"
+#endif
+
 namespace ptxbind::sim {
 namespace {
 
