@@ -20,6 +20,7 @@ subdir('src')
 subdir('generator')
 subdir('tools/command')
 subdir('ptx')
+subdir('tools/cmake')
 if get_option('tests') and not meson.is_subproject()
   # Tests and benchmarks run beside NVIDIA's own libraries.
   toolkit_libraries = [toolkit_root / 'lib64', toolkit_root / 'lib']

@@ -19,6 +19,12 @@ elif cpp.has_header('nvtx3/nvToolsExt.h')
   library_arguments += '-DPTXBIND_WITH_NVTX'
 endif
 
+has_shared = get_option('default_library') != 'static'
+has_static = get_option('default_library') != 'shared'
+if has_static
+  library_sources += files('base/embedded_fmt.cpp')
+endif
+
 # nodelete: a plug-in may be closed, but the library's threads and exit hooks must stay.
 ptxbind_library = library('ptxbind', library_sources,
   version: meson.project_version(),
@@ -29,11 +35,22 @@ ptxbind_library = library('ptxbind', library_sources,
   install: true,
   kwargs: internal_library)
 
-ptxbind_dep = declare_dependency(link_with: ptxbind_library, include_directories: public_includes)
+ptxbind_dep = declare_dependency(link_with: ptxbind_library, include_directories: public_includes,
+  variables: {'bindir': meson.project_build_root() / 'tools/command'})
 meson.override_dependency('ptxbind', ptxbind_dep)
 
 install_subdir('include/ptxbind', install_dir: get_option('includedir'))
-import('pkgconfig').generate(name: 'ptxbind', description: 'Ships and launches CUDA kernels from plain C++',
-  libraries: ['-L${libdir}', '-lptxbind', '-Wl,-rpath,${libdir}'],
-  libraries_private: ['-lfmt', '-lzstd', '-ldl', '-pthread'],
-  variables: {'generator': '${prefix}' / get_option('bindir') / 'ptxbind'})
+
+# With these, a program in any language needs only glibc at run time.
+static_link_arguments = ['-l:libzstd.a', '-l:libstdc++.a', '-static-libstdc++', '-static-libgcc', '-lm', '-ldl', '-pthread']
+static_libraries = ['${libdir}/libptxbind.a', static_link_arguments]
+packages = {'ptxbind': has_shared ? ['-L${libdir}', '-lptxbind', '-Wl,-rpath,${libdir}'] : static_libraries}
+if has_static
+  packages += {'ptxbind-static': static_libraries}
+endif
+foreach name, libraries : packages
+  import('pkgconfig').generate(name: name, description: 'Ships and launches CUDA kernels from plain C++',
+    libraries: libraries,
+    libraries_private: static_link_arguments,
+    variables: {'bindir': '${prefix}' / get_option('bindir'), 'generator': '${bindir}/ptxbind'})
+endforeach

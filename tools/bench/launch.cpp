@@ -11,6 +11,7 @@
 #include "bench.hpp"
 #include "driver/api.hpp"
 #include "launch_peers.hpp"
+#include "scale_add.h"
 #include "scale_add.hpp"
 
 namespace {
@@ -49,6 +50,34 @@ struct RawLaunch {
   float a = 1, b = 2;
   int count = n;
   void* pointers[6] = {&out, &x, &a, &y, &b, &count};
+};
+
+/// The same launch through the C wrapper, which a C compiler has built.
+class CLaunch {
+ public:
+  explicit CLaunch(const Stream& stream) {
+    for (ptxbind_buffer*& buffer : buffers_)
+      check(ptxbind_buffer_create(PTXBIND_FLOATING, sizeof(float), n, nullptr, &buffer));
+    if (stream.native() != nullptr) check(ptxbind_stream_create(false, &queue_));
+  }
+  CLaunch(const CLaunch&) = delete;
+  CLaunch& operator=(const CLaunch&) = delete;
+  ~CLaunch() {
+    for (ptxbind_buffer* buffer : buffers_) ptxbind_buffer_destroy(buffer);
+    ptxbind_queue_destroy(queue_);
+  }
+
+  void operator()() const {
+    check(kernels_scale_add(ptxbind_linear(n, queue_), buffers_[0], buffers_[1], 1, buffers_[2], 2, n));
+  }
+
+ private:
+  static void check(ptxbind_status status) {
+    if (status != PTXBIND_OK) throw Error(ptxbind_last_error());
+  }
+
+  ptxbind_buffer* buffers_[3] = {};
+  ptxbind_queue* queue_ = nullptr;
 };
 
 template <class Burst>
@@ -98,10 +127,12 @@ void run() {
   for (const Stream& stream : {Stream::borrow(nullptr), Stream()}) {
     const Queue queue = stream.native() != nullptr ? Queue(stream) : Queue();
     const auto wrapper = [&] { kernels::scale_add(linear(n).on(queue), out, x, 1, y, 2, n); };
+    const CLaunch from_c(stream);
     const char* place = stream.native() != nullptr ? "on a stream" : "default stream";
     compare(
         place,
         {each("cuLaunchKernel", [&, native = stream.native()] { raw(native); }), each("ptxbind", wrapper),
+         each("ptxbind from C", std::cref(from_c)),
          each("ptxbind by name", [&] { by_name(linear(n).on(queue), out, x, 1.0F, y, 2.0F, n); }),
          bursts("<<<>>>", [&] { launch_with_chevrons(burst, stream.native(), raw.out, raw.x, raw.y, n); })},
         301, "us");

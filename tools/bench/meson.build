@@ -15,6 +15,8 @@ if nvcc.found()
         name == 'micromagnetics' ? ['--instantiate', 'weighted_sum<{3,4,5,6}>'] : []])}
   endforeach
   bench_sources += [files('embedded_ptx.cpp', 'launch.cpp', 'programs_host.cpp', 'steps.cpp'),
+    custom_target('scale_add-c', input: 'scale_add.cu', kwargs: generated_c, build_by_default: false,
+      command: [generate_c, '--nvcc', nvcc, '--arch', '75,90']),
     nvcc_object.process('launch_peers.cu'), bench_kernels['programs'], bench_kernels['scale_add']]
   if has_reference
     bench_sources += [files('batches.cpp', 'cold_start.cpp', 'rk45.cpp'), bench_kernels['micromagnetics']]

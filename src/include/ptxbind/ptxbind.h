@@ -17,9 +17,9 @@ extern "C" {
 
 typedef enum ptxbind_status {
   PTXBIND_OK = 0,
-  PTXBIND_REFUSED = 1,        ///< by the library itself: a wrong argument, size, name or image
+  PTXBIND_REFUSED = 1,        ///< by the library itself: a wrong argument, size or name
   PTXBIND_OUT_OF_MEMORY = 2,  ///< on the device or the host
-  PTXBIND_DRIVER_ERROR = 3,   ///< a driver call failed, or a kernel faulted
+  PTXBIND_DRIVER_ERROR = 3,   ///< a driver call failed, no image suits the device, or a kernel faulted
   PTXBIND_UNAVAILABLE = 4     ///< there is no working driver with a device
 } ptxbind_status;
 

@@ -1,0 +1,3 @@
+module axpy
+
+go 1.19

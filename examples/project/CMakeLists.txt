@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.20)
+project(scale LANGUAGES CXX)
+
+if(PTXBIND_URL)
+  include(FetchContent)
+  FetchContent_Declare(ptxbind GIT_REPOSITORY "${PTXBIND_URL}" GIT_TAG main SOURCE_SUBDIR tools/cmake)
+  FetchContent_MakeAvailable(ptxbind)
+else()
+  find_package(ptxbind 0.1 REQUIRED)
+endif()
+
+add_executable(scale main.cpp)
+target_include_directories(scale PRIVATE include)
+target_compile_definitions(scale PRIVATE FACTOR=10)
+ptxbind_add_kernels(scale SOURCES scale.cu ARCH 75)

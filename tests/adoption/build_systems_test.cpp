@@ -1,0 +1,89 @@
+// examples/project, built in each way that docs/building.md describes.
+#include "adoption/consumer.hpp"
+
+using namespace ptxbind::test;
+
+namespace {
+
+constexpr const char* project = "examples/project";
+
+/// The numbers show that the kernel saw the program's definition and header, and then the header's change.
+void check_builds(const Consumer& consumer, const Words& build, const std::string& program) {
+  consumer.run(build);
+  CHECK(consumer.run({consumer.path(program)}) == "11\n21\n31\n");
+
+  const auto built = last_write_time(consumer.path(program));
+  consumer.run(build);
+  CHECK((last_write_time(consumer.path(program)) == built));
+
+  consumer.write("include/offset.h", "#define OFFSET 5.0F\n");
+  consumer.run(build);
+  CHECK(consumer.run({consumer.path(program)}) == "15\n25\n35\n");
+}
+
+}  // namespace
+
+TEST_CASE("Meson finds a moved install") {
+  NEEDS_PROGRAMS("nvcc");
+  // pkgconf escapes each byte of an accent, which Meson then fails to decode.
+  const Consumer consumer(project, shared_install_as("a link"));
+  consumer.run({"meson", "setup", "build"});
+  check_builds(consumer, {"ninja", "-C", "build"}, "build/scale");
+}
+
+TEST_CASE("Meson builds ptxbind as a subproject from a git URL") {
+  NEEDS_PROGRAMS("nvcc");
+  const Consumer consumer(project);
+  consumer.write("subprojects/ptxbind.wrap", "[wrap-git]\nurl = " + git_url() + "\nrevision = main\n");
+  consumer.run({"meson", "setup", "build", "--force-fallback-for=ptxbind", "-Ddebug=false"});
+  check_builds(consumer, {"ninja", "-C", "build"}, "build/scale");
+}
+
+TEST_CASE("CMake finds a moved install") {
+  NEEDS_PROGRAMS("nvcc", "cmake", "make");
+  const Consumer consumer(project, shared_install());
+  consumer.run({"cmake", "-B", "build", "-G", "Unix Makefiles"});
+  check_builds(consumer, {"cmake", "--build", "build"}, "build/scale");
+}
+
+TEST_CASE("CMake fetches ptxbind from a git URL") {
+  NEEDS_PROGRAMS("nvcc", "cmake");
+  const Consumer consumer(project);
+  consumer.run({"cmake", "-B", "build", "-G", "Ninja", "-DPTXBIND_URL=" + git_url(),
+                "-DPTXBIND_MESON_OPTIONS=-Dtoolkit=disabled;-Doptimization=0"});
+  check_builds(consumer, {"cmake", "--build", "build"}, "build/scale");
+}
+
+TEST_CASE("CMake builds C wrappers into a library of a C project, with what its dependencies define") {
+  NEEDS_PROGRAMS("nvcc", "cmake", "cc");
+  const Consumer consumer("examples/languages", shared_install());
+  consumer.write("axpy.cu",
+                 "static_assert(sizeof GREETING == 12);\n" + ptxbind::read_file(consumer.path("axpy.cu")));
+  consumer.write("CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.20)
+    project(axpy LANGUAGES C)
+    find_package(ptxbind REQUIRED)
+    add_library(settings INTERFACE)
+    target_compile_definitions(settings INTERFACE GREETING="hello there")
+    add_library(gpu STATIC)
+    target_link_libraries(gpu settings)
+    ptxbind_add_kernels(gpu SOURCES axpy.cu STATIC LANGUAGE c ARCH 75 OPTIONS --compress)
+    add_executable(axpy main.c)
+    target_link_libraries(axpy gpu)
+  )");
+  consumer.run({"cmake", "-B", "build", "-G", "Ninja"});
+  consumer.run({"cmake", "--build", "build"});
+  CHECK(consumer.run({consumer.path("build/axpy")}, {library_path(shared_install() / "lib")}) ==
+        "20 40 60\n");
+}
+
+TEST_CASE("Make finds a moved install through pkg-config") {
+  NEEDS_PROGRAMS("nvcc", "make");
+  const Consumer consumer(project, shared_install());
+  check_builds(consumer, {"make"}, "scale");
+
+  consumer.write("scale.cu", "__global__ void scale(float* x, int) { x[threadIdx.x % 3] = 7; }\n");
+  remove(consumer.path("include/offset.h"));
+  consumer.run({"make"});
+  CHECK(consumer.run({consumer.path("scale")}) == "7\n7\n7\n");
+}

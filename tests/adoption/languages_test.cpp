@@ -1,0 +1,54 @@
+// examples/languages and examples/mpi, against an install.
+#include "adoption/consumer.hpp"
+
+using namespace ptxbind::test;
+
+namespace {
+
+void check_example(const std::string& program, const std::filesystem::path& prefix = shared_install()) {
+  const Consumer consumer("examples/languages", prefix);
+  CHECK_THAT(consumer.run({"make", program}), !mentions("warning"));
+  CHECK(consumer.run({consumer.path(program)}) == "20 40 60\n");
+
+  const ptxbind::Outcome failure = consumer.attempt({consumer.path(program)}, {"PTXBIND_DRIVER=/nowhere"});
+  CHECK(failure.exit_code == 1);
+  CHECK_THAT(failure.output, mentions("no CUDA driver"));
+}
+
+}  // namespace
+
+TEST_CASE("a C program runs a batch") {
+  NEEDS_PROGRAMS("nvcc", "make", "cc");
+  check_example("axpy-c");
+}
+
+TEST_CASE("a Fortran program runs a batch") {
+  NEEDS_PROGRAMS("nvcc", "make", "cc", "gfortran");
+  check_example("axpy-fortran");
+}
+
+TEST_CASE("a Rust program runs a batch") {
+  NEEDS_PROGRAMS("nvcc", "make", "cc", "rustc");
+  check_example("axpy-rust");
+}
+
+TEST_CASE("a Go program runs a batch") {
+  NEEDS_PROGRAMS("nvcc", "make", "cc", "go");
+  check_example("axpy-go", shared_install_as("plain"));  // cgo splits the linker's flags at blanks.
+}
+
+TEST_CASE("each of two MPI ranks takes its own device") {
+  NEEDS_PROGRAMS("nvcc", "make", "mpicxx", "mpiexec");
+  const Consumer consumer("examples/mpi", shared_install());
+  consumer.run({"make"});
+  // MPICH and Open MPI are each kept to shared memory and the loopback interface.
+  const std::string output =
+      consumer.run({"mpiexec", "-n", "2", "./squares"},
+                   {"PTXBIND_DRIVER=sim:devices=2", "HYDRA_IFACE=lo", "HYDRA_LAUNCHER=fork",
+                    "UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo", "OMPI_MCA_btl=self,vader",
+                    "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_rmaps_base_oversubscribe=1",
+                    "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"});
+  CHECK_THAT(output, mentions("rank 0 uses device 0"));
+  CHECK_THAT(output, mentions("rank 1 uses device 1"));
+  CHECK_THAT(output, mentions("the sum is " + std::to_string(1999LL * 2000 * 3999 / 6)));
+}

@@ -1,0 +1,11 @@
+capi_sources = needs_nvcc
+if nvcc.found()
+  capi_sources = [files('calls_test.cpp', 'wrappers_test.cpp')]
+  foreach input, options : {'cases.cu': ['--nvcc', nvcc, '--arch=75'], '../generator/cases/bare.ptx': []}
+    capi_sources += custom_target('c-' + fs.stem(input), input: input, command: [generate_c, options], kwargs: generated_c)
+  endforeach
+endif
+
+test('C API', executable('capi-tests', capi_sources, 'generate_test.cpp',
+  cpp_args: '-DC_COMPILER="@0@"'.format(meson.get_compiler('c').cmd_array()[-1]),
+  dependencies: [test_support, ptxbind_dep], kwargs: test_program), depends: [ptxbind_command, sim_library], kwargs: test_run)
