@@ -7,24 +7,6 @@ using detail::Memory;
 
 namespace {
 
-bool is_type(ptxbind_kind kind, std::size_t size) {
-  switch (kind) {
-    case PTXBIND_BOOL:
-      return size == 1;
-    case PTXBIND_SIGNED:
-    case PTXBIND_UNSIGNED:
-      return size == 1 || size == 2 || size == 4 || size == 8;
-    case PTXBIND_FLOATING:
-      return size == 4 || size == 8;
-    case PTXBIND_POINTER:
-      return size == 8;
-    case PTXBIND_UNTYPED:
-    case PTXBIND_RECORD:
-      return size > 0 && size <= UINT32_MAX;
-  }
-  return false;
-}
-
 const Memory& memory_of(const ptxbind_buffer* buffer, const char* name = "buffer") {
   if (!given(buffer, name)->memory) fail("a borrowed buffer can only be given to kernels and batch calls");
   return *buffer->memory;
@@ -41,11 +23,6 @@ T* host_array(T* values, std::size_t count) {
 }
 
 }  // namespace
-
-ValueType capi::value_type_of(ptxbind_kind kind, std::size_t size) {
-  if (!is_type(kind, size)) fail("there is no type of kind {} with {} bytes", static_cast<int>(kind), size);
-  return {.kind = static_cast<ValueType::Kind>(kind), .size = static_cast<std::uint32_t>(size)};
-}
 
 ptxbind_status ptxbind_buffer_create(ptxbind_kind kind, size_t element_size, size_t count, const void* values,
                                      ptxbind_buffer** buffer) {

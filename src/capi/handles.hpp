@@ -8,6 +8,8 @@
 #include <ptxbind/batch.hpp>
 #include <ptxbind/module.hpp>
 
+#include "base/fail.hpp"
+
 struct ptxbind_queue {
   ptxbind::Stream stream;
   std::optional<ptxbind::Batch> batch{};
@@ -32,8 +34,29 @@ inline Queue queue_of(const ptxbind_queue* queue) {
   return queue->batch ? Queue(*queue->batch) : Queue(queue->stream);
 }
 
+inline bool is_type(ptxbind_kind kind, std::size_t size) {
+  switch (kind) {
+    case PTXBIND_BOOL:
+      return size == 1;
+    case PTXBIND_SIGNED:
+    case PTXBIND_UNSIGNED:
+      return size == 1 || size == 2 || size == 4 || size == 8;
+    case PTXBIND_FLOATING:
+      return size == 4 || size == 8;
+    case PTXBIND_POINTER:
+      return size == 8;
+    case PTXBIND_UNTYPED:
+    case PTXBIND_RECORD:
+      return size > 0 && size <= UINT32_MAX;
+  }
+  return false;
+}
+
 /// Throws unless C has such a type.
-ValueType value_type_of(ptxbind_kind kind, std::size_t size);
+inline ValueType value_type_of(ptxbind_kind kind, std::size_t size) {
+  if (!is_type(kind, size)) fail("there is no type of kind {} with {} bytes", static_cast<int>(kind), size);
+  return {.kind = static_cast<ValueType::Kind>(kind), .size = static_cast<std::uint32_t>(size)};
+}
 
 /// Made on first use, so a constructor may launch before ptxbind_module_enter() has run.
 const Module& module_of(ptxbind_module* module);

@@ -1,6 +1,6 @@
 // Turns a C launch into a C++ one, on the stack.
 #include <cstring>
-#include <memory_resource>
+#include <memory>
 #include <vector>
 
 #include "capi/handles.hpp"
@@ -93,9 +93,11 @@ ptxbind_status ptxbind_module_launch(ptxbind_module* module, size_t kernel, cons
                                      const ptxbind_argument* arguments, size_t count) {
   return guarded([&] {
     alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
-    std::pmr::monotonic_buffer_resource memory(stack, sizeof stack);
-    std::pmr::vector<Argument> converted(count, Argument(nullptr), &memory);
-    for (std::size_t i = 0; i < count; ++i) convert(given(arguments, "arguments")[i], i, converted[i]);
-    module_of(module).launch_arguments(kernel, launch_of(*given(launch, "launch")), converted);
+    std::vector<Argument> heap;
+    if (count > arguments_on_stack) heap.assign(count, nullptr);
+    Argument* converted = heap.empty() ? reinterpret_cast<Argument*>(stack) : heap.data();
+    for (std::size_t i = 0; i < count; ++i)
+      convert(given(arguments, "arguments")[i], i, *std::construct_at(converted + i, nullptr));
+    module_of(module).launch_arguments(kernel, launch_of(*given(launch, "launch")), {converted, count});
   });
 }
