@@ -1,4 +1,5 @@
 // The statuses and the behaviour that the simulator shares with a real driver. These tests run on both.
+#include <array>
 #include <future>
 #include <thread>
 
@@ -108,6 +109,19 @@ TEST_CASE("launches past a limit are refused") {
   CHECK(launch_with({cuda::launch_cluster, {16, 1, 1}}, 16) == Status::invalid_cluster_size);
   CHECK(launch_with({cuda::launch_cluster, {2, 1, 1}}, 4) == Status::success);
   CHECK(launch_with({cuda::launch_dependent, {1}}, 4) == Status::success);
+}
+
+TEST_CASE("arguments can be given as one block of the right size") {
+  const Session session;
+  const cuda::Function append = session.kernel(session.load(sample_kernels()), "append");
+  std::array<cuda::Address, 3> block{session.upload<int>({4}), 2, 0};
+  const auto launch_with = [&](std::size_t bytes) {
+    void* extra[] = {reinterpret_cast<void*>(1), block.data(), reinterpret_cast<void*>(2), &bytes, nullptr};
+    return session.api.cuLaunchKernel.attempt(append, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra);
+  };
+  CHECK(launch_with(12) == Status::success);
+  CHECK(session.download<int>(block[0], 1)[0] == 42);
+  CHECK(launch_with(16) == Status::launch_out_of_resources);
 }
 
 TEST_CASE("bad memory calls are refused") {

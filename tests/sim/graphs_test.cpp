@@ -141,6 +141,51 @@ TEST_CASE_METHOD(GraphSession, "calls that a capture forbids spoil it") {
   }
 }
 
+TEST_CASE_METHOD(GraphSession, "a capture is begun once, joined and ended where it began") {
+  const cuda::Stream side = stream();
+  const cuda::Event signal = event();
+  CHECK(end_capture() == Status::illegal_state);
+  api.cuStreamBeginCapture(main, cuda::capture_mode_global);
+  CHECK(api.cuStreamBeginCapture.attempt(main, cuda::capture_mode_global) == Status::illegal_state);
+  api.cuEventRecord(signal, main);
+  api.cuStreamWaitEvent(side, signal, 0);
+  launch(append, {.stream = side}, number, 1);
+  CHECK(static_cast<int>(end_capture()) == 904);
+}
+
+TEST_CASE_METHOD(GraphSession, "an event that was recorded in a capture cannot be waited for") {
+  const cuda::Event signal = event();
+  api.cuStreamBeginCapture(main, cuda::capture_mode_relaxed);
+  launch(append, {.stream = main}, number, 1);
+  api.cuEventRecord(signal, main);
+  CHECK(end_capture() == Status::success);
+  CHECK(api.cuEventQuery.attempt(signal) == Status::invalid_value);
+  CHECK(api.cuStreamWaitEvent.attempt(main, signal, 0) == Status::invalid_value);
+
+  api.cuStreamBeginCapture(main, cuda::capture_mode_relaxed);
+  api.cuEventRecord(signal, main);
+  CHECK(static_cast<int>(api.cuEventQuery.attempt(signal)) == 907);
+  CHECK(end_capture() == Status::capture_invalidated);
+}
+
+TEST_CASE_METHOD(GraphSession, "a captured copy reads host memory at each launch") {
+  void* pinned = nullptr;
+  api.cuMemHostAlloc(&pinned, sizeof(int), 0);
+  api.cuStreamBeginCapture(main, cuda::capture_mode_global);
+  api.cuMemcpyHtoDAsync(number, pinned, sizeof(int), main);
+  cuda::Graph graph = nullptr;
+  api.cuStreamEndCapture(main, &graph);
+  const cuda::GraphExec executable = instantiate(graph);
+  *static_cast<int*>(pinned) = 5;
+  api.cuGraphLaunch(executable, main);
+  CHECK(take_number() == 5);
+  if (on_real_gpu()) return;
+
+  api.cuMemFreeHost(pinned);
+  api.cuGraphLaunch(executable, main);
+  CHECK_THAT(detail_of(api, api.cuCtxSynchronize.attempt()), mentions("is in the freed 4-byte buffer"));
+}
+
 TEST_CASE_METHOD(GraphSession, "a relaxed thread may allocate during a capture") {
   api.cuStreamBeginCapture(main, cuda::capture_mode_global);
   int mode = cuda::capture_mode_relaxed;

@@ -28,6 +28,8 @@ constexpr Family families[] = {
   {"mul24.<lo|hi>.T d, a, b", "s32 u32", "T T T"},
   {"mad24.<lo|hi>.T d, a, b, c", "s32 u32", "T T T T"},
   {"<add|min|max>.T d, a, b", "s16x2 u16x2", "u32 u32 u32"},
+  {"<min|max>.T.relu d, a, b", "s16x2", "u32 u32 u32"},
+  {"vabsdiff4.T.T.T<|.add> d, a, b, c", "u32", "T T T T"},
   {"<dp4a|dp2a.lo|dp2a.hi>.T.<s32|u32> d, a, b, c", "s32 u32", "T T T T"},
   {"add.cc.T d, a, b; addc<|.cc>.T d, d, c; addc.T d, d, e", words, "T T T T T"},
   {"sub.cc.T d, a, b; subc<|.cc>.T d, d, c; subc.T d, d, e", words, "T T T T T"},

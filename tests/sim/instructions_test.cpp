@@ -1,4 +1,6 @@
 // The simulator against a GPU, instruction by instruction.
+#include <random>
+
 #include <fmt/core.h>
 
 #include "base/files.hpp"
@@ -29,6 +31,13 @@ std::string first_mismatch(const InstructionForm& form, const Tolerance& toleran
   return {};
 }
 
+/// The start of one text and the end of the other, joined at a modifier or an operand.
+std::string spliced(const std::string& head, const std::string& tail, std::mt19937& random) {
+  const char joint = ". ,"[random() % 3];
+  const std::string start = head.substr(0, head.find(joint, random() % head.size()));
+  return start + tail.substr(std::min(tail.find(joint, random() % tail.size()), tail.size()));
+}
+
 }  // namespace
 
 TEST_CASE("every exact instruction gives the bits that were recorded on an H100") {
@@ -45,6 +54,27 @@ TEST_CASE("every exact instruction gives the bits that were recorded on an H100"
   }
   INFO(unrecorded);
   CHECK(unrecorded.empty());
+}
+
+TEST_CASE("garbled instructions run or are refused, and the host survives") {
+  SKIP_UNLESS(!on_real_gpu(), "needs the simulator");
+  std::vector<InstructionForm> forms;
+  for (const Family& family : instruction_families()) forms.push_back(forms_of(family).back());
+  std::mt19937 random(1);
+  int ran = 0;
+  int refused = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
+    InstructionForm form = forms[random() % forms.size()];
+    form.text = spliced(form.text, forms[random() % forms.size()].text, random);
+    try {
+      run_forms(Session(), {form});
+      ++ran;
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  CHECK(ran > 100);
+  CHECK(refused > 100);
 }
 
 TEST_CASE("every instruction agrees with the GPU, the approximate ones within their stated error") {

@@ -148,9 +148,9 @@ TEST_CASE("the math library is as accurate as the host's") {
   }
 }
 
-TEST_CASE("kernels allocate from the heap") {
+TEST_CASE("kernels allocate from the heap and on the stack") {
   NEEDS_NVCC();
-  check_each_thread(language_kernel("use_heap"), linear(256, 64),
+  check_each_thread(language_kernel(GENERATE("use_heap", "use_stack")), linear(256, 64),
                     [](int i) { return (i % 7 + 1) * (i % 7 + 2) / 2; });
 }
 

@@ -138,7 +138,8 @@ std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context&
   } catch (const Error& error) {
     refuse(Status::invalid_ptx, "{}", error.what());
   }
-  if (const image::CudaVersion needed = image::oldest_driver(ptx->version); needed > driver.options.cuda) {
+  if (const image::CudaVersion needed = image::oldest_driver(ptx->version);
+      needed.value > driver.options.cuda.value) {
     refuse(Status::unsupported_ptx_version, "PTX {} needs a CUDA {} driver, and this one is {}",
            image::to_string(ptx->version), image::to_string(needed), image::to_string(driver.options.cuda));
   }

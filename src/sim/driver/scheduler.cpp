@@ -99,9 +99,8 @@ void Scheduler::drain(Stream& stream) {
 
 // The stream that was started last goes first, which is the order least likely to hide a missing wait.
 void Scheduler::drain(const Context& context) {
-  const auto streams = busy_;
-  for (auto stream = streams.rbegin(); stream != streams.rend(); ++stream) {
-    if ((*stream)->context == &context) run_to((*stream)->end());
+  for (const auto& stream : std::vector(busy_.rbegin(), busy_.rend())) {
+    if (stream->context == &context) run_to(stream->end());
   }
 }
 

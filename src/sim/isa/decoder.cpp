@@ -91,10 +91,11 @@ Type Decoder::take_type() {
 }
 
 std::optional<Type> Decoder::last_type() const {
-  for (auto modifier = modifiers_.rbegin(); modifier != modifiers_.rend(); ++modifier) {
-    if (auto type = parse_type(*modifier)) return type;
+  std::optional<Type> last;
+  for (const std::string_view modifier : modifiers_) {
+    if (auto type = parse_type(modifier)) last = std::move(type);
   }
-  return {};
+  return last;
 }
 
 Space Decoder::take_space() {

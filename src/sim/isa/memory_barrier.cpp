@@ -57,8 +57,10 @@ void decode_mbarrier(Decoder& decoder) {
   decoder.take_type();
   const Space space = decoder.take_space();
   if (decoder.take("inval")) return;
-  if (decoder.take("pending_count"))
-    return static_cast<void>(decoder.emit("_pending_count", decoder.result(), {decoder.source(1)}));
+  if (decoder.take("pending_count")) {
+decoder.emit("_pending_count", decoder.result(), {decoder.source(1)});
+return;
+}
 
   const Action action = take_action(decoder);
   const std::size_t address = action == initialize ? 0 : 1;

@@ -173,6 +173,13 @@ __global__ void use_heap(int* out) {
   free(values);
 }
 
+__global__ void use_stack(int* out) {
+  const int count = global_index() % 7 + 1;
+  int* volatile values = static_cast<int*>(alloca(count * sizeof(int)));
+  for (int k = 0; k < count; ++k) values[k] = k + 1;
+  for (int k = 0; k < count; ++k) add_through(&out[global_index()], values[k]);
+}
+
 __global__ void wait_a_while(long long* elapsed) {
   const long long start = clock64();
   while (clock64() - start < 10000) __nanosleep(100);
