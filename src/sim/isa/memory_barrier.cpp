@@ -58,9 +58,9 @@ void decode_mbarrier(Decoder& decoder) {
   const Space space = decoder.take_space();
   if (decoder.take("inval")) return;
   if (decoder.take("pending_count")) {
-decoder.emit("_pending_count", decoder.result(), {decoder.source(1)});
-return;
-}
+    decoder.emit("_pending_count", decoder.result(), {decoder.source(1)});
+    return;
+  }
 
   const Action action = take_action(decoder);
   const std::size_t address = action == initialize ? 0 : 1;
