@@ -77,8 +77,7 @@ void import_into(Build& build, const Options& options) {
 ModuleReport make_report(const Build& build, const Description& description, const image::Table& table) {
   ModuleReport report{.coverage = describe_coverage(table.images), .warnings = build.warnings};
   std::vector<std::string> refusals;
-  for (std::size_t i = 0; i < description.kernels.size(); ++i) {
-    const Kernel& kernel = description.kernels[i];
+  for (const Kernel& kernel : description.kernels) {
     if (kernel.refusal.empty()) {
       ++report.kernels;
       continue;

@@ -88,7 +88,7 @@ Compilation Builder::compile_for_debug(const Source& source, image::Target targe
 }
 
 /// The attempts differ only in their targets, so one that assembles speaks for those after it.
-void Builder::lower(std::vector<Attempt*> same_body) {
+void Builder::lower(const std::vector<Attempt*>& same_body) {
   Lowering lowering;
   for (Attempt* attempt : same_body) {
     const ir::Version stated = attempt->outline.version;

@@ -41,7 +41,7 @@ class Builder {
   struct Attempt;
 
   Compilation run(const Job& job);
-  void lower(std::vector<Attempt*> same_body);
+  void lower(const std::vector<Attempt*>& same_body);
   void collect(Build& build, std::span<Attempt> attempts) const;
 
   const Options& options_;

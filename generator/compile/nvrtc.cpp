@@ -1,11 +1,10 @@
 #include <dlfcn.h>
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "compile/compiler.hpp"
 #include "compile/nvrtc_headers.hpp"
+#include "compile/workers.hpp"
 #include "text/includes.hpp"
 #include "text/strings.hpp"
 
@@ -59,22 +58,52 @@ std::string text_of(Library::Program program, int (*get_size)(Library::Program, 
   return text;
 }
 
-/// Files held in memory, which NVRTC finds by the very name in an `#include`.
-struct Headers {
-  std::vector<std::string> names;
-  std::vector<std::string> texts;
-};
+constexpr const char* unit_name = "ptxbind.cu";
 
-std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers(strings.size());
-  std::ranges::transform(strings, pointers.begin(), &std::string::c_str);
-  return pointers;
+/// A request is the text to compile and then its parts, each marked by its first character.
+enum class Part : char { flag = 'f', instance = 'i', header_name = 'n', header_text = 't' };
+
+std::string part(Part kind, const std::string& text) { return static_cast<char>(kind) + text; }
+
+std::vector<const char*> parts_of(const Workers::Message& request, Part kind) {
+  std::vector<const char*> texts;
+  for (const std::string& text : std::span(request).subspan(1)) {
+    if (static_cast<Part>(text.front()) == kind) texts.push_back(text.c_str() + 1);
+  }
+  return texts;
+}
+
+/// Runs in a worker. The reply is the log, and the PTX if there is any.
+Workers::Message translate(const Library& library, const Workers::Message& request) {
+  const auto flags = parts_of(request, Part::flag);
+  auto names = parts_of(request, Part::header_name);
+  auto texts = parts_of(request, Part::header_text);
+  for (const auto& [name, text] : nvrtc_headers::all) {
+    names.push_back(name);
+    texts.push_back(text);
+  }
+  Library::Program program = nullptr;
+  if (library.create(&program, request.front().c_str(), unit_name, static_cast<int>(names.size()),
+                     texts.data(), names.data()) != 0) {
+    return {"NVRTC cannot create a program", ""};
+  }
+  for (const char* instance : parts_of(request, Part::instance)) library.add_name(program, instance);
+  const bool compiled = library.compile(program, static_cast<int>(flags.size()), flags.data()) == 0;
+  Workers::Message reply{text_of(program, library.log_size, library.log),
+                         compiled ? text_of(program, library.ptx_size, library.ptx) : ""};
+  library.destroy(&program);
+  return reply;
 }
 
 class Nvrtc final : public Compiler {
  public:
   Nvrtc(const Toolkit& toolkit, const Options& options, Workspace& workspace)
-      : toolkit_(toolkit), options_(options), workspace_(workspace), library_(toolkit) {}
+      : toolkit_(toolkit),
+        options_(options),
+        workspace_(workspace),
+        library_(toolkit),
+        workers_(options.jobs,
+                 [this](const Workers::Message& request) { return translate(library_, request); }) {}
 
   Compilation compile(const Job& job) override {
     const PathMap paths(job.source, options_);
@@ -86,31 +115,32 @@ class Nvrtc final : public Compiler {
     // NVRTC does not say what it read, and stumbles over a byte-order mark. So we read the user's files for
     // it.
     const std::vector<SourceText> files = read_with_includes(unit, std::span(directories).subspan(1));
-    Headers headers;
-    std::string program_text;
+    Compilation result;
+    Workers::Message request{with_resolved_includes(files.front(), files) + job.appendix};
     for (const SourceText& file : std::span(files).subspan(1)) {
       if (file.computes_include) {
         fail("{}: --compiler nvrtc cannot follow an #include of a macro; use nvcc",
              paths.to_user(name_of(file)));
       }
-      headers.names.push_back(name_of(file));
-      headers.texts.push_back(with_resolved_includes(file, files));
-      if (job.debug) program_text += file.text + '\n';
+      request.push_back(part(Part::header_name, name_of(file)));
+      request.push_back(part(Part::header_text, with_resolved_includes(file, files)));
+      result.files.push_back(name_of(file));
+      if (job.debug) result.program_text += file.text + '\n';
     }
-    std::vector<std::string> read = headers.names;
-    if (!library_.path.empty()) read.push_back(library_.path);
+    if (!library_.path.empty()) result.files.push_back(library_.path);
+    for (const std::string& flag : flags(job, directories)) request.push_back(part(Part::flag, flag));
+    for (const std::string& instance : job.source.instances)
+      request.push_back(part(Part::instance, instance));
 
-    Compilation result = translate(job, with_resolved_includes(files.front(), files) + job.appendix, headers,
-                                   flags(job, directories));
-    result.log = replace_all(result.log, unit_name, paths.source());
-    result.files = std::move(read);
-    result.program_text = std::move(program_text);
+    const Workers::Message reply = workers_.call(request);
+    result.log = replace_all(reply[0], unit_name, paths.source());
+    result.ptx = replace_all(reply[1], '"' + (fs::current_path() / "").string(), "\"");  // in line info
+    if (result.ptx.empty())
+      result.log += "\nNVRTC takes no host code and few standard headers; nvcc, the default, takes both.";
     return result;
   }
 
  private:
-  static constexpr const char* unit_name = "ptxbind.cu";
-
   std::string name_of(const SourceText& file) const {
     return replace_all(file.path.string(), (workspace_.path() / "").string(), "");
   }
@@ -141,38 +171,11 @@ class Nvrtc final : public Compiler {
     return words;
   }
 
-  Compilation translate(const Job& job, const std::string& unit, const Headers& headers,
-                        const std::vector<std::string>& words) const {
-    std::vector<const char*> names = pointers_to(headers.names);
-    std::vector<const char*> texts = pointers_to(headers.texts);
-    for (const auto& [name, text] : nvrtc_headers::all) {
-      names.push_back(name);
-      texts.push_back(text);
-    }
-    Library::Program program = nullptr;
-    if (library_.create(&program, unit.c_str(), unit_name, static_cast<int>(names.size()), texts.data(),
-                        names.data()) != 0) {
-      fail("NVRTC cannot create a program");
-    }
-    const std::unique_ptr<Library::Program, int (*)(Library::Program*)> owner(&program, library_.destroy);
-    for (const std::string& instance : job.source.instances) library_.add_name(program, instance.c_str());
-    const bool compiled =
-        library_.compile(program, static_cast<int>(words.size()), pointers_to(words).data()) == 0;
-    Compilation result{.log = text_of(program, library_.log_size, library_.log)};
-    if (compiled) {
-      result.ptx = replace_all(text_of(program, library_.ptx_size, library_.ptx), working_directory_, "\"");
-    } else {
-      result.log += "\nNVRTC takes no host code and few standard headers; nvcc, the default, takes both.";
-    }
-    return result;
-  }
-
   const Toolkit& toolkit_;
   const Options& options_;
   Workspace& workspace_;
   const Library library_;
-  const std::string working_directory_ =
-      '"' + (fs::current_path() / "").string();  ///< as line info begins paths
+  Workers workers_;  ///< NVRTC parses under one lock: 16 threads gave only the speed of 3
 };
 
 }  // namespace

@@ -93,9 +93,9 @@ Type TypeReader::read(const Entry* entry, const std::string& expression) {
 
 Type TypeReader::read_array(const Entry& entry, const std::string& expression) {
   Type type = read(entry.type, expression);
-  const auto extents = entry.children_with(Tag::subrange);
-  for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent)
-    type = array_of(type, (*extent)->value);
+  auto extents = entry.children_with(Tag::subrange);
+  std::ranges::reverse(extents);
+  for (const Entry* extent : extents) type = array_of(type, extent->value);
   return type;
 }
 

@@ -36,7 +36,7 @@ class TypeReader {
   std::vector<Member> read_members(const dwarf::Entry& record, const std::string& expression);
   void remove_overlaps(std::vector<Member>& members);
   Name read_name(const std::string& qualified, std::optional<std::size_t>& outer);
-  Type type_of(std::size_t definition) const;
+  Type type_of(std::size_t index) const;
 
   const dwarf::DebugInfo& debug_;
   const Scopes& scopes_;

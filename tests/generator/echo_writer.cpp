@@ -1,5 +1,7 @@
 // Writes random kernels that echo their arguments (echo.cu), and the test that calls them (echo_test.cpp).
 // Usage: echo-writer DIRECTORY SEED KERNELS
+// About one kernel in 200 meets a fault of CUDA 13.0 with packed structs (docs/generator.md), so try a new
+// seed on a GPU.
 #include <bit>
 #include <random>
 
@@ -9,23 +11,22 @@
 
 namespace {
 
-struct Field;
-
 struct Type {
   enum class Kind { integer, boolean, enumeration, real32, real64, half, wide, pointer, array, record };
   Kind kind;
   std::string name;  ///< on the device
   int bits = 0;
   bool is_signed = false;
-  std::vector<Field> fields{};
+  std::vector<Type> fields{};
   bool is_union = false;
   std::string host_name = name;
+  std::string access{};  ///< of a field: `.x` or `[2]`
 };
 
-struct Field {
-  std::string access;  ///< `.x` or `[2]`
-  Type type;
-};
+Type field(std::string access, Type type) {
+  type.access = std::move(access);
+  return type;
+}
 
 using Kind = Type::Kind;
 
@@ -116,7 +117,7 @@ using Words = std::vector<unsigned long long>;
     const std::uint64_t count = 1 + below(element.kind == Kind::real64 ? 3 : 4);
     Type type{Kind::array, fmt::format("{}{}", stem, count)};
     type.host_name = "ptxbind::" + type.name;
-    for (std::uint64_t i = 0; i < count; ++i) type.fields.push_back({{'.', "xyzw"[i]}, element});
+    for (std::uint64_t i = 0; i < count; ++i) type.fields.push_back(field({'.', "xyzw"[i]}, element));
     return type;
   }
 
@@ -161,13 +162,13 @@ using Words = std::vector<unsigned long long>;
     } else if (shape == 3) {
       Type array{Kind::array, ""};
       for (std::uint64_t i = 0, count = 1 + below(3); i < count; ++i)
-        array.fields.push_back({fmt::format("[{}]", i), type});
+        array.fields.push_back(field(fmt::format("[{}]", i), type));
       text += fmt::format("[{}]", array.fields.size());
       type = array;
     } else if (shape == 4 && !packed) {
       text += fmt::format(" __attribute__((aligned({})))", 2 << below(5));
     }
-    record.fields.push_back({'.' + name, type});
+    record.fields.push_back(field('.' + name, type));
     return "  " + text + ";\n";
   }
 
@@ -211,8 +212,8 @@ using Words = std::vector<unsigned long long>;
     if (!type.fields.empty()) {
       const std::uint64_t active = below(type.fields.size());
       for (std::size_t i = 0; i < type.fields.size(); ++i) {
-        const auto& [access, inner] = type.fields[i];
-        if (!type.is_union || i == active) fill(inner, on_host + access, on_device + access);
+        const Type& inner = type.fields[i];
+        if (!type.is_union || i == active) fill(inner, on_host + inner.access, on_device + inner.access);
       }
       return;
     }
