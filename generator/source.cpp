@@ -1,5 +1,7 @@
 #include "source.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <map>
 
@@ -17,11 +19,14 @@ constexpr std::size_t most_instances = 20'000;
 
 Source read_source(const std::filesystem::path& path) {
   Source source{.path = path, .text = normalize_text(read_file(path)), .stem = path.stem()};
-  if (path.extension() == ".ptx") {
+  const auto ends_in = [&](const char* extension) {
+    return strcasecmp(path.extension().c_str(), extension) == 0;
+  };
+  if (ends_in(".ptx")) {
     source.kind = Source::Kind::ptx;
-  } else if (path.extension() == ".go") {
+  } else if (ends_in(".go")) {
     source.kind = Source::Kind::cuda2go;
-  } else if (path.extension() != ".cu") {
+  } else if (!ends_in(".cu")) {
     fail("{}: not a .cu, .ptx or cuda2go _wrapper.go file", path.string());
   }
   if (path.filename().string().find_first_of("\"\\\n\r") != std::string::npos) {

@@ -13,7 +13,7 @@ TEST_CASE("bad input gets a plain message and writes nothing") {
   project.write("other/fill.ptx", fill_ptx());
   project.write("notes.txt", "");
   project.write("empty.ptx", ".version 6.3\n.target sm_75\n.address_size 64\n");
-  project.write("cut.ptx", fill_ptx().substr(0, 90));
+  project.write("cut.PTX", fill_ptx().substr(0, 90));
   project.write("wide.cu", std::string("\xFF\xFE_\0_\0g\0l", 9));
   project.write("main.go", "package main\n");
   const std::pair<std::vector<std::string>, const char*> cases[] = {
@@ -22,7 +22,7 @@ TEST_CASE("bad input gets a plain message and writes nothing") {
       {{"fill.cu"}, "no CUDA toolkit"},
       {{"fill.cu", "--nvcc", "none"}, "no such program"},
       {{"fill.ptx", "empty.ptx"}, "empty.ptx: it has no kernel"},
-      {{"cut.ptx"}, "cut.ptx: line 4"},
+      {{"cut.PTX"}, "cut.PTX: line 4"},
       {{"wide.cu"}, "UTF-16"},
       {{"main.go"}, "not a cuda2go wrapper"},
       {{"fill.ptx", "other/fill.ptx"}, "would both become"},
