@@ -39,8 +39,6 @@ void validate(const Options& options) {
   if (parts.empty() || !std::ranges::all_of(parts, is_name)) {
     fail("--namespace {}: not a C++ namespace such as my::kernels", options.cpp_namespace);
   }
-  if (options.language == Language::c && !options.host_includes.empty())
-    fail("--host-include needs --lang c++: C wrappers always mirror the types");
   for (const std::string& definition : options.definitions) {
     if (definition.find_first_of("\r\n") != std::string::npos)
       fail("-D {}: a definition cannot hold a line break", definition);

@@ -19,7 +19,7 @@ using Kind = ValueType::Kind;
 constexpr const char* header_form = R"(#pragma once
 
 #include <ptxbind/generated.h>
-
+{includes}
 PTXBIND_BEGIN_GENERATED_C
 
 {mirrors}PTXBIND_WRAPPER extern ptxbind_module {module};
@@ -55,10 +55,10 @@ struct CParameter {
 
 class WrapperWriter {
  public:
-  WrapperWriter(const Description& description, const image::Table& table, const std::string& root)
-      : root_(root),
-        types_(description, root, taken_),
-        module_(claim(c_name(root, table.name + "_module"), taken_)) {
+  WrapperWriter(const Description& description, const image::Table& table, const CppSettings& settings)
+      : root_(settings.root_namespace),
+        types_(description, root_, settings.host, taken_),
+        module_(claim(c_name(root_, table.name + "_module"), taken_)) {
     const std::vector<std::string> notes = availability_notes(table);
     std::multiset<std::string> names;
     for (const Kernel& kernel : description.kernels) names.insert(kernel.name.source);
@@ -164,11 +164,14 @@ class WrapperWriter {
 }  // namespace
 
 CppText emit_c(const Description& description, const image::Table& table, const CppSettings& settings) {
-  const WrapperWriter writer(description, table, settings.root_namespace);
+  const WrapperWriter writer(description, table, settings);
   const std::string bytes = write_table(table, settings.compression);
   const std::string anchor = fmt::format("{}_v{:08x}", writer.module(), stable_hash(bytes) >> 32);
-  return {fmt::format(header_form, fmt::arg("mirrors", writer.mirrors()), fmt::arg("module", writer.module()),
-                      fmt::arg("wrappers", writer.text().header), fmt::arg("anchor", anchor)),
+  std::string includes;
+  for (const std::string& header : settings.host.includes) includes += fmt::format("#include {}\n", header);
+  return {fmt::format(header_form, fmt::arg("includes", includes), fmt::arg("mirrors", writer.mirrors()),
+                      fmt::arg("module", writer.module()), fmt::arg("wrappers", writer.text().header),
+                      fmt::arg("anchor", anchor)),
           fmt::format(source_form, fmt::arg("stem", table.name),
                       fmt::arg("table", std::string(trim(quote_lines(bytes)))),
                       fmt::arg("module", writer.module()), fmt::arg("wrappers", writer.text().source),

@@ -45,18 +45,31 @@ std::string number_name(const Type& type) {
                       : type.host_name;
 }
 
+std::string layout_checks(const std::string& name, const Definition& definition,
+                          const std::vector<Member>& members) {
+  std::string text = fmt::format("PTXBIND_CHECK_LAYOUT(sizeof({0}) == {1} && __alignof__({0}) == {2});\n",
+                                 name, definition.size, definition.alignment);
+  for (const Member& member : members) {
+    if (member.bit_width > 0 || member.name.empty()) continue;
+    text += fmt::format("PTXBIND_CHECK_LAYOUT(offsetof({}, {}) == {});\n", name, member.name,
+                        member.bit_offset / 8);
+    if (member.type.size > 0)
+      text += fmt::format("PTXBIND_CHECK_LAYOUT(sizeof((({}*)0)->{}) == {});\n", name, member.name,
+                          member.type.size);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string c_name(const std::string& root, const std::string& source_name) {
   return identifier(root + ' ' + replace_all(replace_all(source_name, "*", " ptr "), "-", " minus "));
 }
 
-CTypes::CTypes(const Description& description, std::string root, std::set<std::string>& taken)
-    : source_(description, root, {}), root_(std::move(root)), taken_(taken) {
-  for (std::size_t i = 0; i < description.definitions.size(); ++i) {
-    const Definition& definition = description.definitions[i];
-    if (!definition.is_unnamed()) mirror(definition, source_.fingerprint(i));
-  }
+CTypes::CTypes(const Description& description, std::string root, const HostHeaders& host,
+               std::set<std::string>& taken)
+    : source_(description, root, host.words), root_(std::move(root)), host_(host), taken_(taken) {
+  for (std::size_t i = 0; i < description.definitions.size(); ++i) defined(i);
 }
 
 std::string CTypes::spell(const Type& type) {
@@ -65,7 +78,7 @@ std::string CTypes::spell(const Type& type) {
     case Type::Kind::pointer:
       return "void*";
     case Type::Kind::defined:
-      return mirror(source_.definitions()[core.definition], source_.fingerprint(core.definition));
+      return defined(core.definition);
     case Type::Kind::builtin:
       return core.value_kind == Kind::record ? mirror(as_struct(core), identifier(core.name))
                                              : number_name(core);
@@ -74,8 +87,31 @@ std::string CTypes::spell(const Type& type) {
   }
 }
 
-std::string CTypes::mirror(const Definition& definition, const std::string& fingerprint) {
+std::string CTypes::defined(std::size_t index) {
+  const Definition& definition = source_.definitions()[index];
   if (definition.kind == Definition::Kind::incomplete || definition.is_unnamed()) return "void";
+  const bool is_c_name = std::ranges::all_of(definition.name.source, is_word_character);
+  return source_.is_from_host(index) && is_c_name ? from_host(index)
+                                                  : mirror(definition, source_.fingerprint(index));
+}
+
+/// The user's own type, with checks that the host sees it as the device does.
+std::string CTypes::from_host(std::size_t index) {
+  const auto [known, is_new] = names_.try_emplace(source_.fingerprint(index));
+  if (!is_new) return known->second;
+  const Definition& definition = source_.definitions()[index];
+  const std::string tagged = fmt::format("{} {}", keyword_of(definition), definition.name.source);
+  const std::string& name = known->second = host_.tags.contains(tagged) ? tagged : definition.name.source;
+  mirrors_ += layout_checks(name, definition, definition.members);
+  for (const Enumerator& enumerator : definition.enumerators) {
+    mirrors_ += fmt::format("PTXBIND_CHECK_LAYOUT({} == {});\n", enumerator.name,
+                            literal_of(enumerator, definition.underlying));
+  }
+  mirrors_ += '\n';
+  return name;
+}
+
+std::string CTypes::mirror(const Definition& definition, const std::string& fingerprint) {
   const auto [known, is_new] = names_.try_emplace(fingerprint);
   if (!is_new) return known->second;
   const std::string& name = known->second = claim(c_name(root_, definition.name.source), taken_);
@@ -102,18 +138,11 @@ std::string CTypes::record(const Definition& definition, const std::string& name
   const CppTypes types(unnamed, root_, {});
   const RecordBody body = lay_out(own, types);
   std::string text = fmt::format(
-      "typedef {0} {1}{2} {{\n{3}}} {2};\n", own.kind == Definition::Kind::union_ ? "union" : "struct",
+      "typedef {0} {1}{2} {{\n{3}}} {2};\n", keyword_of(own),
       own.alignment > body.alignment ? fmt::format("__attribute__((aligned({}))) ", own.alignment) : "", name,
       body.text);
   if (body.packed) text = fmt::format("#pragma pack(push, 1)\n{}#pragma pack(pop)\n", text);
-  text += fmt::format("PTXBIND_CHECK_LAYOUT(sizeof({0}) == {1} && __alignof__({0}) == {2});\n", name,
-                      own.size, own.alignment);
-  for (const Member& member : named_members(own, types)) {
-    if (member.bit_width > 0) continue;
-    text += fmt::format("PTXBIND_CHECK_LAYOUT(offsetof({}, {}) == {});\n", name, member.name,
-                        member.bit_offset / 8);
-  }
-  return text;
+  return text + layout_checks(name, own, named_members(own, types));
 }
 
 /// The record with members that are builtins under their C names, which lay_out() then writes as C.

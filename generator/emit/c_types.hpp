@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emit/cpp_types.hpp"
+#include "emit/host_headers.hpp"
 
 namespace ptxbind::generator {
 
@@ -16,7 +17,8 @@ std::string c_name(const std::string& root, const std::string& source_name);
 class CTypes {
  public:
   /// The names of the mirrors and their enumerators join `taken`.
-  CTypes(const Description& description, std::string root, std::set<std::string>& taken);
+  CTypes(const Description& description, std::string root, const HostHeaders& host,
+         std::set<std::string>& taken);
 
   /// Of a value or an array's element, as stored in memory. Defines the mirror if that is its first use.
   std::string spell(const Type& type);
@@ -25,6 +27,8 @@ class CTypes {
   const std::string& mirrors() const { return mirrors_; }
 
  private:
+  std::string defined(std::size_t index);
+  std::string from_host(std::size_t index);
   std::string mirror(const Definition& definition, const std::string& fingerprint);
   std::string enumeration(const Definition& definition, const std::string& name);
   std::string record(const Definition& definition, const std::string& name);
@@ -33,6 +37,7 @@ class CTypes {
 
   CppTypes source_;
   std::string root_;
+  const HostHeaders& host_;
   std::set<std::string>& taken_;
   std::map<std::string, std::string> names_;  ///< of the mirrors, by fingerprint
   std::string mirrors_;

@@ -23,8 +23,12 @@ HostHeaders read_host_headers(const Source& source, const Options& options) {
     headers.includes.push_back(angled ? given : '"' + name + '"');
     for (const SourceText& file : read_with_includes(path, directories)) {
       headers.files.push_back(file.path);
+      std::string previous;
       for (const Token& token : tokenize(file.text)) {
         if (token.kind == Token::Kind::word) headers.words.emplace(token.text);
+        if (previous == "struct" || previous == "union" || previous == "enum")
+          headers.tags.insert(previous + ' ' + std::string(token.text));
+        previous = token.text;
       }
     }
   }

@@ -15,6 +15,7 @@ namespace ptxbind::generator {
 struct HostHeaders {
   std::vector<std::string> includes{};  ///< `"types.h"` or `<lib/types.h>`
   std::set<std::string> words{};        ///< every name in them and in what they include
+  std::set<std::string> tags{};         ///< `struct Name`, for C, which tells that from a typedef
   std::vector<std::filesystem::path> files{};
 };
 

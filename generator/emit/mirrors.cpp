@@ -14,19 +14,6 @@
 namespace ptxbind::generator {
 namespace {
 
-const char* keyword_of(const Definition& definition) {
-  switch (definition.kind) {
-    case Definition::Kind::union_:
-      return "union";
-    case Definition::Kind::enumeration:
-      return "enum";
-    case Definition::Kind::scoped_enumeration:
-      return "enum class";
-    default:
-      return "struct";
-  }
-}
-
 const char* kind_name(ValueType::Kind kind) {
   constexpr const char* names[] = {"untyped", "boolean",  "signed_integer", "unsigned_integer",
                                    "integer", "floating", "pointer",        "record"};
@@ -179,6 +166,19 @@ class MirrorWriter {
 };
 
 }  // namespace
+
+const char* keyword_of(const Definition& definition) {
+  switch (definition.kind) {
+    case Definition::Kind::union_:
+      return "union";
+    case Definition::Kind::enumeration:
+      return "enum";
+    case Definition::Kind::scoped_enumeration:
+      return "enum class";
+    default:
+      return "struct";
+  }
+}
 
 std::string literal_of(const Enumerator& enumerator, const Type& underlying) {
   const int unused = static_cast<int>(64 - 8 * std::min<std::uint64_t>(underlying.size, 8));

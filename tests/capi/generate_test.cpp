@@ -34,8 +34,6 @@ TEST_CASE("C output is checked and inspected like C++ output") {
   succeeds(project.generate({"--lang=c", "--namespace=my::gpu", "--check", "fill.ptx"}));
   fails(project.generate({"--lang=c", "--check", "fill.ptx"}));
   CHECK_THAT(succeeds(project.ptxbind({"inspect", "fill.h"})), mentions("sm_75"));
-  CHECK_THAT(fails(project.generate({"--lang=c", "--host-include=fill.h", "fill.ptx"})),
-             mentions("--lang c++"));
 }
 
 TEST_CASE("two C wrappers of one name do not link, even from an archive") {
@@ -47,4 +45,25 @@ TEST_CASE("two C wrappers of one name do not link, even from an archive") {
   succeeds(compile(project, {"-c", "a.c", "b.c"}));
   succeeds(ptxbind::run({"ar", "rc", "both.a", "a.o", "b.o"}, {}, project.path()));
   CHECK_THAT(fails(compile(project, {"main.c", "both.a"})), mentions("kernels_fill"));
+}
+
+TEST_CASE("C wrappers take the user's own types, and check them") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("types.h", R"(
+    #pragma once
+    enum Edge { open_edge = -1, periodic };
+    struct Tagged { enum Edge edge; REAL weight; int last; };
+    typedef struct { short first; } Named;
+  )");
+  project.write("k.cu", R"(
+    #include "types.h"
+    struct Outer { Tagged inner; };
+    __global__ void k(int* out, Tagged a, Named b, Outer c) { *out = a.edge + b.first + c.inner.last; }
+  )");
+  succeeds(project.generate({"--lang=c", "--arch=75", "-DREAL=float", "--host-include=types.h", "k.cu"}));
+  CHECK_THAT(project.read("k.h"), mentions("struct Tagged const* a") && mentions(" Named const* b") &&
+                                      mentions("  struct Tagged inner;"));
+  succeeds(compile(project, {"-std=c99", "-DREAL=float", "-c", "k.c"}));
+  CHECK_THAT(fails(compile(project, {"-DREAL=short", "-c", "k.c"})), mentions("layout_differs_from_device"));
 }
