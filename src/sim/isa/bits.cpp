@@ -121,12 +121,7 @@ void define_sized(InstructionSet& set) {
 
 void define_bits(InstructionSet& set) {
   define_logic(set, "pred");
-  define_sized<s16>(set);
-  define_sized<u16>(set);
-  define_sized<s32>(set);
-  define_sized<u32>(set);
-  define_sized<s64>(set);
-  define_sized<u64>(set);
+  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
 
   set.define("shf.l.clamp.b32",
              [](u32 a, u32 b, u32 count) { return joined(a, b) << std::min(count, 32U) >> 32; });

@@ -126,12 +126,7 @@ void decode_slct(Decoder& decoder) {
 }  // namespace
 
 void define_compare(InstructionSet& set) {
-  define_sized<s16>(set);
-  define_sized<u16>(set);
-  define_sized<s32>(set);
-  define_sized<u32>(set);
-  define_sized<s64>(set);
-  define_sized<u64>(set);
+  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
   define_sized<float>(set);
   define_sized<double>(set);
   set.define("_compare.f16", [](u32 a, u32 b, u32 relations) {

@@ -202,12 +202,7 @@ void decode_cvt(Decoder& decoder) {
 void define_convert(InstructionSet& set) {
   define_integer_type<s8>(set);
   define_integer_type<u8>(set);
-  define_integer_type<s16>(set);
-  define_integer_type<u16>(set);
-  define_integer_type<s32>(set);
-  define_integer_type<u32>(set);
-  define_integer_type<s64>(set);
-  define_integer_type<u64>(set);
+  for_each_integer_type([&]<class T>(T) { define_integer_type<T>(set); });
   define_format<f32_format>(set, "f32");
   define_format<tf32_format>(set, "tf32");
   define_format<f16_format>(set, "f16");

@@ -156,12 +156,7 @@ void decode_with_carry(Decoder& decoder) {
 }  // namespace
 
 void define_integer(InstructionSet& set) {
-  define_sized<s16>(set);
-  define_sized<u16>(set);
-  define_sized<s32>(set);
-  define_sized<u32>(set);
-  define_sized<s64>(set);
-  define_sized<u64>(set);
+  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
   define_24_bit<s32>(set);
   define_24_bit<u32>(set);
   define_pairs<s16>(set);

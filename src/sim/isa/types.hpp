@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
+
+#include <fmt/core.h>
 
 namespace ptxbind::sim {
 
@@ -33,11 +36,15 @@ std::string type_name() {
   if constexpr (std::is_same_v<T, bool>) {
     return "pred";
   } else {
-    return (std::is_floating_point_v<T> ? "f"
-            : std::is_signed_v<T>       ? "s"
-                                        : "u") +
-           std::to_string(8 * sizeof(T));
+    const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 's' : 'u';
+    return fmt::format("{}{}", kind, 8 * sizeof(T));
   }
+}
+
+/// Calls `visit` with a value of each integer type that arithmetic has.
+template <class Visit>
+void for_each_integer_type(const Visit& visit) {
+  std::apply([&](auto... zeros) { (visit(zeros), ...); }, std::tuple<s16, u16, s32, u32, s64, u64>{});
 }
 
 /// How a floating-point literal is stored for an operand.
