@@ -67,6 +67,8 @@
   X(cuStreamWaitEvent, cuStreamWaitEvent, 11080, (Stream stream, Event event, unsigned flags)) \
   X(cuStreamIsCapturing, cuStreamIsCapturing, 11080, (Stream stream, int* status)) \
   X(cuStreamBeginCapture, cuStreamBeginCapture_v2, 11080, (Stream stream, int mode)) \
+  X(cuStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph, 12030, (Stream stream, Graph graph, const GraphNode* after, const GraphEdge* edges, std::size_t count, int mode)) \
+  X(cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_v2, 11080, (Stream stream, int* status, std::uint64_t* id, Graph* graph, const GraphNode** tail, std::size_t* tail_count)) \
   X(cuStreamEndCapture, cuStreamEndCapture, 11080, (Stream stream, Graph* graph)) \
   X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, 11080, (int* mode)) \
   X(cuEventCreate, cuEventCreate, 11080, (Event* event, unsigned flags)) \
@@ -80,6 +82,9 @@
   X(cuGraphAddChildGraphNode, cuGraphAddChildGraphNode, 11080, (GraphNode* node, Graph graph, const GraphNode* after, std::size_t count, Graph child)) \
   X(cuGraphAddDependencies, cuGraphAddDependencies_v2, 12030, (Graph graph, const GraphNode* from, const GraphNode* to, const GraphEdge* edges, std::size_t count)) \
   X(cuGraphGetNodes, cuGraphGetNodes, 11080, (Graph graph, GraphNode* nodes, std::size_t* count)) \
+  X(cuGraphNodeGetType, cuGraphNodeGetType, 11080, (GraphNode node, int* type)) \
+  X(cuUserObjectCreate, cuUserObjectCreate, 11080, (UserObject* object, void* data, void (*destroy)(void*), unsigned references, unsigned flags)) \
+  X(cuGraphRetainUserObject, cuGraphRetainUserObject, 11080, (Graph graph, UserObject object, unsigned references, unsigned flags)) \
   X(cuGraphDestroy, cuGraphDestroy, 11080, (Graph graph)) \
   X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11080, (GraphExec* executable, Graph graph, unsigned long long flags)) \
   X(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, 11080, (GraphExec executable, GraphNode node, const KernelNode* parameters)) \

@@ -14,6 +14,7 @@ struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUgraphExec_st;
 struct CUlinkState_st;
+struct CUuserObject_st;
 
 // X(our name, the name in cuda.h, value)
 #define PTXBIND_CUDA_CONSTANTS(X)                                                              \
@@ -58,6 +59,12 @@ struct CUlinkState_st;
   X(capture_status_none, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                     \
   X(capture_status_active, CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)                                 \
   X(capture_status_invalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED, 2)                       \
+  X(node_kernel, CU_GRAPH_NODE_TYPE_KERNEL, 0)                                                 \
+  X(node_child_graph, CU_GRAPH_NODE_TYPE_GRAPH, 4)                                             \
+  X(node_fill, CU_GRAPH_NODE_TYPE_MEMSET, 2)                                                   \
+  X(node_copy, CU_GRAPH_NODE_TYPE_MEMCPY, 1)                                                   \
+  X(user_object_no_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                                 \
+  X(user_object_move, CU_GRAPH_USER_OBJECT_MOVE, 1)                                            \
   X(edge_dependent_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                            \
   X(edge_dependent_type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                             \
   X(resource_linear, CU_RESOURCE_TYPE_LINEAR, 2)                                               \
@@ -86,6 +93,7 @@ using Event = CUevent_st*;
 using Graph = CUgraph_st*;
 using GraphNode = CUgraphNode_st*;
 using GraphExec = CUgraphExec_st*;
+using UserObject = CUuserObject_st*;
 using Linker = CUlinkState_st*;
 
 /// `CUlaunchAttribute`. Each attribute that we use is one to three 32-bit values.

@@ -136,16 +136,21 @@ void BatchState::submit_runs() {
 RunRecord BatchState::launch(Run& run, const char* why_plain) {
   const std::size_t notes = run.notes().size();
   workshop_.counts.launches_noted += notes;
+  std::shared_ptr<Plan> plan;
   if (why_plain == nullptr) {
     pattern_.describe(run);
-    std::shared_ptr<Plan> plan = plans_.find(run, pattern_);
+    plan = plans_.find(run, pattern_);
     if (plan && plan->launch(run, pattern_)) return {notes, std::move(plan)};
-    if (plan) plans_.drop(*plan);
     why_plain = plan ? "its graph could not be made" : "it has not come often enough to be worth a plan";
+  }
+  if (plan) {
+    plans_.drop(*plan);
+  } else {
+    for (const Note& note : run.notes()) run.launch_plainly(note, state_);
   }
   ++workshop_.counts.plain_runs;
   workshop_.counts.launches_run += notes;
-  run.launch_plainly(state_);
+
   return {notes, nullptr, why_plain};
 }
 

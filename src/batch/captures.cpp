@@ -8,32 +8,53 @@ namespace {
 constexpr std::size_t most_graphs = 1024;
 }
 
-// On the batch's own stream and not a private one: a library such as cuFFT remembers the stream it was given.
-OwnedGraph Captures::capture(const Action& call) const {
-  api().cuStreamBeginCapture(stream_.native(), cuda::capture_mode_relaxed);
+/// Runs the call and `then` on the capturing stream, and ends the capture whatever they throw.
+void Captures::finish_capture(const Run& run, const Note& note, const std::function<void()>& then,
+                              cuda::Graph* graph) {
   std::exception_ptr failure;
   try {
-    call(stream_.native());
+    run.call_of(note)(stream_.native());
+    then();
   } catch (...) {
     failure = std::current_exception();
   }
-  cuda::Graph captured = nullptr;
-  const cuda::Status status = api().cuStreamEndCapture.attempt(stream_.native(), &captured);
-  OwnedGraph graph(stream_.context(), captured);
+  const cuda::Status status = api().cuStreamEndCapture.attempt(stream_.native(), graph);
+  if (!failure && status == cuda::Status::success) return;
+  if (refused_.size() < most_graphs) refused_.emplace(run.key_of(note));
   if (failure) std::rethrow_exception(failure);
-  if (status != cuda::Status::success) driver::fail_with(status, "capturing a call");
-  return graph;
+  driver::fail_with(status, "capturing a call");
 }
 
+// On the batch's own stream and not a private one: a library such as cuFFT remembers the stream it was given.
 cuda::Graph Captures::graph_of(const Run& run, const Note& note) {
   if (const auto known = graphs_.find(run.bytes_of(note)); known != graphs_.end()) return known->second.get();
   if (graphs_.size() >= most_graphs) graphs_.clear();
+  api().cuStreamBeginCapture(stream_.native(), cuda::capture_mode_relaxed);
+  cuda::Graph captured = nullptr;
   try {
-    return graphs_.emplace(run.bytes_of(note), capture(run.call_of(note))).first->second.get();
+    finish_capture(
+        run, note, [] {}, &captured);
   } catch (...) {
-    if (refused_.size() < most_graphs) refused_.emplace(run.key_of(note));
+    const OwnedGraph unwanted(stream_.context(), captured);
     throw;
   }
+  return graphs_.emplace(run.bytes_of(note), OwnedGraph(stream_.context(), captured)).first->second.get();
+}
+
+std::vector<cuda::GraphNode> Captures::capture_into(cuda::Graph graph, std::span<const cuda::GraphNode> after,
+                                                    const Run& run, const Note& note) {
+  api().cuStreamBeginCaptureToGraph(stream_.native(), graph, after.data(), nullptr, after.size(),
+                                    cuda::capture_mode_relaxed);
+  std::vector<cuda::GraphNode> last;
+  const auto take_tail = [&] {
+    int status = 0;
+    const cuda::GraphNode* tail = nullptr;
+    std::size_t count = 0;
+    api().cuStreamGetCaptureInfo(stream_.native(), &status, nullptr, nullptr, &tail, &count);
+    last.assign(tail, tail + count);
+  };
+  finish_capture(run, note, take_tail, &graph);
+  return last;
 }
 
 }  // namespace ptxbind::detail

@@ -25,10 +25,15 @@ class Captures {
   /// fails.
   cuda::Graph graph_of(const Run& run, const Note& note);
 
+  /// Captures the call as nodes of `graph` that follow `after`, and gives the last of them.
+  std::vector<cuda::GraphNode> capture_into(cuda::Graph graph, std::span<const cuda::GraphNode> after,
+                                            const Run& run, const Note& note);
+
   const std::set<std::string, std::less<>>& refused() const { return refused_; }
 
  private:
-  OwnedGraph capture(const Action& call) const;
+  void finish_capture(const Run& run, const Note& note, const std::function<void()>& then,
+                      cuda::Graph* graph);
 
   const StreamState& stream_;
   std::map<std::string, OwnedGraph, std::less<>> graphs_;  ///< by key and buffers

@@ -170,6 +170,7 @@ Step plain_step(const Outline& outline, std::uint32_t task) {
   Step step;
   step.notes = {task};
   step.title = described.name;
+  step.is_inlined = described.is_steady_call && driver::api().cuStreamBeginCaptureToGraph;
   if (!described.barrier.empty()) step.remarks.push_back("keeps its place: " + described.barrier);
   if (!described.frozen.empty() && described.frozen != described.barrier)
     step.remarks.push_back("not rewritten: " + described.frozen);

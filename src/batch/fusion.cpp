@@ -9,13 +9,17 @@ namespace {
 constexpr std::size_t most_arrays = 24;
 }  // namespace
 
-ir::Result<Fusable> as_fusable(const Task& task, bool bake) {
+ir::Result<Fusable> as_fusable(const Task& task) {
   if (!task.alone) return ir::Refusal{task.frozen};
   if (!task.barrier.empty()) return ir::Refusal{task.barrier};
-  auto baked = bake ? ir::bake(*task.alone, {.arguments = task.constants}) : *task.alone;
-  if (!baked) baked = *task.alone;
   std::vector<ir::Slot> slots;
   for (const TaskPointer& pointer : task.pointers) slots.push_back(pointer.noted.slot);
+  // A null pointer stays an argument: baked, the access that it guards would seem to come from no pointer.
+  std::vector<ir::Constant> integers = task.constants;
+  std::erase_if(integers,
+                [&](const ir::Constant& constant) { return std::ranges::count(slots, constant.slot) != 0; });
+  auto baked = ir::bake(*task.alone, {.arguments = integers});
+  if (!baked) baked = *task.alone;
   auto uses = ir::footprints(*baked, slots, {task.shape.grid, task.shape.block});
   if (!uses) return ir::Refusal{uses.reason()};
   return Fusable{*std::move(baked), *std::move(uses)};

@@ -18,7 +18,7 @@ struct Fusable {
   std::vector<ir::PointerUse> uses;  ///< for each of the task's pointers
 };
 
-ir::Result<Fusable> as_fusable(const Task& task, bool bake);
+ir::Result<Fusable> as_fusable(const Task& task);
 
 class FusedRun {
  public:

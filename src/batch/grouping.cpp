@@ -8,17 +8,21 @@ namespace ptxbind::detail {
 namespace {
 
 constexpr std::size_t largest_group = 32;
+constexpr std::size_t lookahead = 16;
 
 class Grouper {
  public:
   Grouper(const Outline& outline, Fusables& fusables)
       : outline_(outline), fusables_(fusables), placed_(outline.tasks.size()) {}
 
-  /// Each group grows from the first task not yet placed, which keeps close to the program's order.
   std::vector<Group> run(const Recipe& recipe) {
     std::vector<Group> groups;
-    for (std::uint32_t seed = 0; seed < placed_.size(); ++seed) {
-      if (placed_[seed]) continue;
+    for (std::uint32_t first = 0; first < placed_.size();) {
+      if (placed_[first]) {
+        ++first;
+        continue;
+      }
+      const std::uint32_t seed = recipe.merge ? choose_seed(first) : first;
       Group best{.tasks = {seed}};
       if (recipe.fuse && outline_.tasks[seed].alone) best = fuse_from(seed);
       if (recipe.merge && outline_.tasks[seed].alone) {
@@ -38,6 +42,39 @@ class Grouper {
     return !placed_[task] && std::ranges::all_of(outline_.tasks[task].after, [&](std::uint32_t earlier) {
       return placed_[earlier] || std::ranges::binary_search(within, earlier);
     });
+  }
+
+  /// Whether a later launch of the same kernel could join this one, once other work is out of its way.
+  bool has_partner_to_wait_for(std::uint32_t task) const {
+    const Task& waiting = outline_.tasks[task];
+    std::vector<std::uint32_t> followers{task};
+    const auto follows = [&](std::uint32_t earlier) {
+      return std::ranges::binary_search(followers, earlier);
+    };
+    // A launch of the same shape may be fused along with both.
+    const auto is_obstacle = [&](std::uint32_t earlier) {
+      return !placed_[earlier] && (outline_.tasks[earlier].shape != waiting.shape || !fusables_[earlier]);
+    };
+    for (std::uint32_t next = task + 1;
+         waiting.alone && next < std::min<std::size_t>(task + lookahead, placed_.size()); ++next) {
+      const Task& later = outline_.tasks[next];
+      if (std::ranges::any_of(later.after, follows)) {
+        followers.push_back(next);
+      } else if (!placed_[next] && later.kernel == waiting.kernel && later.shape == waiting.shape &&
+                 std::ranges::any_of(later.after, is_obstacle)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// The first task that gains nothing by waiting, which keeps close to the program's order.
+  std::uint32_t choose_seed(std::uint32_t first) const {
+    for (std::uint32_t task = first; task < std::min<std::size_t>(first + lookahead, placed_.size());
+         ++task) {
+      if (is_ready(task) && !has_partner_to_wait_for(task)) return task;
+    }
+    return first;
   }
 
   Group fuse_from(std::uint32_t seed) {
@@ -101,7 +138,7 @@ class Grouper {
 }  // namespace
 
 const ir::Result<Fusable>& Fusables::operator[](std::uint32_t task) {
-  if (!known_.contains(task)) known_.emplace(task, as_fusable(outline_.tasks[task], bake_));
+  if (!known_.contains(task)) known_.emplace(task, as_fusable(outline_.tasks[task]));
   return known_.at(task);
 }
 

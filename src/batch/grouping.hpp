@@ -22,13 +22,13 @@ struct Group {
 /// Finds out once for each task whether it can be fused.
 class Fusables {
  public:
-  Fusables(const Outline& outline, bool bake) : outline_(outline), bake_(bake) {}
+  explicit Fusables(const Outline& outline) : outline_(outline) {}
 
   const ir::Result<Fusable>& operator[](std::uint32_t task);
 
  private:
   const Outline& outline_;
-  bool bake_;
+
   std::map<std::uint32_t, ir::Result<Fusable>> known_;
 };
 

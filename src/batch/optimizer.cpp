@@ -111,7 +111,7 @@ void Optimization::run(Context& context, Outline& outline, const BatchOptions& o
 
 void Optimization::make_schedules(Context& context, Outline& outline, const BatchOptions& options) {
   analyse(outline);
-  Fusables fusables(outline, options.bake);
+  Fusables fusables(outline);
   const bool has_dependent_launch =
       context.device().sm >= first_sm_with_dependent_launch && driver::api().cuGraphAddDependencies;
   const std::vector<Recipe> recipes = recipes_for(options, has_dependent_launch);

@@ -11,8 +11,8 @@ namespace {
 
 using Kind = NotedPointer::Kind;
 
-void describe_launch(Task& task, const Note& note, const Run& run, std::span<const std::byte> changed,
-                     std::span<std::byte> baked) {
+/// Without `steadiness`, no integer is taken for constant.
+void describe_launch(Task& task, const Note& note, const Run& run, Steadiness* steadiness) {
   const LoadedKernel& kernel = *note.kernel;
   task.ptx = kernel.ptx();
   task.symbol = kernel.symbol();
@@ -24,11 +24,11 @@ void describe_launch(Task& task, const Note& note, const Run& run, std::span<con
     task.parameters.push_back({parameters[i].name, offset, size});
     const bool is_pointer =
         std::ranges::any_of(task.pointers, [&](const TaskPointer& p) { return p.noted.slot.parameter == i; });
-    const bool is_steady = std::ranges::count(changed.subspan(offset, size), std::byte{0}) == size;
-    if (is_pointer || !is_integer(parameters[i].type) || !is_steady) continue;
+    if (is_pointer || !is_integer(parameters[i].type) || steadiness == nullptr ||
+        !steadiness->rely_on(offset, size))
+      continue;
     ir::Constant& constant = task.constants.emplace_back(ir::Constant{.slot = {i, 0}, .size = size});
     std::memcpy(&constant.bits, run.bytes() + offset, size);
-    std::ranges::fill(baked.subspan(offset, size), std::byte{0xff});
   }
   // Which pointers are null is part of the pattern, so these need no guard.
   for (const TaskPointer& pointer : task.pointers) {
@@ -120,8 +120,7 @@ class Dependencies {
 
 }  // namespace
 
-Outline outline_of(const Run& run, const Pattern& pattern, std::span<const std::uint64_t> changed,
-                   std::span<std::uint64_t> baked) {
+Outline outline_of(const Run& run, const Pattern& pattern, Steadiness& steadiness, bool bakes) {
   Outline outline;
   for (const Note& note : run.notes()) {
     Task& task = outline.tasks.emplace_back();
@@ -138,8 +137,8 @@ Outline outline_of(const Run& run, const Pattern& pattern, std::span<const std::
                                known ? pattern.region(i) : 0,
                                {true, noted.is_written}});
     }
-    if (!task.is_call)
-      describe_launch(task, note, run, std::as_bytes(changed), std::as_writable_bytes(baked));
+    task.is_steady_call = task.is_call && steadiness.rely_on(note.offset, note.size);
+    if (!task.is_call) describe_launch(task, note, run, bakes ? &steadiness : nullptr);
   }
   return outline;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "batch/pattern.hpp"
+#include "batch/steadiness.hpp"
 #include "dispatch/module_state.hpp"
 #include "ir/bake.hpp"
 #include "ir/effects.hpp"
@@ -32,7 +33,8 @@ struct TaskParameter {
 struct Task {
   std::string name;
   bool is_call = false;
-  std::uint64_t kernel = 0;  ///< its serial
+  bool is_steady_call = false;  ///< its buffers have never changed
+  std::uint64_t kernel = 0;     ///< its serial
   std::shared_ptr<const ParsedPtx> ptx;
   std::string symbol;
   bool runs_machine_code = false;
@@ -54,10 +56,7 @@ struct Outline {
   bool slices_move = false;  ///< so that two slices of a buffer, apart now, may overlap later
 };
 
-/// `changed` has a bit for each bit of the run's words that has ever changed. `baked` gets those that the
-/// outline takes for constant.
-Outline outline_of(const Run& run, const Pattern& pattern, std::span<const std::uint64_t> changed,
-                   std::span<std::uint64_t> baked);
+Outline outline_of(const Run& run, const Pattern& pattern, Steadiness& steadiness, bool bakes);
 
 /// Finds what each task reads and writes, and from that its place.
 void analyse(Outline& outline);

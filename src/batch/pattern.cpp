@@ -8,11 +8,18 @@ namespace ptxbind::detail {
 namespace {
 
 constexpr std::uint32_t none = UINT32_MAX;
+constexpr int index_bits = 22;  // 1,024 launches of 4,096 pointers each
 constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
-void append(Pattern::Key& key, std::uint64_t word) {
-  key.words.push_back(word);
-  key.hash = (std::rotl(key.hash, 23) ^ word) * golden_ratio;
+/// Each word is mixed with its position and not with the hash so far, so the multiplications overlap.
+std::uint64_t hash_of(std::span<const std::uint64_t> words) {
+  std::uint64_t hash = 0;
+  std::uint64_t position = 0;
+  for (const std::uint64_t word : words) {
+    const std::uint64_t mixed = (word + (position += golden_ratio)) * golden_ratio;
+    hash += mixed ^ (mixed >> 29);
+  }
+  return hash;
 }
 
 std::uint64_t pair(std::uint64_t high, std::uint64_t low) { return high << 32 | low; }
@@ -64,23 +71,27 @@ void Pattern::find_regions() {
 void Pattern::describe(const Run& run) {
   find_identities(run.pointers());
   find_regions();
-  any_grid_.words.clear();
-  any_grid_.hash = 0;
+  words_.resize(4 * run.notes().size() + run.pointers().size());
+  std::uint64_t* out = words_.data();
   for (const Note& note : run.notes()) {
     const auto& block = note.shape.block;
-    append(any_grid_, note.identity);
-    append(any_grid_, pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22));
-    append(any_grid_, pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0)));
-    for (std::size_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i) {
-      const NotedPointer& pointer = run.pointers()[i];
-      const auto use = static_cast<std::uint32_t>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
-      append(any_grid_, pair(pointer.slot.parameter << 3 | use, pointer.slot.offset));
-      if (identities_[i] != none) append(any_grid_, pair(identity(i), region(i)));
-    }
+    *out++ = note.identity;
+    *out++ = pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22);
+    *out++ = pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0));
   }
-  exact_ = any_grid_;
+  for (std::size_t i = 0; i < run.pointers().size(); ++i) {
+    const NotedPointer& pointer = run.pointers()[i];
+    // The kernel decides where its structs have pointers, but in bare PTX not which parameters are pointers.
+    const std::uint64_t use =
+        pointer.slot.parameter << 3 | static_cast<unsigned>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
+    *out++ = use << 2 * index_bits |
+             (identities_[i] != none ? std::uint64_t{identity(i)} << index_bits | region(i) : 0);
+  }
+  const std::span<const std::uint64_t> without_grids(words_.data(), out);
   for (const Note& note : run.notes())
-    append(exact_, pair(note.shape.grid[0], note.shape.grid[1] << 16 | note.shape.grid[2]));
+    *out++ = pair(note.shape.grid[0], note.shape.grid[1] << 16 | note.shape.grid[2]);
+  any_grid_ = {without_grids, hash_of(without_grids)};
+  exact_ = {words_, any_grid_.hash + hash_of(std::span(words_).subspan(without_grids.size()))};
 }
 
 }  // namespace ptxbind::detail

@@ -11,10 +11,10 @@ namespace ptxbind::detail {
 /// may overlap. Addresses are no part of it, so swapping two buffers gives the same pattern.
 class Pattern {
  public:
+  /// Valid until the next describe().
   struct Key {
-    std::vector<std::uint64_t> words;
+    std::span<const std::uint64_t> words;
     std::uint64_t hash = 0;
-    bool operator==(const Key&) const = default;
   };
 
   /// Describes `run`, reusing the memory of the last.
@@ -42,6 +42,7 @@ class Pattern {
   std::vector<Target> targets_;
   std::vector<std::uint32_t> buckets_;
   std::vector<std::uint32_t> by_address_;
+  std::vector<std::uint64_t> words_;
   Key exact_;
   Key any_grid_;
 };

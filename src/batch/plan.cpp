@@ -23,24 +23,12 @@ constexpr float winning_margin = 0.99F;
 Plan::Plan(Workshop& workshop, const Run& run, bool grids_vary)
     : workshop_(workshop),
       grids_vary_(grids_vary),
-      first_(run.words().begin(), run.words().end()),
-      changed_(first_.size()),
-      baked_(first_.size()),
+      steadiness_(run.words()),
       as_noted_(schedule_as_noted(run)),
       replays_until_start_(replays_before_optimizing) {}
 
 Plan::~Plan() {
   if (optimization_) optimization_->cancel();
-}
-
-bool Plan::baked_values_hold(const Run& run) {
-  std::uint64_t broken = 0;
-  const std::span words = run.words();
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    changed_[i] |= words[i] ^ first_[i];
-    broken |= changed_[i] & baked_[i];
-  }
-  return broken == 0;
 }
 
 void Plan::fall_back() {
@@ -50,11 +38,11 @@ void Plan::fall_back() {
   optimized_.clear();
   tuner_.reset();
   findings_.clear();
-  std::ranges::fill(baked_, 0);
+  steadiness_.rely_on_nothing();
   is_started_ = false;
   replays_until_start_ = replays_before_optimizing;
   ++workshop_.counts.fallbacks;
-  if (++fallbacks_ >= most_fallbacks) std::ranges::fill(changed_, UINT64_MAX);
+  if (++fallbacks_ >= most_fallbacks) steadiness_.distrust_everything();
 }
 
 void Plan::advance(const Run& run, const Pattern& pattern) {
@@ -62,8 +50,7 @@ void Plan::advance(const Run& run, const Pattern& pattern) {
     is_started_ = true;
     Context& context = workshop_.stream.context();
     Rewritten::trim(context);
-    Outline outline = outline_of(run, pattern, changed_, baked_);
-    if (!workshop_.options.bake) std::ranges::fill(baked_, 0);
+    Outline outline = outline_of(run, pattern, steadiness_, workshop_.options.bake);
     outline.grids_vary = grids_vary_;
     outline.slices_move = slices_move_;
     optimization_ = Optimization::start(context, std::move(outline), workshop_.options);
@@ -103,24 +90,22 @@ Replay& Plan::choose() {
   return candidate < optimized_.size() ? *optimized_[candidate] : as_noted_;
 }
 
-bool Plan::launch(const Run& run, const Pattern& pattern) {
-  const StreamState& stream = workshop_.stream;
+bool Plan::launch(Run& run, const Pattern& pattern) {
+  if (!steadiness_.observe(run.words())) fall_back();
   try {
-    if (!baked_values_hold(run)) fall_back();
     advance(run, pattern);
-    if (!choose().schedule().guards_hold(run)) {
-      slices_move_ = true;
-      fall_back();
-    }
-    last_ = &choose();
-    last_->prepare(run, stream.context(), workshop_.captures);
-  } catch (...) {
-    // The plain launches that follow report the failure, if it is more than the graph's.
-    return false;
+  } catch (const std::exception& error) {
+    findings_.push_back(fmt::format("optimising failed: {}", error.what()));
   }
+  if (!choose().schedule().guards_hold(run)) {
+    slices_move_ = true;
+    fall_back();
+  }
+  last_ = &choose();
+  const StreamState& stream = workshop_.stream;
   const bool is_timed = tuner_ && tuner_->next();
   if (is_timed) tuner_->begin(stream);
-  last_->start(stream);
+  if (!last_->launch(run, stream, workshop_.captures)) return false;
   if (is_timed) tuner_->end(stream);
   ++workshop_.counts.replays;
   workshop_.counts.rewritten_replays += last_->is_rewritten() ? 1 : 0;

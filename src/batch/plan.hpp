@@ -30,8 +30,9 @@ class Plan {
   Plan& operator=(const Plan&) = delete;
   ~Plan();
 
-  /// False, with nothing queued, if the graph could not be made ready.
-  bool launch(const Run& run, const Pattern& pattern);
+  /// Queues the run. False if that took plain launches, because a graph could not be made; the plan is then
+  /// spent.
+  bool launch(Run& run, const Pattern& pattern);
 
   /// The one that ran last.
   const Schedule& schedule() const { return last_->schedule(); }
@@ -40,7 +41,6 @@ class Plan {
   std::vector<std::string> remarks() const;
 
  private:
-  bool baked_values_hold(const Run& run);
   void fall_back();
   void advance(const Run& run, const Pattern& pattern);
   void keep_winner(const std::vector<float>& times);
@@ -50,11 +50,7 @@ class Plan {
   bool grids_vary_;
   bool slices_move_ = false;
 
-  // A bit for each bit of the run's words.
-  std::vector<std::uint64_t> first_;
-  std::vector<std::uint64_t> changed_;
-  std::vector<std::uint64_t> baked_;
-
+  Steadiness steadiness_;
   Replay as_noted_;
   std::vector<std::unique_ptr<Replay>> optimized_;
   Replay* last_ = &as_noted_;

@@ -17,7 +17,9 @@ std::uint64_t cost_of_plan(const Run& run) { return 16 + 2 * run.notes().size();
 
 std::shared_ptr<Plan> PlanCache::find(const Pattern::Key& key) {
   const auto found = plans_.find(key.hash);
-  if (found == plans_.end() || found->second.key != key) return nullptr;
+  if (found == plans_.end() ||
+      !std::equal(key.words.begin(), key.words.end(), found->second.key.begin(), found->second.key.end()))
+    return nullptr;
   found->second.last_use = ++clock_;
   return found->second.plan;
 }
@@ -38,7 +40,10 @@ std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern::Key& key, bo
         std::ranges::min_element(plans_, {}, [](const auto& entry) { return entry.second.last_use; }));
   }
   ++workshop_.counts.new_plans;
-  return (plans_[key.hash] = {key, std::make_shared<Plan>(workshop_, run, grids_vary), ++clock_}).plan;
+  return (plans_[key.hash] = {{key.words.begin(), key.words.end()},
+                              std::make_shared<Plan>(workshop_, run, grids_vary),
+                              ++clock_})
+      .plan;
 }
 
 std::shared_ptr<Plan> PlanCache::find(const Run& run, const Pattern& pattern) {

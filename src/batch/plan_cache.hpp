@@ -22,7 +22,7 @@ class PlanCache {
 
  private:
   struct Entry {
-    Pattern::Key key;
+    std::vector<std::uint64_t> key;
     std::shared_ptr<Plan> plan;
     std::uint64_t last_use = 0;
   };

@@ -20,10 +20,10 @@ std::vector<Recipe> recipes_for(const BatchOptions& options, bool has_dependent_
   constexpr Recipe candidates[] = {
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::early},
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::at_exit},
-      {.merge = true, .fuse = true, .bake = true, .in_parallel = true},
+      {.merge = true, .fuse = true, .bake = true, .in_parallel = true, .signal = Signal::early},
       {.merge = true, .bake = true, .signal = Signal::early},
       {.merge = true, .fuse = true, .signal = Signal::early},
-      {.bake = true, .signal = Signal::at_exit},
+      {.fuse = true, .bake = true, .signal = Signal::at_exit},
       {.in_parallel = true},
   };
   std::vector<Recipe> recipes;

@@ -17,7 +17,7 @@ struct Recipe {
   bool fuse = false;
   bool bake = false;
   bool in_parallel = false;            ///< steps follow only what they depend on; otherwise they form a chain
-  std::optional<ir::Signal> signal{};  ///< for dependent launch, which needs a chain
+  std::optional<ir::Signal> signal{};  ///< for dependent launch
 
   bool operator==(const Recipe&) const = default;
 };

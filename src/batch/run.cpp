@@ -12,7 +12,7 @@ namespace {
 
 using Kind = NotedPointer::Kind;
 
-void locate(NotedPointer& pointer, const Reference& reference, Context& context) {
+inline void locate(NotedPointer& pointer, const Reference& reference, Context& context) {
   pointer.address = reference.address;
   if (reference.address == 0) return;
   pointer.kind = Kind::known;
@@ -42,17 +42,24 @@ std::byte* Run::append(Note& note, std::size_t size) {
 
 void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                      std::span<const Argument> arguments) {
-  Note& note = notes_.emplace_back(Note{.kernel = &kernel, .identity = kernel.serial(), .shape = shape});
+  Note& note = notes_.emplace_back();
+  note.kernel = &kernel;
+  note.identity = kernel.serial();
+  note.shape = shape;
   std::ranges::copy(bytes, append(note, bytes.size()));
   const Signature& signature = kernel.signature();
   for (const ir::Slot slot : signature.pointer_slots()) {
     if (!signature.holds_pointer(slot, arguments)) continue;
-    Reference reference = arguments[slot.parameter].reference;
-    if (arguments[slot.parameter].bytes != nullptr) {
-      std::memcpy(&reference.address, &bytes[signature.offsets()[slot.parameter] + slot.offset],
-                  sizeof reference.address);
+    NotedPointer& pointer = pointers_.emplace_back();
+    pointer.slot = slot;
+    if (const Argument& argument = arguments[slot.parameter]; argument.bytes == nullptr) {
+      locate(pointer, argument.reference, kernel.context());
+    } else {
+      Reference member;
+      std::memcpy(&member.address, static_cast<const std::byte*>(argument.bytes) + slot.offset,
+                  sizeof member.address);
+      locate(pointer, member, kernel.context());
     }
-    locate(pointers_.emplace_back(NotedPointer{.slot = slot}), reference, kernel.context());
     ++note.pointer_count;
   }
 }
@@ -84,16 +91,11 @@ void Run::clear() {
   ending = nullptr;
 }
 
-void Run::launch_plainly(const StreamState& stream) {
-  for (const Note& note : notes_) {
-    if (note.kernel == nullptr) {
-      call_of(note)(stream.native());
-      continue;
-    }
-    point_at(reinterpret_cast<std::byte*>(words_.data()) + note.offset, note.kernel->signature().offsets(),
-             argument_pointers_);
-    launch_on(stream, *note.kernel, note.shape, argument_pointers_.data());
-  }
+void Run::launch_plainly(const Note& note, const StreamState& stream) {
+  if (note.kernel == nullptr) return call_of(note)(stream.native());
+  point_at(reinterpret_cast<std::byte*>(words_.data()) + note.offset, note.kernel->signature().offsets(),
+           argument_pointers_);
+  launch_on(stream, *note.kernel, note.shape, argument_pointers_.data());
 }
 
 }  // namespace ptxbind::detail

@@ -61,8 +61,8 @@ class Run {
   }
   const Action& call_of(const Note& note) const { return calls_[note.call]; }
 
-  /// Without a plan: one by one, as noted.
-  void launch_plainly(const StreamState& stream);
+  /// One of its notes, without a plan.
+  void launch_plainly(const Note& note, const StreamState& stream);
 
   Action ending;
 

@@ -31,11 +31,15 @@ struct Step {
   std::vector<std::uint32_t> notes;  ///< whose work it does
   std::vector<std::uint32_t> after;  ///< earlier steps
 
+  /// Of a call whose buffers stay the same: its nodes are the graph's own, which is faster than a child
+  /// graph.
+  bool is_inlined = false;
+
   /// Null for a single note as it is; the members below then mean nothing.
   std::shared_ptr<Rewritten> code;
   ArgumentRecipe arguments;
   std::optional<ir::Extents> grid;  ///< where it is not the first note's
-  bool waits_itself = false;        ///< for the step before, so that it can be launched early
+  bool waits_itself = false;        ///< for a single earlier step, so that it can be launched early
 
   std::string title;                 ///< `3 x madd2`
   std::vector<std::string> remarks;  ///< what was done, and why more was not

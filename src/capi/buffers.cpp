@@ -59,7 +59,7 @@ size_t ptxbind_buffer_count(const ptxbind_buffer* buffer) { return buffer != nul
 
 ptxbind_status ptxbind_buffer_address(const ptxbind_buffer* buffer, void** address) {
   return answer(address, "address", [&] {
-    detail::expose(given(buffer, "buffer")->reference.owner);
+    detail::expose(given(buffer, "buffer")->reference, /*may_move=*/true);
     return reinterpret_cast<void*>(buffer->reference.address);
   });
 }

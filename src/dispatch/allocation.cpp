@@ -46,7 +46,7 @@ Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
 
 Allocation::~Allocation() {
   context_.clean_up([this] { context_.ordering().wait_to_free(users()); });
-  if (exposed_ && !driver::is_off_limits()) context_.memory().forget_exposed(range_);
+  if (exposure_ != Exposure::none && !driver::is_off_limits()) context_.memory().forget_exposed(range_);
 }
 
 void Allocation::use_on(const StreamState& stream) {
@@ -57,16 +57,18 @@ void Allocation::use_on(const StreamState& stream) {
   add_user(stream);
 }
 
-void Allocation::expose() {
-  if (exposed_.load(std::memory_order_acquire)) return;
+void Allocation::expose(Exposure exposure) {
+  if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
   users_ = all_streams;
-  context_.memory().remember_exposed(range_);
-  exposed_ = true;
+  context_.memory().remember_exposed(range_, exposure);
+  exposure_ = exposure;
 }
 
-void expose(Allocation* owner) {
-  if (owner != nullptr) owner->expose();
+void expose(const Reference& reference, bool may_move) {
+  if (reference.owner == nullptr) return;
+  reference.owner->expose(may_move || reference.address == reference.owner->range().end ? Exposure::to_the_end
+                                                                                        : Exposure::within);
 }
 
 }  // namespace ptxbind::detail

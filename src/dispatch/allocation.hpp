@@ -18,6 +18,9 @@ struct AddressRange {
   bool operator==(const AddressRange&) const = default;
 };
 
+/// Which addresses of a buffer the program may hold. One past its end may be another buffer's first.
+enum class Exposure : std::uint8_t { none, within, to_the_end };
+
 /// One block of memory from the driver, and the streams that have used it.
 class Allocation {
  public:
@@ -33,7 +36,7 @@ class Allocation {
 
   StreamSet users() const { return users_.load(std::memory_order_relaxed); }
   void add_user(const StreamState& stream) { add_to(users_, stream.bit()); }
-  void expose();
+  void expose(Exposure exposure);
 
   /// add_user(), or an error if the stream is another context's.
   void use_on(const StreamState& stream);
@@ -43,7 +46,7 @@ class Allocation {
   AddressRange range_;
   MemoryKind kind_;
   std::atomic<StreamSet> users_{0};
-  std::atomic<bool> exposed_{false};
+  std::atomic<Exposure> exposure_{Exposure::none};
   OwnedDeviceMemory device_memory_;
   OwnedHostMemory host_memory_;
 };

@@ -21,11 +21,25 @@ struct ArgumentBlock {
   std::vector<void*> pointers;
 };
 
+/// A mutex that nobody waits for. Unlike std::mutex it unlocks with a plain store, and so need not wait for
+/// the driver's writes to the GPU to drain.
+class TryMutex {
+ public:
+  bool try_lock() {
+    return !is_locked_.load(std::memory_order_relaxed) &&
+           !is_locked_.exchange(true, std::memory_order_acquire);
+  }
+  void unlock() { is_locked_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> is_locked_{false};
+};
+
 /// The argument blocks of one kernel. A thread that finds a block busy takes the next, and never waits.
 class ArgumentBlocks {
   // A cache line each, or threads with blocks of their own would still slow each other.
   struct alignas(64) Guarded {
-    std::mutex mutex;
+    TryMutex mutex;
     ArgumentBlock block;
     std::atomic<Guarded*> spare{nullptr};
   };
@@ -37,7 +51,7 @@ class ArgumentBlocks {
     ArgumentBlock* operator->() const { return &block_; }
 
    private:
-    std::lock_guard<std::mutex> lock_;
+    std::lock_guard<TryMutex> lock_;
     ArgumentBlock& block_;
   };
 

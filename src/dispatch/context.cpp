@@ -21,7 +21,7 @@ struct Contexts {
   std::map<int, cuda::Context> primaries;
 };
 
-thread_local Context* last_used = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local Context* last_used = nullptr;
 
 bool says_gone(Status status) {
   return status == Status::context_is_destroyed || status == Status::invalid_context ||
@@ -149,14 +149,9 @@ Context::Context(cuda::Context handle, std::size_t serial) : handle_(handle), se
 
 Context::~Context() = default;
 
-bool Context::is_current() const {
-  const cuda::Api& calls = api();
-  if (witness_ == 0) [[likely]] {
-    unsigned long long id = 0;
-    return calls.cuCtxGetId.function(nullptr, &id) == Status::success && id == id_;
-  }
+bool Context::has_current_handle() const {
   cuda::Context handle = nullptr;
-  return calls.cuCtxGetCurrent.attempt(&handle) == Status::success && handle == handle_ && is_alive();
+  return api().cuCtxGetCurrent.attempt(&handle) == Status::success && handle == handle_;
 }
 
 bool Context::is_alive() const {

@@ -50,7 +50,14 @@ class Context {
   Ordering& ordering() const { return *ordering_; }
   ContextMemory& memory() const { return *memory_; }
 
-  bool is_current() const;
+  bool is_current() const {
+    if (witness_ != 0) [[unlikely]]
+      return has_current_handle() && is_alive();
+    unsigned long long id = 0;
+    return driver::api().cuCtxGetId.function(nullptr, &id) == cuda::Status::success && id == id_;
+  }
+
+  bool has_current_handle() const;
   bool is_alive() const;
 
   /// `device 1`, or `another context of device 0` where `other` is on the same device.
@@ -80,8 +87,8 @@ class Context {
 class ContextScope {
  public:
   explicit ContextScope(const Context& context) {
-    if (!context.is_current()) [[unlikely]]
-      push(context);
+    // The handle first: asking a thread with no context for its id is an error that compute-sanitizer counts.
+    if (!context.has_current_handle() || !context.is_current()) push(context);
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;

@@ -1,6 +1,8 @@
 // The memory that the library keeps for itself in a context, and its index of buffers by address.
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -23,7 +25,7 @@ class ContextMemory {
   explicit ContextMemory(Context& context) : context_(context) {}
 
   // Only a buffer whose address was given out can come back as a bare address.
-  void remember_exposed(const AddressRange& range);
+  void remember_exposed(const AddressRange& range, Exposure exposure);
   void forget_exposed(const AddressRange& range);
 
   /// The buffer that a bare address lies in. One past the end of a buffer may also be the start of the next,
@@ -38,13 +40,28 @@ class ContextMemory {
   void return_landing(Landing landing);
 
  private:
+  /// Scratch memory on loan to a graph that the program captured, which may outlive its stream or run on
+  /// another.
+  struct GraphScratch {
+    Memory block;
+    std::atomic<bool> is_lent{false};
+  };
+
+  Memory new_scratch(std::size_t bytes);
+  Memory lend_to_capture(const StreamState& stream, std::size_t bytes);
+
+  struct Exposed {
+    std::uint64_t end = 0;
+    Exposure exposure = Exposure::none;
+  };
+
   using ScratchKey = std::pair<cuda::Stream, std::thread::id>;
 
   Context& context_;
   std::mutex mutex_;
-  std::map<std::uint64_t, std::uint64_t> exposed_;  ///< begin to end
-  std::map<ScratchKey, std::vector<Memory>>
-      scratch_;  ///< outgrown blocks stay: a captured graph may use them
+  std::map<std::uint64_t, Exposed> exposed_;           ///< by their first address
+  std::map<ScratchKey, std::vector<Memory>> scratch_;  ///< outgrown blocks stay: noted work may use them
+  std::deque<GraphScratch> graph_scratch_;
   std::vector<Landing> landings_;
 };
 

@@ -35,7 +35,7 @@ void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, con
 }
 
 /// The streams that use memory which this launch may reach.
-StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
+[[gnu::noinline]] StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
   StreamSet related = kernel.is_bounded(arguments) ? 0 : all_streams;
   for (const ir::Slot& slot : kernel.signature().pointer_slots()) {
     const Argument& argument = arguments[slot.parameter];
@@ -44,14 +44,6 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
       related |= argument.reference.owner != nullptr ? argument.reference.owner->users() : all_streams;
   }
   return related;
-}
-
-void launch_now(LoadedKernel& kernel, const Shape& shape, StreamState& stream,
-                std::span<const Argument> arguments, void** pointers) {
-  Ordering& ordering = stream.context().ordering();
-  if (ordering.has_batches()) [[unlikely]]
-    ordering.precede(stream, related_streams(kernel, arguments));
-  launch_on(stream, kernel, shape, pointers);
 }
 
 }  // namespace
@@ -75,10 +67,13 @@ void Module::launch_arguments(std::size_t index, const Launch& launch,
   const Shape shape = loaded.shape_for(launch);
   mark_buffers(loaded, arguments, stream);
   if (queue.recorder != nullptr) return queue.recorder->note(loaded, shape, block->bytes, arguments);
-  if (launch.queue.state() == nullptr)
-    return launch_now(loaded, shape, stream, arguments, block->pointers.data());
-  const ContextScope scope(stream.context());
-  launch_now(loaded, shape, stream, arguments, block->pointers.data());
+  std::optional<ContextScope> scope;  // The default stream is the current context's already.
+  if (launch.queue.state() != nullptr && !stream.context().is_current()) [[unlikely]]
+    scope.emplace(stream.context());
+  Ordering& ordering = stream.context().ordering();
+  if (ordering.has_batches()) [[unlikely]]
+    ordering.precede(stream, related_streams(loaded, arguments));
+  launch_on(stream, loaded, shape, block->pointers.data());
 }
 
 }  // namespace ptxbind

@@ -21,18 +21,6 @@ std::string to_string(const Dim3& extents) {
   return fmt::format("{}x{}x{}", extents.x, extents.y, extents.z);
 }
 
-ir::Extents narrow(const Dim3& extents) {
-  return {static_cast<std::uint32_t>(extents.x), static_cast<std::uint32_t>(extents.y),
-          static_cast<std::uint32_t>(extents.z)};
-}
-
-/// Only of extents that have been checked, so it cannot overflow.
-std::uint64_t volume(const Dim3& extents) { return extents.x * extents.y * extents.z; }
-
-bool is_within(const Dim3& extents, const Dim3& limit) {
-  return extents.x - 1 < limit.x && extents.y - 1 < limit.y && extents.z - 1 < limit.z;
-}
-
 [[noreturn]] void fail_extents(const std::string& kernel, const char* what, const Dim3& extents,
                                const Dim3& limit) {
   fail("{}: a {} of {} is outside the device's limits, 1x1x1 to {}", kernel, what, to_string(extents),
@@ -73,6 +61,7 @@ LoadedKernel::LoadedKernel(ModuleState& module, const Signature& signature, std:
   if (module.ptx_mentions_required_blocks(image)) {
     if (const auto parsed = ptx()) required_block_ = required_block_of(parsed->index.kernel(symbol()));
   }
+  if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
 }
 
 std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return module_.ptx(image_); }
@@ -89,11 +78,10 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
   reach_ = bounded ? Reach::bounded : Reach::unbounded;
 }
 
-Shape LoadedKernel::shape_for(const Launch& launch) {
+Shape LoadedKernel::special_shape(const Launch& launch) {
   const bool keeps_block =
       launch.block_choice == BlockChoice::exact ||
-      (launch.block_choice == BlockChoice::bounds && !required_block_ && !needs_clusters() &&
-       volume(launch.block) <= static_cast<std::uint64_t>(resources_.max_block_threads));
+      (launch.block_choice == BlockChoice::bounds && volume(launch.block) <= ordinary_block_threads_);
   return keeps_block ? checked(launch) : checked(refitted(launch));
 }
 
@@ -132,8 +120,7 @@ Shape LoadedKernel::checked(const Launch& launch) {
   if (launch.shared_bytes > shared_allowed_.load(std::memory_order_acquire))
     allow_shared(launch.shared_bytes);
   if (launch.cluster != Dim3{} || needs_clusters()) check_cluster(launch);
-  return {narrow(launch.grid), narrow(launch.block), narrow(launch.cluster),
-          static_cast<std::uint32_t>(launch.shared_bytes), launch.cooperative ? 1U : 0U};
+  return as_shape(launch);
 }
 
 void LoadedKernel::allow_shared(std::size_t bytes) {

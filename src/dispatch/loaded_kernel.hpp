@@ -47,7 +47,14 @@ class LoadedKernel {
   }
 
   /// Settles the block, and throws for a launch past a limit.
-  Shape shape_for(const Launch& launch);
+  Shape shape_for(const Launch& launch) {
+    const DeviceLimits& device = context_.device();
+    const bool is_ordinary = is_within(launch.block, device.block) && is_within(launch.grid, device.grid) &&
+                             volume(launch.block) <= ordinary_block_threads_ && launch.cluster == Dim3{} &&
+                             launch.shared_bytes <= shared_allowed_.load(std::memory_order_acquire) &&
+                             launch.block_choice != BlockChoice::occupancy;
+    return is_ordinary ? as_shape(launch) : special_shape(launch);
+  }
 
   int resident_blocks(std::uint64_t block_threads, std::size_t shared_bytes);
   int best_block_size(std::size_t shared_bytes);
@@ -63,6 +70,12 @@ class LoadedKernel {
  private:
   enum class Reach : std::uint8_t { unexamined, bounded, unbounded };
 
+  static Shape as_shape(const Launch& launch) {
+    return {narrow(launch.grid), narrow(launch.block), narrow(launch.cluster),
+            static_cast<std::uint32_t>(launch.shared_bytes), launch.cooperative};
+  }
+
+  Shape special_shape(const Launch& launch);
   void examine(std::span<const Argument> arguments);
   Launch refitted(const Launch& launch);
   Shape checked(const Launch& launch);
@@ -76,6 +89,7 @@ class LoadedKernel {
   Context& context_;
   std::uint64_t serial_;
   cuda::Function function_ = nullptr;
+  std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
   KernelResources resources_;
   std::optional<Dim3> required_block_;
   Dim3 required_cluster_;

@@ -28,7 +28,7 @@ Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind) {
   }
   if (bytes_ == 0) return;
   owner_ = std::make_shared<Allocation>(Context::current(), bytes_, kind);
-  address_ = owner_->range().begin;
+  reference_ = {owner_->range().begin, owner_.get()};
 }
 
 Memory Memory::part(std::size_t offset, std::size_t count, std::size_t element_size) const {
@@ -37,14 +37,14 @@ Memory Memory::part(std::size_t offset, std::size_t count, std::size_t element_s
     fail("a slice of {} elements at offset {} does not lie within {} elements", count, offset, size);
   }
   Memory part = *this;
-  part.address_ += offset * element_size;
+  part.reference_.address += offset * element_size;
   part.bytes_ = count * element_size;
   return part;
 }
 
 void Memory::check_elements(std::size_t size, std::size_t alignment) const {
   if (bytes_ % size != 0) fail("{} bytes are not a whole number of {}-byte elements", bytes_, size);
-  if (address_ % alignment != 0)
+  if (reference_.address % alignment != 0)
     fail("the slice is not aligned to {} bytes, as its new element type needs", alignment);
 }
 
@@ -58,21 +58,22 @@ void Memory::check_count(std::size_t count, std::size_t element_size) const {
 void Memory::initialize(const void* from) const {
   if (bytes_ == 0) return;
   owner_->context().ordering().initialize([&](cuda::Stream stream) {
-    if (from == nullptr) return api().cuMemsetD8Async(address_, 0, bytes_, stream);
-    api().cuMemcpyHtoDAsync(address_, from, bytes_, stream);
+    if (from == nullptr) return api().cuMemsetD8Async(reference_.address, 0, bytes_, stream);
+    api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream);
   });
 }
 
 void Memory::write(const void* from, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
-  transfer_now(owner_.get(), bytes_,
-               [&](cuda::Stream stream) { api().cuMemcpyHtoDAsync(address_, from, bytes_, stream); });
+  transfer_now(owner_.get(), bytes_, [&](cuda::Stream stream) {
+    api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream);
+  });
 }
 
 void Memory::read(void* to, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
   transfer_now(owner_.get(), bytes_,
-               [&](cuda::Stream stream) { api().cuMemcpyDtoHAsync(to, address_, bytes_, stream); });
+               [&](cuda::Stream stream) { api().cuMemcpyDtoHAsync(to, reference_.address, bytes_, stream); });
 }
 
 void* Memory::host_address() const {
@@ -80,9 +81,9 @@ void* Memory::host_address() const {
   if (owner_->kind() == MemoryKind::device)
     fail("host_span() needs a pinned or managed buffer; use to_host()");
   const ContextScope scope(owner_->context());
-  owner_->expose();  // The host's address is the device's too.
+  owner_->expose(Exposure::to_the_end);  // The host's address is the device's too.
   owner_->context().ordering().wait(all_streams);
-  return reinterpret_cast<void*>(address_);
+  return reinterpret_cast<void*>(reference_.address);
 }
 
 Memory scratch(Queue queue, std::size_t bytes) {

@@ -39,6 +39,29 @@ States read_tables(const std::vector<const Module*>& modules) {
   return states;
 }
 
+/// With a warm cache the driver's locks make 16 threads slower than one, so a helper takes a module only when
+/// a millisecond has passed in which none was finished.
+void load_on_all_cores(const States& states, Context& context) {
+  std::atomic<std::size_t> next{0};
+  std::atomic<std::size_t> finished{0};
+  const auto work = [&](std::size_t worker) {
+    while (next < states.size()) {
+      if (const std::size_t before = finished; worker != 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        if (finished != before) continue;
+      }
+      try {
+        if (const std::size_t i = next++; i < states.size())
+          states[i]->load_whole(context, driver::Compiler::linker);
+      } catch (const Error& error) {
+        if (!driver::blames_code(static_cast<cuda::Status>(error.status()))) throw;
+      }
+      ++finished;
+    }
+  };
+  parallel_for(std::min<std::size_t>(states.size(), std::max(std::thread::hardware_concurrency(), 1U)), work);
+}
+
 void load_all(States states, Context& context, Preload when) {
   // The largest first, so that no core is left with one at the end.
   std::ranges::stable_sort(states, std::greater{}, size_of);
@@ -50,13 +73,7 @@ void load_all(States states, Context& context, Preload when) {
     }
     return;
   }
-  parallel_for(states.size(), [&](std::size_t i) {
-    try {
-      states[i]->load_whole(context, driver::Compiler::linker);
-    } catch (const Error& error) {
-      if (!driver::blames_code(static_cast<cuda::Status>(error.status()))) throw;
-    }
-  });
+  load_on_all_cores(states, context);
 }
 
 }  // namespace

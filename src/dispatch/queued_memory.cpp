@@ -109,7 +109,8 @@ std::shared_ptr<ReadState> Memory::read(Queue queue) const {
   QueueState& state = resolve_for(queue, *owner_);
   const ContextScope scope(owner_->context());
   auto read = std::make_shared<ReadState>(owner_->context(), state.stream->bit(), bytes_);
-  enqueue(state, {owner_.get()}, [read, from = address_](cuda::Stream stream) { read->start(from, stream); });
+  enqueue(state, {owner_.get()},
+          [read, from = reference_.address](cuda::Stream stream) { read->start(from, stream); });
   return read;
 }
 
@@ -119,7 +120,7 @@ void Memory::write(const void* from, std::size_t count, std::size_t element_size
   // The driver has taken its own copy of pageable memory by the time it returns.
   const auto* first = static_cast<const std::byte*>(from);
   enqueue(resolve_for(queue, *owner_), {owner_.get()},
-          [to = address_, bytes = std::vector(first, first + bytes_)](cuda::Stream stream) {
+          [to = reference_.address, bytes = std::vector(first, first + bytes_)](cuda::Stream stream) {
             refuse_capture(stream);
             api().cuMemcpyHtoDAsync(to, bytes.data(), bytes.size(), stream);
           });
@@ -127,14 +128,13 @@ void Memory::write(const void* from, std::size_t count, std::size_t element_size
 
 void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue) const {
   check_count(from.bytes_ / element_size, element_size);
-  if (bytes_ == 0 || (owner_ == from.owner_ && address_ == from.address_)) return;
-  if (owner_ == from.owner_ &&
-      AddressRange{address_, address_ + bytes_}.overlaps({from.address_, from.address_ + bytes_})) {
+  if (bytes_ == 0 || (owner_ == from.owner_ && reference_.address == from.reference_.address)) return;
+  if (owner_ == from.owner_ && AddressRange{reference_.address, reference_.address + bytes_}.overlaps(
+                                   {from.reference_.address, from.reference_.address + bytes_})) {
     fail("the source and destination of a copy overlap");
   }
-  const auto copy = [to = address_, source = from.address_, bytes = bytes_](cuda::Stream stream) {
-    api().cuMemcpyAsync(to, source, bytes, stream);
-  };
+  const auto copy = [to = reference_.address, source = from.reference_.address,
+                     bytes = bytes_](cuda::Stream stream) { api().cuMemcpyAsync(to, source, bytes, stream); };
   if (Context& other = from.owner_->context(); &other != &owner_->context()) {
     // No stream orders two contexts, so the host does.
     const ContextScope source_scope(other);
@@ -151,7 +151,7 @@ void Memory::fill(const void* element, std::size_t element_size, Queue queue) co
   if (bytes_ == 0) return;
   QueueState& state = resolve_for(queue, *owner_);
   const std::size_t period = period_of(element, element_size);
-  const bool suits_memset = period <= 4 && period != 3 && address_ % period == 0;
+  const bool suits_memset = period <= 4 && period != 3 && reference_.address % period == 0;
   if ((state.recorder != nullptr || !suits_memset) &&
       fill_by_kernel(state, *this, element, element_size, period))
     return;

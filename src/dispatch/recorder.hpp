@@ -40,6 +40,6 @@ class QueueState {
 };
 
 /// Where this thread's default work goes while a BatchScope is open.
-extern thread_local constinit QueueState* default_queue;
+[[gnu::tls_model("initial-exec")]] extern thread_local constinit QueueState* default_queue;
 
 }  // namespace ptxbind::detail

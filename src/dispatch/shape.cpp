@@ -27,20 +27,13 @@ Dim3 tile_for(Dim3 elements, std::uint64_t threads) {
   return {x, y, z};
 }
 
-cuda::Status enqueue(cuda::Function function, const Shape& shape, cuda::Stream stream, void** arguments) {
-  const auto& [grid, block, cluster, shared_bytes, cooperative] = shape;
-  if (!shape.has_attributes()) [[likely]] {
-    return driver::api().cuLaunchKernel.attempt(function, grid[0], grid[1], grid[2], block[0], block[1],
-                                                block[2], shared_bytes, stream, arguments, nullptr);
-  }
-  cuda::LaunchAttribute attributes[2];
-  cuda::LaunchConfig config{
-      {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared_bytes, stream, attributes, 0};
-  if (cooperative != 0) attributes[config.attribute_count++] = {cuda::launch_cooperative, {1}};
-  if (cluster != ir::Extents{1, 1, 1}) {
-    attributes[config.attribute_count++] = {cuda::launch_cluster, {cluster[0], cluster[1], cluster[2]}};
-  }
-  return driver::api().cuLaunchKernelEx.attempt(&config, function, arguments, nullptr);
+unsigned write_attributes(const Shape& shape, cuda::LaunchAttribute* attributes) {
+  const ir::Extents& cluster = shape.cluster;
+  unsigned count = 0;
+  if (shape.cooperative) attributes[count++] = {cuda::launch_cooperative, {1}};
+  if (cluster != ir::Extents{1, 1, 1})
+    attributes[count++] = {cuda::launch_cluster, {cluster[0], cluster[1], cluster[2]}};
+  return count;
 }
 
 }  // namespace ptxbind::detail

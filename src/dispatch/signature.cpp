@@ -86,18 +86,49 @@ std::uint64_t converted(const Argument& argument) {
   return std::bit_cast<Bits>(value);
 }
 
-[[gnu::always_inline]] inline std::uint64_t checked_bits(const image::Kernel& kernel, std::size_t index,
-                                                         const Argument& argument) {
+}  // namespace
+
+Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
+  for (const image::Parameter& parameter : kernel.parameters) {
+    const auto index = static_cast<std::uint32_t>(offsets_.size());
+    const std::size_t alignment = std::max(parameter.alignment, 1U);
+    offsets_.push_back((size_ + alignment - 1) / alignment * alignment);
+    size_ = offsets_.back() + parameter.type.size;
+    expected_.push_back({parameter.type, parameter.element, static_cast<std::uint32_t>(offsets_.back()),
+                         parameter.type.kind == Kind::record ? 0 : parameter.type.size});
+    if (may_be_pointer(parameter.type)) pointer_slots_.push_back({index, 0});
+    for (const std::uint32_t offset : parameter.pointer_offsets) pointer_slots_.push_back({index, offset});
+  }
+}
+
+void Signature::fail_count(std::size_t given) const {
+  fail("{} takes {} arguments, not {}", image::signature_of(kernel_), offsets_.size(), given);
+}
+
+void Signature::convert(std::size_t index, const Argument& argument, std::byte* to) const {
+  const ValueType& type = expected_[index].type;
+  if (argument.type.kind != Kind::record) {
+    const std::uint64_t bits = scalar_bits(kernel_, index, argument);
+    std::memcpy(to, &bits, type.size);
+  } else if (argument.type.size == type.size && (type.kind == Kind::record || type.kind == Kind::untyped)) {
+    std::memcpy(to, argument.bytes, type.size);
+  } else {
+    reject_type(kernel_, index, argument);
+  }
+}
+
+std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t index, const Argument& argument) {
   const image::Parameter& parameter = kernel.parameters[index];
   const ValueType& type = parameter.type;
   const Kind given = argument.type.kind;
   const std::uint64_t bits = argument.reference.address;
+  if (given == Kind::record) reject_type(kernel, index, argument);
   if (given == Kind::pointer) {
     if (type.kind == Kind::pointer ? suits(argument.element, parameter.element) : may_be_pointer(type))
       return bits;
   } else if (argument.type == type || (type.kind == Kind::untyped && argument.type.size == type.size)) {
     return bits;
-  } else if (type.kind == Kind::floating && given != Kind::record) {
+  } else if (type.kind == Kind::floating) {
     return type.size == 4 ? converted<float, std::uint32_t>(argument)
                           : converted<double, std::uint64_t>(argument);
   } else if (is_integer(given) && type.size <= 8 && type.kind != Kind::pointer && type.kind != Kind::record) {
@@ -107,52 +138,6 @@ std::uint64_t converted(const Argument& argument) {
                                          : fmt::format("cannot hold {}", bits));
   }
   reject_type(kernel, index, argument);
-}
-
-/// Copies of a fixed size are single stores.
-void store(std::byte* to, std::uint64_t bits, std::size_t size) {
-  if (size == 8) {
-    std::memcpy(to, &bits, 8);
-  } else if (size == 4) {
-    std::memcpy(to, &bits, 4);
-  } else {
-    std::memcpy(to, &bits, size);
-  }
-}
-
-}  // namespace
-
-Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
-  for (const image::Parameter& parameter : kernel.parameters) {
-    const auto index = static_cast<std::uint32_t>(offsets_.size());
-    const std::size_t alignment = std::max(parameter.alignment, 1U);
-    offsets_.push_back((size_ + alignment - 1) / alignment * alignment);
-    size_ = offsets_.back() + parameter.type.size;
-    if (may_be_pointer(parameter.type)) pointer_slots_.push_back({index, 0});
-    for (const std::uint32_t offset : parameter.pointer_offsets) pointer_slots_.push_back({index, offset});
-  }
-}
-
-void Signature::pack(std::span<const Argument> arguments, std::byte* bytes) const {
-  if (arguments.size() != offsets_.size()) [[unlikely]] {
-    fail("{} takes {} arguments, not {}", image::signature_of(kernel_), offsets_.size(), arguments.size());
-  }
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Argument& argument = arguments[i];
-    const ValueType& type = kernel_.parameters[i].type;
-    if (argument.type.kind != Kind::record) [[likely]] {
-      store(bytes + offsets_[i], checked_bits(kernel_, i, argument), type.size);
-    } else if (argument.type.size == type.size && (type.kind == Kind::record || type.kind == Kind::untyped)) {
-      std::memcpy(bytes + offsets_[i], argument.bytes, type.size);
-    } else {
-      reject_type(kernel_, i, argument);
-    }
-  }
-}
-
-std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t parameter, const Argument& argument) {
-  if (argument.type.kind == Kind::record) reject_type(kernel, parameter, argument);
-  return checked_bits(kernel, parameter, argument);
 }
 
 }  // namespace ptxbind::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -31,16 +32,50 @@ class Signature {
 
   /// Writes size() bytes, but for padding. Throws, naming the parameter, for an argument that does not suit
   /// it.
-  void pack(std::span<const Argument> arguments, std::byte* bytes) const;
+  void pack(std::span<const Argument> arguments, std::byte* bytes) const {
+    if (arguments.size() != expected_.size()) [[unlikely]]
+      fail_count(arguments.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Argument& argument = arguments[i];
+      const Expected& expected = expected_[i];
+      const bool is_exact = argument.type.kind == expected.type.kind &&
+                            argument.type.size == expected.type.size && expected.takes(argument.element);
+      if (is_exact && expected.word_size == 8) {
+        std::memcpy(bytes + expected.offset, &argument.reference.address, 8);
+      } else if (is_exact && expected.word_size == 4) {
+        std::memcpy(bytes + expected.offset, &argument.reference.address, 4);
+      } else {
+        convert(i, argument, bytes + expected.offset);
+      }
+    }
+  }
 
  private:
+  /// What the usual argument is compared with, packed so that a launch reads few cache lines.
+  struct Expected {
+    ValueType type;
+    ValueType element;
+    std::uint32_t offset;
+    std::uint32_t word_size;  ///< 0 for a struct
+
+    bool takes(const ValueType& given) const {
+      return given.is_const <= element.is_const &&
+             (element.kind == ValueType::Kind::untyped ||
+              (given.kind == element.kind && given.size == element.size));
+    }
+  };
+
+  void convert(std::size_t index, const Argument& argument, std::byte* to) const;
+  [[noreturn]] void fail_count(std::size_t given) const;
+
   const image::Kernel& kernel_;
+  std::vector<Expected> expected_;
   std::vector<std::size_t> offsets_;
   std::vector<ir::Slot> pointer_slots_;
   std::size_t size_ = 0;
 };
 
 /// The bits that `argument` gives a number or pointer parameter. Throws as Signature::pack does.
-std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t parameter, const Argument& argument);
+std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t index, const Argument& argument);
 
 }  // namespace ptxbind::detail

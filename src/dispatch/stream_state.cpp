@@ -19,7 +19,9 @@ StreamState::~StreamState() {
   // A borrowed stream is not asked: its owner may have destroyed it a line ago.
   bool idle = false;
   if (owned_)
-    context_.clean_up([&] { idle = api().cuStreamQuery.attempt(native_) == cuda::Status::success; });
+    context_.clean_up([&] {
+      idle = !driver::is_capturing(native_) && api().cuStreamQuery.attempt(native_) == cuda::Status::success;
+    });
   context_.ordering().remove(*this, idle);
   if (owned_) context_.memory().drop_scratch(*this);
 }

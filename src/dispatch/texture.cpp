@@ -80,7 +80,7 @@ Texture::Texture(const detail::Memory& memory, ValueType element, const TextureO
   const detail::ContextScope scope(allocation.context());
   const cuda::Resource resource = resource_for(memory, element, options);
   const cuda::Sampling sampling = sampling_for(options);
-  allocation.expose();
+  allocation.expose(detail::Exposure::within);
   state_ = std::make_shared<State>();
   state_->memory = memory;
   state_->object = decltype(State::object)::create(allocation.context(), driver::api().cuTexObjectCreate,

@@ -48,6 +48,7 @@ constexpr bool same_call = std::is_same_v<typename Plain<Ours>::type, typename P
 namespace older_forms {
 
 std::remove_pointer_t<PFN_cuCtxCreate_v3020> cuCtxCreate_v2;
+std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030> cuStreamGetCaptureInfo_v2;
 std::remove_pointer_t<PFN_cuEventElapsedTime_v2000> cuEventElapsedTime;
 std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
 std::remove_pointer_t<PFN_cuGraphExecKernelNodeSetParams_v10010> cuGraphExecKernelNodeSetParams;

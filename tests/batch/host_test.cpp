@@ -157,7 +157,28 @@ TEST_CASE("a call with a key is captured, and again when its buffers change") {
     std::swap(first, second);
   }
   CHECK(first.to_host()[0] == 20);
-  CHECK(calls == 3);
+  CHECK(calls == 3);  // Once plainly and once for each order of the buffers.
+}
+
+TEST_CASE("a captured call whose buffers change late is captured again") {
+  Batch batch;
+  Buffer<int> value(1);
+  std::array copies{Buffer<int>(1), Buffer<int>(1)};
+  for (int i = 0; i < 40; ++i) {
+    Buffer<int>& copy = copies[i < 30 ? 0 : 1];
+    // Long enough to be replayed as several graphs.
+    for (int k = 0; k < 20; ++k) {
+      kernels::add_one(linear(1).on(batch), value, 1);
+      batch.call("copy", {value}, {copy}, [&](CUstream_st* stream) {
+        raw().cuMemcpyAsync(address_of(copy), address_of(value), sizeof(int), stream);
+      });
+    }
+    batch.submit();
+    batch.wait_for_compiler();
+  }
+  CHECK(copies[0].to_host()[0] == 600);
+  CHECK(copies[1].to_host()[0] == 800);
+  CHECK(batch.counts().replays == 39);
 }
 
 TEST_CASE("a call that cannot be captured runs on every submit") {

@@ -113,6 +113,14 @@ TEST_CASE("launches and batches can be captured into the program's graph") {
     kernels::increment(linear(1).on(batch), value, 1);
     batch.submit();
   }
+  {
+    const Stream branch(Stream::Mode::non_blocking);
+    Event event(Event::Timing::off);
+    event.record(stream);
+    branch.wait(event);
+    event.record(branch);
+    stream.wait(event);
+  }
   CHECK_THROWS_WITH(value.to_host(), mentions("being captured"));
   cuda::Graph graph = nullptr;
   cuda::GraphExec executable = nullptr;
@@ -127,4 +135,23 @@ TEST_CASE("a kernel's fault is reported even after a destructor has met it") {
   kernels::store_far({}, Buffer<int>(1));
   CHECK_THROWS_WITH(synchronize(), mentions("ILLEGAL_ADDRESS") && mentions("PTXBIND_SYNC=1"));
   CHECK_THROWS_WITH(Buffer<int>(1), mentions("ILLEGAL_ADDRESS"));
+}
+
+TEST_CASE("a captured graph has scratch memory of its own while it lives") {
+  const Stream stream;
+  const auto scratch = [&] { return detail::scratch(stream, 64).reference().address; };
+  const auto capture = [&](cuda::Graph& graph) {
+    raw().cuStreamBeginCapture(stream.native(), cuda::capture_mode_global);
+    const std::uint64_t address = scratch();
+    raw().cuStreamEndCapture(stream.native(), &graph);
+    return address;
+  };
+  cuda::Graph graphs[2] = {};
+  const std::uint64_t first = capture(graphs[0]);
+  CHECK(scratch() == scratch());
+  CHECK(first != scratch());
+  CHECK(first != capture(graphs[1]));
+  raw().cuGraphDestroy(graphs[0]);
+  // A real driver gives it back a little later, on a thread of its own.
+  if (!test::on_real_gpu()) CHECK(first == capture(graphs[0]));
 }

@@ -93,8 +93,8 @@ TEST_CASE("a failure during first use leaves the library usable") {
 TEST_CASE("lack of memory while loading does not move on to a worse image") {
   if (!test::in_child({"PTXBIND_DRIVER=sim"})) return;
   const Buffer<int> warm(1);
-  constexpr unsigned after_two_context_checks = 3;
-  SIMULATOR(ptxbind_sim_fail_call)(after_two_context_checks, static_cast<int>(cuda::Status::out_of_memory));
+  constexpr unsigned after_the_context_checks = 4;
+  SIMULATOR(ptxbind_sim_fail_call)(after_the_context_checks, static_cast<int>(cuda::Status::out_of_memory));
   CHECK_THROWS_WITH(kernels::basics_module.image(),
                     mentions("loading a module") && mentions("OUT_OF_MEMORY"));
   CHECK(kernels::basics_module.image().target == "sm_90");

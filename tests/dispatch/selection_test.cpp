@@ -114,7 +114,7 @@ TEST_CASE("an image that the driver rejects gives way to the next") {
 }
 
 TEST_CASE("with the JIT disabled the error says what to do, and copies in a batch still work") {
-  if (!test::in_child({"CUDA_DISABLE_PTX_JIT=1"})) return;
+  if (!test::in_child({"CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1"})) return;
   CHECK_THROWS_WITH(running_arch(), mentions("JIT_COMPILATION_DISABLED") && mentions("--cubin"));
   Batch batch;
   Buffer<double> first(3);

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <numeric>
+#include <random>
 
 #include <fmt/core.h>
 
@@ -69,8 +71,13 @@ std::vector<double> compare(std::string_view case_name, const std::vector<Conten
                             std::string_view unit) {
   std::vector<std::vector<double>> samples(contenders.size());
   for (const Contender& contender : contenders) contender.sample();
+  std::vector<std::size_t> order(contenders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::minstd_rand random(1);
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < contenders.size(); ++i) samples[i].push_back(contenders[i].sample());
+    // A contender's predecessor leaves its mark on the caches, so the order changes.
+    std::ranges::shuffle(order, random);
+    for (const std::size_t i : order) samples[i].push_back(contenders[i].sample());
   }
   std::vector<double> medians;
   for (std::size_t i = 0; i < contenders.size(); ++i) {

@@ -27,7 +27,7 @@ class Solver {
  public:
   explicit Solver(int n)
       : n_(n),
-        padded_(4 * n * n),
+        padded_{Buffer<float>(4 * n * n), Buffer<float>(4 * n * n)},
         spectra_{Buffer<float>(spectrum_size()), Buffer<float>(spectrum_size())},
         tensor_(std::vector<float>((n + 1) * (n + 1), -0.05F / static_cast<float>(n * n))),
         regions_(n * n) {
@@ -142,43 +142,48 @@ class Solver {
                             n_ * n_);
   }
 
-  void transform(const Destination& to, Buffer<float>& spectrum, bool forward) {
-    const auto call = [this, forward, real = padded_.data(),
+  void transform(const Destination& to, int component, bool forward) {
+    Buffer<float>& padded = padded_[component % 2];
+    Buffer<float>& spectrum = spectra_[component % 2];
+    const auto call = [plan = forward ? forward_ : backward_, forward, real = padded.data(),
                        complex = reinterpret_cast<cufftComplex*>(spectrum.data())](CUstream_st* stream) {
-      cufftSetStream(forward ? forward_ : backward_, stream);
-      forward ? cufftExecR2C(forward_, real, complex) : cufftExecC2R(backward_, complex, real);
+      cufftSetStream(plan, stream);
+      forward ? cufftExecR2C(plan, real, complex) : cufftExecC2R(plan, complex, real);
     };
     if (to.batch == nullptr) return call(to.stream.native());
-    to.batch->call(forward ? "forward" : "backward", {}, {padded_, spectrum}, call);
+    to.batch->call(forward ? "forward" : "backward", {}, {padded, spectrum}, call);
   }
 
-  void to_spectrum(const Destination& to, int component, Buffer<float>& spectrum) {
-    padded_.fill(0, to);
-    kernels::pad_scaled(tiles(n_, n_).on(to), padded_, 2 * n_, m_[component], n_, n_, nullptr, 0.9F);
-    transform(to, spectrum, true);
+  void to_spectrum(const Destination& to, int component) {
+    padded_[component % 2].fill(0, to);
+    kernels::pad_scaled(tiles(n_, n_).on(to), padded_[component % 2], 2 * n_, m_[component], n_, n_, nullptr,
+                        0.9F);
+    transform(to, component, true);
   }
 
-  void from_spectrum(const Destination& to, Buffer<float>& spectrum, const Slice<float>& field) {
-    transform(to, spectrum, false);
-    reference::copyunpad(tiles(n_, n_).on(to), field, n_, n_, 1, padded_, 2 * n_, 2 * n_, 1);
+  void from_spectrum(const Destination& to, int component, const Field& field) {
+    transform(to, component, false);
+    reference::copyunpad(tiles(n_, n_).on(to), field[component], n_, n_, 1, padded_[component % 2], 2 * n_,
+                         2 * n_, 1);
   }
 
   void torque(const Destination& to, const Field& b) {
     kernels::normalize(cells().on(to), m_[0], m_[1], m_[2], nullptr, n_ * n_);
     const Launch frequencies = tiles(n_ + 1, 2 * n_).on(to);
-    to_spectrum(to, 2, spectra_[0]);
+    to_spectrum(to, 2);
     kernels::multiply_z(frequencies, spectra_[0], tensor_, n_ + 1, 2 * n_);
-    from_spectrum(to, spectra_[0], b[2]);
-    for (int c = 0; c < 2; ++c) to_spectrum(to, c, spectra_[c]);
+    from_spectrum(to, 2, b);
+    for (int c = 0; c < 2; ++c) to_spectrum(to, c);
     kernels::multiply_xy(frequencies, spectra_[0], spectra_[1], tensor_, tensor_, tensor_, n_ + 1, 2 * n_);
-    for (int c = 0; c < 2; ++c) from_spectrum(to, spectra_[c], b[c]);
+    for (int c = 0; c < 2; ++c) from_spectrum(to, c, b);
     reference::addexchange(tiles(n_, n_).on(to), b[0], b[1], b[2], m_[0], m_[1], m_[2], nullptr, 1,
                            stiffness_, regions_, 1, 1, 1, n_, n_, 1, 0, 1);
     kernels::torque(cells().on(to), b[0], b[1], b[2], m_[0], m_[1], m_[2], 0.1F, n_ * n_);
   }
 
   int n_;
-  Buffer<float> padded_;
+  // As in mumax3, x and z share the first of each.
+  std::array<Buffer<float>, 2> padded_;
   std::array<Buffer<float>, 2> spectra_;
   Buffer<float> tensor_;
   Buffer<std::uint8_t> regions_;

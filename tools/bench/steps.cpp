@@ -11,7 +11,9 @@
 namespace ptxbind::bench {
 namespace {
 
-constexpr int steps_to_settle = 130;
+// A plan takes about 100 replays to tune, and a step on a pool of buffers may go through several plans in
+// turn.
+constexpr int steps_to_settle_a_part = 250;
 constexpr double seconds_a_sample = 0.01;
 
 float dt_of(int step) { return 1e-3F + 1e-6F * static_cast<float>(step % 100); }
@@ -26,7 +28,7 @@ void run_step(const Program& program, const Destination& destination, int step) 
 
 std::vector<float> result_of(const Program& program, const Destination& destination) {
   program.reset();
-  for (int i = 0; i < steps_to_settle; ++i) {
+  for (int i = 0; i < steps_to_settle_a_part * static_cast<int>(program.parts.size()); ++i) {
     run_step(program, destination, i);
     if (destination.batch != nullptr) destination.batch->wait_for_compiler();
   }
@@ -90,7 +92,12 @@ void compare_steps(const std::string& name, const Program& program, const Stream
       contenders.push_back({rival.name, [&] { return time(rival, steps, waits) * 1e6; }});
     compare(name + (waits ? ", waiting" : ""), contenders, 9, "us");
   }
-  if (std::getenv("PTXBIND_BENCH_EXPLAIN") != nullptr) fmt::print(stderr, "{}\n{}", name, batch.explain());
+  if (std::getenv("PTXBIND_BENCH_EXPLAIN") == nullptr) return;
+  for (const auto& part : program.parts) {
+    part({stream, &batch}, dt_of(0));
+    batch.submit();
+    fmt::print(stderr, "{}\n{}", name, batch.explain());
+  }
 }
 
 }  // namespace ptxbind::bench

@@ -121,7 +121,7 @@ class Slice : public detail::Elements<T> {
 
   /// The device address, for another library. From now on, reading the buffer waits for every stream we know.
   T* data() const {
-    detail::expose(memory_.reference().owner);
+    detail::expose(memory_.reference(), /*may_move=*/true);
     return reinterpret_cast<T*>(memory_.reference().address);
   }
 

@@ -22,8 +22,9 @@ struct Reference {
   std::size_t promised_bytes = 0;  ///< from device_span; 0 without a promise
 };
 
-/// Notes that the address of `owner` has left our sight, so that any stream may use it from now on.
-PTXBIND_API void expose(Allocation* owner);
+/// Notes that an address in a buffer has left our sight, so that any stream may use the buffer from now on.
+/// `may_move` says that the program can compute other addresses from it.
+PTXBIND_API void expose(const Reference& reference, bool may_move);
 
 /// A range of bytes that keeps its allocation alive.
 class PTXBIND_API Memory {
@@ -39,7 +40,7 @@ class PTXBIND_API Memory {
   }
 
   std::size_t bytes() const { return bytes_; }
-  Reference reference() const { return {address_, owner_.get(), 0}; }
+  const Reference& reference() const { return reference_; }
 
   Memory part(std::size_t offset, std::size_t count, std::size_t element_size) const;
   void check_elements(std::size_t size, std::size_t alignment) const;
@@ -63,12 +64,13 @@ class PTXBIND_API Memory {
 
   void swap(Memory& other) noexcept {
     owner_.swap(other.owner_);
-    std::swap(address_, other.address_);
+    std::swap(reference_, other.reference_);
     std::swap(bytes_, other.bytes_);
   }
 
   std::shared_ptr<Allocation> owner_;
-  std::uint64_t address_ = 0;
+  Reference
+      reference_;  ///< kept whole: built field by field at each launch, it would stall the copies that follow
   std::size_t bytes_ = 0;
 };
 

@@ -68,7 +68,7 @@ class DevicePointer {
            std::is_convertible_v<Source, Ptr<T>>)
       DevicePointer(Source&& source) {  // NOLINT(bugprone-forwarding-reference-overload): constrained above
     const Ptr<T> pointer = std::forward<Source>(source);
-    detail::expose(pointer.reference().owner);
+    detail::expose(pointer.reference(), /*may_move=*/false);
     address_ = pointer.reference().address;
   }
 

@@ -1,25 +1,12 @@
-// Graphs. A node's handle is its graph's handle and its position there.
+// Graphs.
 #include <algorithm>
 
 #include "sim/driver/entry.hpp"
 #include "sim/driver/launch_calls.hpp"
+#include "sim/driver/node_handle.hpp"
 
 namespace ptxbind::sim {
 namespace {
-
-constexpr int index_bits = 24;
-
-cuda::GraphNode node_handle(cuda::Graph graph, std::size_t index) {
-  return reinterpret_cast<cuda::GraphNode>(reinterpret_cast<std::uintptr_t>(graph) << index_bits | index);
-}
-
-/// The position of a node of `graph` in `dag`, which is that graph's or an executable's copy of it.
-std::size_t index_of(cuda::GraphNode node, cuda::Graph graph, const Dag& dag) {
-  const std::size_t index =
-      reinterpret_cast<std::uintptr_t>(node) - reinterpret_cast<std::uintptr_t>(node_handle(graph, 0));
-  if (index >= dag.nodes.size()) refuse(Status::invalid_value, "the node is not in the graph");
-  return index;
-}
 
 void add_edge(std::vector<std::size_t>& after, std::size_t earlier) {
   if (std::ranges::count(after, earlier) != 0) refuse(Status::invalid_value, "the dependency is given twice");
@@ -112,6 +99,35 @@ Status cuGraphGetNodes(cuda::Graph graph, cuda::GraphNode* nodes, std::size_t* c
     for (std::size_t i = 0; nodes != nullptr && i < capacity; ++i)
       nodes[i] = i < present ? node_handle(graph, i) : nullptr;
     capacity = nodes != nullptr ? std::min(capacity, present) : present;
+  });
+}
+
+Status cuGraphNodeGetType(cuda::GraphNode node, int* type) {
+  return serve(Call::cuGraphNodeGetType, [&](Driver& driver) {
+    const Dag& dag = driver.graphs[graph_of(node)].dag;
+    const SharedWork& work = dag.nodes[index_of(node, graph_of(node), dag)].work;
+    required(type) = holds<KernelRun>(work) ? cuda::node_kernel
+                     : holds<Dag>(work)     ? cuda::node_child_graph
+                     : holds<Copy>(work)    ? cuda::node_copy
+                                            : cuda::node_fill;
+  });
+}
+
+Status cuUserObjectCreate(cuda::UserObject* object, void* data, void (*destroy)(void*), unsigned references,
+                          unsigned /*flags*/) {
+  return serve(Call::cuUserObjectCreate, [&](Driver& driver) {
+    cuda::UserObject& result = required(object);
+    if (destroy == nullptr || references != 1)
+      refuse(Status::not_supported, "a user object needs a destructor and one reference");
+    result = driver.user_objects.add(std::shared_ptr<void>(data, destroy));
+  });
+}
+
+Status cuGraphRetainUserObject(cuda::Graph graph, cuda::UserObject object, unsigned /*references*/,
+                               unsigned flags) {
+  return serve(Call::cuGraphRetainUserObject, [&](Driver& driver) {
+    driver.graphs[graph].dag.user_objects.push_back(driver.user_objects[object]);
+    if (flags == cuda::user_object_move) driver.user_objects.remove(object);
   });
 }
 

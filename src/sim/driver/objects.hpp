@@ -31,6 +31,9 @@ struct Task {
 };
 
 struct Capture {
+  cuda::Graph graph = nullptr;  ///< gets the nodes when the capture ends
+  bool owns_graph = true;
+  std::vector<cuda::GraphNode> reported_tail{};
   Dag dag{};
   const Stream* origin = nullptr;
   std::thread::id thread{};

@@ -1,4 +1,4 @@
-// Streams, events and stream capture.
+// Streams and events.
 #include "sim/driver/entry.hpp"
 
 namespace ptxbind::sim {
@@ -25,11 +25,6 @@ void wait_for_event(Driver& driver, const Event& event) {
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
   driver.scheduler.run_to(event.marker);
   require_healthy(*event.context);
-}
-
-void require_capture_mode(int mode) {
-  if (mode < cuda::capture_mode_global || mode > cuda::capture_mode_relaxed)
-    refuse(Status::invalid_value, "there is no capture mode {}", mode);
 }
 
 }  // namespace
@@ -70,39 +65,6 @@ Status cuStreamWaitEvent(cuda::Stream stream, cuda::Event event, unsigned /*flag
     const Event& awaited = driver.events[event];
     if (waiter.capture || awaited.capture_tail) return driver.scheduler.join_capture(waiter, awaited);
     driver.scheduler.submit(waiter, nullptr, awaited.marker);
-  });
-}
-
-Status cuStreamIsCapturing(cuda::Stream stream, int* status) {
-  return serve(Call::cuStreamIsCapturing, [&](Driver& driver) {
-    const Stream& asked = driver.stream(stream);
-    if (driver.scheduler.is_held_by_capture(asked))
-      refuse(Status::capture_implicit, "a stream that is ordered with the legacy one is being captured");
-    required(status) = !asked.capture                  ? cuda::capture_status_none
-                       : asked.capture->is_invalidated ? cuda::capture_status_invalidated
-                                                       : cuda::capture_status_active;
-  });
-}
-
-Status cuStreamBeginCapture_v2(cuda::Stream stream, int mode) {
-  return serve(Call::cuStreamBeginCapture, [&](Driver& driver) {
-    require_capture_mode(mode);
-    driver.scheduler.begin_capture(driver.stream(stream), mode);
-  });
-}
-
-Status cuStreamEndCapture(cuda::Stream stream, cuda::Graph* graph) {
-  return serve(Call::cuStreamEndCapture, [&](Driver& driver) {
-    if (graph != nullptr) *graph = nullptr;
-    Dag dag = driver.scheduler.end_capture(driver.stream(stream));
-    if (graph != nullptr) *graph = driver.graphs.add({std::move(dag)});
-  });
-}
-
-Status cuThreadExchangeStreamCaptureMode(int* mode) {
-  return serve(Call::cuThreadExchangeStreamCaptureMode, [&](Driver& /*driver*/) {
-    require_capture_mode(required(mode));
-    std::swap(*mode, host_thread().capture_mode);
   });
 }
 

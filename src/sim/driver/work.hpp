@@ -49,6 +49,7 @@ struct Dag {
     std::vector<std::size_t> after;
   };
   std::vector<Node> nodes;
+  std::vector<std::shared_ptr<void>> user_objects{};
 
   /// A random order that keeps every dependency. It leaves out the nodes of a cycle.
   std::vector<std::size_t> order(std::mt19937& random) const;
