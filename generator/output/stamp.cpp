@@ -37,7 +37,7 @@ std::string stale_input(const json& inputs, const PathMap& paths) {
   for (const auto& [name, recorded] : inputs.items()) {
     const std::string path = paths.to_user(name);
     if (!std::filesystem::is_regular_file(path)) return path + " is gone";
-    if (digest(read_file(path)) != recorded) return path + " has changed";
+    if (recorded != json(digest(read_file(path)))) return path + " has changed";
   }
   return {};
 }
