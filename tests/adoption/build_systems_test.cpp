@@ -87,3 +87,32 @@ TEST_CASE("Make finds a moved install through pkg-config") {
   consumer.run({"make"});
   CHECK(consumer.run({consumer.path("scale")}) == "7\n7\n7\n");
 }
+
+TEST_CASE("CMake and pkg-config find the bundled kernels") {
+  NEEDS_PROGRAMS("cmake", "make");
+  const Consumer consumer(project, shared_install());
+  consumer.write("main.cpp", R"(
+    #include <cstdio>
+    #include <ptxbind/kernels.hpp>
+    int main() {
+      ptxbind::Buffer<float> out(1), x{2}, y{3};
+      ptxbind::bundled::madd2(out, 10, x, 1, y);
+      std::printf("%g\n", out.to_host()[0]);
+    }
+  )");
+  consumer.write("CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.20)
+    project(sum LANGUAGES CXX)
+    find_package(ptxbind REQUIRED)
+    add_executable(sum main.cpp)
+    target_link_libraries(sum ptxbind::kernels)
+  )");
+  consumer.write(
+      "Makefile",
+      "sum: ; $(CXX) -std=c++20 main.cpp -o $@ $(shell pkg-config --cflags --libs ptxbind-kernels)\n");
+  consumer.run({"cmake", "-B", "build", "-G", "Ninja"});
+  consumer.run({"cmake", "--build", "build"});
+  consumer.run({"make"});
+  CHECK(consumer.run({"build/sum"}) == "23\n");
+  CHECK(consumer.run({"./sum"}) == "23\n");
+}

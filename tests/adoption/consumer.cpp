@@ -17,7 +17,7 @@ Words common_environment() {
   const std::string toolkit = nvcc_path().empty() ? "" : fs::path(nvcc_path()).parent_path().string() + ":";
   return {"PATH=" + toolkit + std::getenv("PATH"),
           "CXX=" + (workspace() / "c++").string(),
-          "PTXBIND_TEST_CXX=" HOST_COMPILER_COMMAND,
+          std::string("PTXBIND_TEST_CXX=") + HOST_COMPILER_COMMAND,
           "XDG_CACHE_HOME=" + (workspace() / "cache").string(),
           "GIT_CONFIG_GLOBAL=/dev/null",
           "LC_ALL=C.UTF-8",
