@@ -21,8 +21,6 @@ struct Contexts {
   std::map<int, cuda::Context> primaries;
 };
 
-[[gnu::tls_model("initial-exec")]] thread_local Context* last_used = nullptr;
-
 bool says_gone(Status status) {
   return status == Status::context_is_destroyed || status == Status::invalid_context ||
          status == Status::invalid_value || status == Status::deinitialized;
@@ -56,18 +54,6 @@ void reactivate_current(cuda::Context handle) {
   }
 }
 
-Context& find_current() {
-  cuda::Context handle = nullptr;
-  api().cuCtxGetCurrent(&handle);
-  if (handle == nullptr) {
-    handle = Context::primary(0);
-    api().cuCtxSetCurrent(handle);
-  } else if (!is_active(handle)) {
-    reactivate_current(handle);
-  }
-  return Context::of(handle);
-}
-
 }  // namespace
 
 int device_attribute(int ordinal, int attribute) {
@@ -95,10 +81,17 @@ DeviceLimits query_limits(int ordinal) {
       .shared = std::max<std::size_t>(plain_shared, get(cuda::device_shared_per_block_opt_in))};
 }
 
-Context& Context::current() {
-  if (last_used == nullptr || !last_used->is_current()) [[unlikely]]
-    last_used = &find_current();
-  return *last_used;
+Context& Context::find_current() {
+  cuda::Context handle = nullptr;
+  api().cuCtxGetCurrent(&handle);
+  if (handle == nullptr) {
+    handle = primary(0);
+    api().cuCtxSetCurrent(handle);
+  } else if (!is_active(handle)) {
+    reactivate_current(handle);
+  }
+  last_used_ = &of(handle);
+  return *last_used_;
 }
 
 Context& Context::of(cuda::Context handle) {

@@ -37,7 +37,9 @@ DeviceLimits query_limits(int ordinal);
 class Context {
  public:
   /// This thread's. With none, device 0's primary context becomes current, as under cudart.
-  static Context& current();
+  static Context& current() {
+    return last_used_ != nullptr && last_used_->is_current() ? *last_used_ : find_current();
+  }
   static Context& of(cuda::Context handle);
   static cuda::Context primary(int ordinal);
 
@@ -72,12 +74,16 @@ class Context {
   void rethrow_deferred();
 
  private:
+  static Context& find_current();
+
+  [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Context* last_used_ = nullptr;
+
   cuda::Context handle_;
   std::size_t serial_;
-  DeviceLimits device_;
   unsigned long long id_ = 0;
   cuda::Address witness_ = 0;  ///< before CUDA 12, an allocation whose unique id stands in for the context's
   std::unique_ptr<Ordering> ordering_;
+  DeviceLimits device_;
   std::unique_ptr<ContextMemory> memory_;
   std::mutex deferred_mutex_;
   std::exception_ptr deferred_;

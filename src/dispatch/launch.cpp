@@ -12,7 +12,12 @@ namespace {
 
 using namespace detail;
 
-[[noreturn]] void fail_wrong_context(const LoadedKernel& kernel, std::size_t argument, const Context& owner) {
+[[noreturn, gnu::noinline]] void fail_refused(const image::Kernel& kernel) {
+  fail("{} cannot be launched: {}", kernel.name, kernel.refusal);
+}
+
+[[noreturn, gnu::noinline]] void fail_wrong_context(const LoadedKernel& kernel, std::size_t argument,
+                                                    const Context& owner) {
   fail(
       "{}: argument {} ({}) belongs to {}, but the launch is on device {}. Launch on a stream of the "
       "buffer's device, or "
@@ -53,10 +58,8 @@ void Module::launch_arguments(std::size_t index, const Launch& launch,
   const ModuleHandle* handle = handle_.load(std::memory_order_acquire);
   ModuleState& module = handle != nullptr ? *handle->state : *state();
   KernelState& kernel = module.kernel(index);
-  if (const image::Kernel& description = kernel.signature.kernel(); !description.refusal.empty())
-      [[unlikely]] {
-    fail("{} cannot be launched: {}", description.name, description.refusal);
-  }
+  if (kernel.is_refused) [[unlikely]]
+    fail_refused(kernel.signature.kernel());
   const auto block = kernel.blocks.take(kernel.signature);
   kernel.signature.pack(arguments, block->bytes.data());
   if (launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return;

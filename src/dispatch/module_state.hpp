@@ -26,10 +26,12 @@ struct ParsedPtx {
 };
 
 struct KernelState {
-  explicit KernelState(const image::Kernel& kernel) : signature(kernel) {}
+  explicit KernelState(const image::Kernel& kernel)
+      : is_refused(!kernel.refusal.empty()), signature(kernel) {}
 
-  Signature signature;
+  bool is_refused;
   ArgumentBlocks blocks;
+  Signature signature;
   std::array<std::atomic<LoadedKernel*>, 8> recent{};  ///< by the context's serial, so a launch takes no lock
 };
 

@@ -2,6 +2,7 @@
 // many random programs run, and which.
 #include <bit>
 #include <cstdlib>
+#include <iostream>
 #include <map>
 
 #include "random_program.hpp"
@@ -38,9 +39,12 @@ class Machine {
       if (batch == nullptr) continue;
       batch->submit();
       batch->wait_for_compiler();
+      explanations += batch->explain();
     }
     return collect();
   }
+
+  std::string explanations;  ///< of every submit
 
  private:
   struct Pointers {
@@ -171,7 +175,7 @@ TEST_CASE("random programs give the same bits in a batch") {
   const int sequences = setting_or("PTXBIND_TEST_SEQUENCES", 300);
   const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
   std::map<std::string, int> seen{{"  fused\n", 0},          {"  merged\n", 0}, {"  baked", 0},
-                                  {"  dependent launch", 0}, {"fell back", 0},  {"keeps its place", 0}};
+                                  {"  dependent launch", 0}, {" fell back", 0}, {" keeps its place", 0}};
   for (int first = first_seed; first < first_seed + sequences; first += sequences_for_each_module) {
     std::mt19937 module_random(first);
     const std::vector<RandomKernel> kernels = random_kernels(module_random, 44);
@@ -185,8 +189,8 @@ TEST_CASE("random programs give the same bits in a batch") {
       Batch batch(stream, options);
       const Bits expected = machine.run(program, seed, stream, nullptr);
       const bool is_same = machine.run(program, seed, stream, &batch) == expected;
-      const std::string explanation = batch.explain();
-      INFO("seed " << seed << "\n" << explanation);
+      const std::string& explanation = machine.explanations;
+      INFO("seed " << seed << "\n" << batch.explain());
       REQUIRE(is_same);
       REQUIRE_THAT(explanation, !mentions("optimising failed") && !mentions("driver rejected") &&
                                     !mentions("could not be"));
@@ -194,7 +198,8 @@ TEST_CASE("random programs give the same bits in a batch") {
     }
   }
   for (const auto& [remark, count] : seen) {
-    INFO(remark);
+    std::cout << count << " of " << sequences << " programs had:" << remark.substr(0, remark.find('\n'))
+              << "\n";
     if (remark != "  dependent launch" || Device::current().capability() >= 90) CHECK(count > 0);
   }
 }

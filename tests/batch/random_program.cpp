@@ -38,6 +38,7 @@ class Composer {
     usual_n_ = size();
     usual_block_ = 32 << below(3);
     usual_offset_odds_ = chance(2) ? 30 : 2;
+    theme_ = static_cast<Theme>(below(3));
     Iteration iteration;
     std::iota(iteration.arrays.begin(), iteration.arrays.end(), 0);
     for (int count = 2 + below(7); count > 0; --count) {
@@ -67,6 +68,9 @@ class Composer {
   }
 
  private:
+  /// Left to chance, few programs would have anything to fuse or merge.
+  enum class Theme : std::uint8_t { anything, elementwise, one_kernel };
+
   int below(int limit) { return static_cast<int>(random_() % limit); }
   bool chance(int in) { return below(in) == 0; }
   float factor() { return 0.3F + static_cast<float>(below(1 << 20)) / (1 << 21); }
@@ -77,15 +81,23 @@ class Composer {
     return {below(array_count), chance(usual_offset_odds_) ? offsets[below(5)] : 1};
   }
 
+  const RandomKernel& kernel() {
+    const RandomKernel& any = kernels_[below(static_cast<int>(kernels_.size()))];
+    const bool suits = theme_ != Theme::elementwise || any.kind == KernelKind::elementwise || chance(4);
+    return suits ? any : kernel();
+  }
+
   Operation operation(const RandomKernel* previous, const Operation* feeder) {
     for (;;) {
       Operation op;
-      op.kind = chance(5) ? static_cast<Kind>(1 + below(8)) : Kind::launch;
-      op.kernel =
-          previous != nullptr && chance(3) ? previous : &kernels_[below(static_cast<int>(kernels_.size()))];
-      op.passing = chance(6) ? static_cast<Operation::Passing>(1 + below(3)) : Operation::Passing::slice;
+      const int rarely = theme_ == Theme::anything ? 1 : 4;
+      op.kind = chance(4 * rarely) ? static_cast<Kind>(1 + below(8)) : Kind::launch;
+      op.kernel = previous != nullptr && (theme_ == Theme::one_kernel ? !chance(6) : chance(4)) ? previous
+                                                                                                : &kernel();
+      op.passing =
+          chance(4 * rarely) ? static_cast<Operation::Passing>(1 + below(3)) : Operation::Passing::slice;
       op.out = place();
-      op.a = feeder != nullptr && chance(3) ? feeder->out : place();
+      op.a = feeder != nullptr && theme_ != Theme::one_kernel && chance(2) ? feeder->out : place();
       op.b = place();
       op.b_is_null = chance(6);
       op.n = chance(5) ? size() : usual_n_;
@@ -101,6 +113,7 @@ class Composer {
 
   std::mt19937& random_;
   const std::vector<RandomKernel>& kernels_;
+  Theme theme_ = Theme::anything;
   int usual_n_ = 0;
   int usual_block_ = 0;
   int usual_offset_odds_ = 0;

@@ -10,7 +10,7 @@
 
 namespace ptxbind::test {
 
-inline constexpr int array_count = 5;
+inline constexpr int array_count = 7;
 inline constexpr int array_size = 1200;
 
 /// Where a pointer points.

@@ -63,6 +63,7 @@ class Solver {
     for (int c = 0; c < 3; ++c) m0[c].copy_from(m_[c], to);
     for (int c = 0; c < 3; ++c) reference::madd2(cells().on(to), m_[c], m_[c], 1, k1_[c], h / 5, n_ * n_);
     torque(to, k2_);
+    to.pause();
     sum(to, m_, {{m0, 1}, {k1_, h * 3 / 40}, {k2_, h * 9 / 40}});
     torque(to, k3);
     sum(to, m_, {{m0, 1}, {k1_, h * 44 / 45}, {k2_, h * -56 / 15}, {k3, h * 32 / 9}});

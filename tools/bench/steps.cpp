@@ -54,9 +54,13 @@ void compare_steps(const std::string& name, const Program& program, const Stream
                    const std::vector<Rival>& others) {
   Batch batch(stream);
   const std::vector<float> expected = result_of(program, {stream});
-  const std::vector<float> batched = result_of(program, {stream, &batch});
-  if (std::memcmp(expected.data(), batched.data(), expected.size() * sizeof(float)) != 0)
-    fail("{}: the batch's result differs", name);
+  const auto check_result = [&](const Destination& destination) {
+    if (std::memcmp(expected.data(), result_of(program, destination).data(),
+                    expected.size() * sizeof(float)) != 0) {
+      fail("{}: the batch's result differs", name);
+    }
+  };
+  check_result({stream, &batch});
 
   std::deque<CapturedGraph> graphs;
   for (const auto& part : program.parts) graphs.emplace_back(stream, [&] { part({stream}, dt_of(0)); });
@@ -72,6 +76,11 @@ void compare_steps(const std::string& name, const Program& program, const Stream
                             {"batch", [&] {
                                run_step(program, {stream, &batch}, ++step);
                              }}};
+  Batch early(stream);
+  if (program.read) {
+    check_result({stream, &early, true});
+    rivals.push_back({"batch, submitting early", [&] { run_step(program, {stream, &early, true}, ++step); }});
+  }
   rivals.insert(rivals.end(), others.begin(), others.end());
 
   const auto time = [&](const Rival& rival, int steps, bool waits) {

@@ -16,6 +16,12 @@ namespace ptxbind::bench {
 struct Destination {
   const Stream& stream;
   Batch* batch = nullptr;
+  bool submits_early = false;
+
+  /// Where a program that has just waited would submit, so that the GPU works while the host notes the rest.
+  void pause() const {
+    if (submits_early) batch->submit();
+  }
 
   operator Queue() const { return batch != nullptr ? Queue(*batch) : Queue(stream); }
 };

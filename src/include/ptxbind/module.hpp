@@ -58,12 +58,13 @@ class PTXBIND_API Module {
 
   /// What generated wrappers call.
   template <class... Args>
-  void launch(std::size_t kernel, const Launch& launch, Args&&... args) const {
+  [[gnu::always_inline]] void launch(std::size_t kernel, const Launch& launch, Args&&... args) const {
     const std::array<Argument, sizeof...(Args)> arguments{Argument(std::forward<Args>(args))...};
     launch_arguments(kernel, launch, arguments);
   }
 
-  void launch_arguments(std::size_t kernel, const Launch& launch, std::span<const Argument> arguments) const;
+  PTXBIND_HOT_CALL void launch_arguments(std::size_t kernel, const Launch& launch,
+                                         std::span<const Argument> arguments) const;
 
   // What Variable calls. `bytes` must be the variable's size.
   void write_variable(std::string_view name, const void* from, std::size_t bytes) const;
