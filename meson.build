@@ -27,7 +27,15 @@ if get_option('tests') and not meson.is_subproject()
   cudart = not nvcc.found() ? disabler() : declare_dependency(
     include_directories: include_directories(toolkit_root / 'include', is_system: true),
     dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
-  cufft = nvcc.found() ? cpp.find_library('cufft', dirs: toolkit_libraries) : disabler()
+  cufft = nvcc.found() ? cpp.find_library('cufft', dirs: toolkit_libraries, required: false) : disabler()
+
+  # What a custom_target needs to run the generator.
+  generate = [ptxbind_command, 'generate', '-q', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@']
+  generated = {'output': ['@BASENAME@.hpp', '@BASENAME@.cpp'], 'depfile': '@BASENAME@.d'}
+  generate_c = [generate, '--lang=c']
+  generated_c = {'output': ['@BASENAME@.h', '@BASENAME@.c'], 'depfile': '@BASENAME@.c.d'}
+  add_languages('c', native: false)
+
   subdir('examples')
   subdir('tests')
   subdir('tools/bench')

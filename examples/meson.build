@@ -1,0 +1,25 @@
+if not nvcc.found()
+  demo = executable('demo', 'demo/main.cpp', '../ptx/generated/madd2.cpp',
+    include_directories: '../ptx/generated', dependencies: ptxbind_dep)
+  examples = [demo]
+  subdir_done()
+endif
+
+from_source = [generate, '--nvcc', nvcc]
+demo = executable('demo', 'demo/main.cpp', dependencies: ptxbind_dep, sources:
+  custom_target(input: '../ptx/device/madd2.cu', command: from_source, kwargs: generated))
+magnet = executable('magnet', 'magnet/main.cpp', dependencies: ptxbind_dep, sources:
+  custom_target(input: 'magnet/magnet.cu', command: [from_source, '--arch=75,90'], kwargs: generated))
+examples = [demo, magnet]
+
+# The rest have build files of their own. Built here too, they get the project's warnings and lint.
+project_flags = ['-I' + meson.current_source_dir() / 'project/include', '-DFACTOR=10']
+executable('scale', 'project/main.cpp', cpp_args: project_flags, dependencies: ptxbind_dep, sources:
+  custom_target(input: 'project/scale.cu', command: [from_source, '--arch=75', project_flags], kwargs: generated))
+executable('from-c', 'languages/main.c', dependencies: ptxbind_dep, sources:
+  custom_target(input: 'languages/axpy.cu', command: [generate_c, '--nvcc', nvcc, '--arch=75'], kwargs: generated_c))
+mpi = dependency('mpich', required: false, include_type: 'system')
+if mpi.found()
+  static_library('squares', 'mpi/main.cpp', dependencies: [ptxbind_dep, mpi.partial_dependency(compile_args: true, includes: true)], sources:
+    custom_target(input: 'mpi/squares.cu', command: [from_source, '--arch=75'], kwargs: generated))
+endif

@@ -1,4 +1,3 @@
-add_languages('c', native: false)  # for the wrappers of --lang c
 catch2 = dependency('catch2', include_type: 'system')
 
 test_support_library = static_library('test-support', 'support/main.cpp',
@@ -17,10 +16,6 @@ test_run = {'env': test_environment, 'timeout': 1500}
 
 needs_nvcc = files('support/needs_nvcc.cpp')
 needs_shared = files('support/needs_shared.cpp')
-generate = [ptxbind_command, 'generate', '-q', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@']
-generated = {'output': ['@BASENAME@.hpp', '@BASENAME@.cpp'], 'depfile': '@BASENAME@.d'}
-generate_c = [ptxbind_command, 'generate', '-q', '--lang=c', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@']
-generated_c = {'output': ['@BASENAME@.h', '@BASENAME@.c'], 'depfile': '@BASENAME@.c.d'}
 
 # Wrappers for the reference files, in namespace `reference`.
 reference_folder = meson.project_source_root() / '../shared/reference'
@@ -48,3 +43,4 @@ subdir('ptx')
 subdir('tools')
 subdir('capi')
 subdir('adoption')
+subdir('docs')

@@ -6,6 +6,6 @@ if nvcc.found()
   endforeach
 endif
 
-test('C API', executable('capi-tests', capi_sources, 'generate_test.cpp',
+test('capi', executable('capi-tests', capi_sources, 'generate_test.cpp',
   cpp_args: '-DC_COMPILER="@0@"'.format(meson.get_compiler('c').cmd_array()[-1]),
   dependencies: [test_support, ptxbind_dep], kwargs: test_program), depends: [ptxbind_command, sim_library], kwargs: test_run)

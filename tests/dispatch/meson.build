@@ -19,8 +19,10 @@ if nvcc.found()
   endforeach
   dispatch_programs += executable('lifetimes', 'lifetimes.cpp', wrappers['stateful'], include_directories: internal_includes, dependencies: [ptxbind_dep, dl, threads], kwargs: test_program)
 
-  test('beside cudart', executable('cudart-tests', 'cudart_test.cpp', wrappers['basics'],
-    dependencies: [dispatch_dependencies, cudart, cufft], kwargs: test_program), kwargs: test_run)
+  if cufft.found()
+    test('cudart', executable('cudart-tests', 'cudart_test.cpp', wrappers['basics'],
+      dependencies: [dispatch_dependencies, cudart, cufft], kwargs: test_program), kwargs: test_run)
+  endif
 endif
 
 test('dispatch', executable('dispatch-tests', dispatch_sources, dependencies: dispatch_dependencies, kwargs: test_program),

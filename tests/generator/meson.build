@@ -1,9 +1,9 @@
-generate = [ptxbind_command, 'generate', '--quiet', '-o', '@OUTDIR@', '@INPUT@']
+generate_only = [ptxbind_command, 'generate', '--quiet', '-o', '@OUTDIR@', '@INPUT@']
 generated_files = ['@BASENAME@.hpp', '@BASENAME@.cpp']
 
 generator_test_sources = files('parts_test.cpp', 'toolkit_test.cpp', 'import_test.cpp', 'frozen/format1.cpp')
 foreach input : ['bare.ptx', 'legacy_wrapper.go']
-  generator_test_sources += custom_target(input, input: 'cases' / input, output: generated_files, command: generate)
+  generator_test_sources += custom_target(input, input: 'cases' / input, output: generated_files, command: generate_only)
 endforeach
 
 host_compiler = '-DHOST_COMPILER="@0@"'.format(cpp.cmd_array()[-1])
@@ -27,7 +27,7 @@ foreach name, case : {
   'echo': [echo[0], ['--arch=75']],
 }
   wrapper_test_sources += custom_target(name + '-wrappers', input: case[0], output: generated_files, depfile: name + '.d',
-    command: [generate, '--nvcc', nvcc, '--depfile', '@DEPFILE@', '-w', case[1]])
+    command: [generate_only, '--nvcc', nvcc, '--depfile', '@DEPFILE@', '-w', case[1]])
 endforeach
 
 test('wrappers', executable('wrapper-tests', wrapper_test_sources, cpp_args: host_compiler,

@@ -18,7 +18,7 @@ if nvcc.found()
     custom_target('scale_add-c', input: 'scale_add.cu', kwargs: generated_c, build_by_default: false,
       command: [generate_c, '--nvcc', nvcc, '--arch', '75,90']),
     nvcc_object.process('launch_peers.cu'), bench_kernels['programs'], bench_kernels['scale_add']]
-  if has_reference
+  if has_reference and cufft.found()
     bench_sources += [files('batches.cpp', 'cold_start.cpp', 'rk45.cpp'), bench_kernels['micromagnetics']]
     bench_dependencies += [reference_wrappers, cufft]
   endif

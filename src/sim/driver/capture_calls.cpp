@@ -64,6 +64,7 @@ Status cuStreamBeginCaptureToGraph(cuda::Stream stream, cuda::Graph graph, const
     origin.capture->graph = graph;
     origin.capture->owns_graph = false;
     origin.capture->dag.nodes = dag.nodes;
+    origin.capture->earlier_nodes = dag.nodes.size();
     origin.capture_tail = std::move(tail);
   });
 }

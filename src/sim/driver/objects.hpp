@@ -33,6 +33,7 @@ struct Task {
 struct Capture {
   cuda::Graph graph = nullptr;  ///< gets the nodes when the capture ends
   bool owns_graph = true;
+  std::size_t earlier_nodes = 0;  ///< that the graph had before the capture
   std::vector<cuda::GraphNode> reported_tail{};
   Dag dag{};
   const Stream* origin = nullptr;

@@ -46,7 +46,8 @@ void require_valid(const Capture& capture) {
 
 /// Whether the origin's tail follows every captured node.
 bool is_joined(const Capture& capture) {
-  std::vector<bool> is_followed(capture.dag.nodes.size());
+  std::vector<bool> is_followed(capture.earlier_nodes, true);
+  is_followed.resize(capture.dag.nodes.size());
   for (const std::size_t node : capture.origin->capture_tail) is_followed[node] = true;
   for (const Dag::Node& node : capture.dag.nodes) {
     for (const std::size_t earlier : node.after) is_followed[earlier] = true;
