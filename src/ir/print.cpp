@@ -70,7 +70,8 @@ class Printer {
  private:
   template <class... Args>
   void format(fmt::format_string<Args...> pattern, Args&&... args) {
-    fmt::format_to(std::back_inserter(text), pattern, std::forward<Args>(args)...);
+    // Not format_to: clang 14 cannot link that to a libfmt that g++ built.
+    text += fmt::format(pattern, std::forward<Args>(args)...);
   }
 
   template <class Item>
