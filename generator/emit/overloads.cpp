@@ -24,6 +24,10 @@ WrapperParameter parameter_for(const Type& type, const CppTypes& types) {
             true};
   }
   if (is_integer(type)) return {fmt::format("ptxbind::Int<{}>", type.host_name)};
+  if (type.kind == Type::Kind::builtin &&
+      (type.value_kind == Kind::floating || type.value_kind == Kind::boolean)) {
+    return {fmt::format("ptxbind::Number<{}>", types.stored(type))};
+  }
   return {type.value_kind == Kind::record ? fmt::format("const {}&", types.stored(type))
                                           : types.stored(type)};
 }

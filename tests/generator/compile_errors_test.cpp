@@ -34,6 +34,13 @@ TEST_CASE("a call that would pass wrong bytes does not compile") {
   }
 }
 
+TEST_CASE("a call that fits the overloads of two headers does not pick the wrong one") {
+  const std::string two = "void set(ptxbind::Int<int>); void set(ptxbind::Number<float>); ";
+  CHECK_THAT(ptxbind::read_file(build_path("tests/generator/calls.hpp")), mentions("ptxbind::Number<float>"));
+  succeeds(compile("calls.hpp", two + "set(1.5F);"));
+  CHECK_THAT(fails(compile("calls.hpp", two + "set(1);")), mentions("ambiguous"));
+}
+
 TEST_CASE("a pointer member takes no host pointer") {
   CHECK_THAT(fails(compile("calls.hpp", "float x; kernels::Mesh mesh{}; mesh.weights = &x;")),
              mentions("DevicePointer"));

@@ -16,6 +16,23 @@ namespace ptxbind {
 template <Integer T>
 class Int;
 
+/// A `float`, `double` or `bool` parameter of a generated wrapper. It takes what C++ converts, but for
+/// pointers. A plain `float` would silently win over another header's overload for `int`, whose Int is a
+/// class.
+template <class T>
+class Number {
+ public:
+  template <class Source>
+  requires(std::is_convertible_v<const Source&, T> &&
+           !std::is_pointer_v<std::decay_t<Source>>) constexpr Number(const Source& value)
+      : value_(static_cast<T>(value)) {}
+
+  constexpr T value() const { return value_; }
+
+ private:
+  T value_;
+};
+
 namespace detail {
 
 /// Structs, unions, vectors and 128-bit integers. A bare pointer or array is none of them.
@@ -52,6 +69,9 @@ struct Argument {
 
   template <class T>
   constexpr Argument(const Int<T>& value) : type(value.type_), reference{value.bits_} {}
+
+  template <class T>
+  constexpr Argument(const Number<T>& number) : Argument(number.value()) {}
 
   constexpr Argument(Count count) : Argument(static_cast<std::uint64_t>(count)) {}
   Argument(const Texture& texture) : Argument(texture.handle()) {}
