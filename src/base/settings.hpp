@@ -13,4 +13,9 @@ inline std::string_view setting([[maybe_unused]] const char* name) {
   return {};
 }
 
+inline bool is_turned_off(const char* name) {
+  const std::string_view value = setting(name);
+  return value == "0" || value == "off" || value == "false" || value == "no";
+}
+
 }  // namespace ptxbind

@@ -15,9 +15,7 @@ namespace {
 detail::Action with_default_queue(BatchState& batch, Batch::NativeCall f) {
   if (!f) fail("Batch::call needs a function");
   return [&batch, f = std::move(f)](cuda::Stream stream) {
-    const auto restore = [](detail::QueueState** previous) { detail::default_queue = *previous; };
-    detail::QueueState* previous = std::exchange(detail::default_queue, batch.queue());
-    const std::unique_ptr<detail::QueueState*, decltype(restore)> guard(&previous, restore);
+    const detail::Redirection redirection(batch.queue());
     f(stream);
   };
 }
@@ -43,7 +41,7 @@ Batch::~Batch() {
 }
 
 BatchState& Batch::state() const {
-  if (!state_) fail("this batch has been moved from");
+  if (!state_) fail_moved();
   return *state_;
 }
 
@@ -83,12 +81,6 @@ std::string Batch::graphviz() const {
 
 const Stream& Batch::stream() const { return state().stream(); }
 
-BatchScope::BatchScope(Batch& batch)
-    : batch_(&batch.state()), previous_(std::exchange(detail::default_queue, batch_->queue())) {}
-
-BatchScope::~BatchScope() {
-  detail::default_queue = previous_;
-  batch_->flush_quietly();
-}
+void Batch::fail_moved() { fail("this batch has been moved from"); }
 
 }  // namespace ptxbind

@@ -1,5 +1,7 @@
 #include "batch/batch_state.hpp"
 
+#include "base/fail.hpp"
+#include "base/scope_exit.hpp"
 #include "base/settings.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/ordering.hpp"
@@ -23,7 +25,7 @@ Action as_action(LoadedKernel& kernel, const Shape& shape, std::span<const std::
 
 /// Why no run of this submit may use a plan; null if they may.
 const char* reason_against_plans(const StreamState& stream) {
-  static const bool turned_off = setting("PTXBIND_OPTIMIZE") == "0";
+  static const bool turned_off = is_turned_off("PTXBIND_OPTIMIZE");
   if (turned_off) return "PTXBIND_OPTIMIZE is 0";
   if (is_tracing()) return "each kernel is being timed";
   if (driver::is_capturing(stream.native())) return "the stream is being captured";
@@ -33,17 +35,25 @@ const char* reason_against_plans(const StreamState& stream) {
 }  // namespace
 
 BatchState::BatchState(const Stream& stream, const BatchOptions& options)
-    : stream_(stream), state_(*stream_.state()), queue_{&state_, this}, workshop_(state_, options) {
+    : stream_(stream), state_(*stream_.state()), queue_(state_, this), workshop_(state_, options) {
   driver::api();
+  if (state_.is_per_thread())
+    fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
   if (!state_.is_ordered_with_legacy()) state_.context().ordering().count_detached_batch(state_, 1);
 }
 
 BatchState::~BatchState() {
-  flush_quietly();
+  flush_quietly(*this, state_.context());
   if (!state_.is_ordered_with_legacy()) state_.context().ordering().count_detached_batch(state_, -1);
   // The program may destroy the context next, and the compiler must be out of it by then.
   for (const auto& optimization : workshop_.optimizations) optimization->cancel();
   wait_for_compiler();
+}
+
+std::unique_lock<std::recursive_mutex> BatchState::lock_to_note() {
+  driver::api();  // In a forked child this throws, where the lock might hang.
+  state_.context().ordering().precede_note(state_);
+  return std::unique_lock(state_.notes_mutex());
 }
 
 Run& BatchState::open_run() {
@@ -60,9 +70,8 @@ void BatchState::after_note() {
 
 void BatchState::note(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                       std::span<const Argument> arguments) {
-  driver::api();  // In a forked child this throws, where the lock might hang.
-  const std::lock_guard lock(state_.notes_mutex());
-  if (is_submitting_ || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
+  const auto lock = lock_to_note();
+  if (state_.is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
     return note(as_action(kernel, shape, bytes, state_));
   }
   open_run().add_launch(kernel, shape, bytes, arguments);
@@ -70,24 +79,22 @@ void BatchState::note(LoadedKernel& kernel, const Shape& shape, std::span<const 
 }
 
 void BatchState::note(Action action) {
-  driver::api();
-  const std::lock_guard lock(state_.notes_mutex());
+  const auto lock = lock_to_note();
   // What a call() notes while it runs belongs at the call's place.
-  if (is_submitting_) return action(state_.native());
+  if (state_.is_submitting()) return action(state_.native());
   open_run().ending = std::move(action);
   after_note();
 }
 
 void BatchState::note_call(std::string_view key, std::span<const BufferUse> reads,
                            std::span<const BufferUse> writes, Action call) {
-  driver::api();
   for (const std::span uses : {reads, writes}) {
     for (const BufferUse& use : uses) {
       if (use.reference.owner != nullptr) use.reference.owner->use_on(state_);
     }
   }
-  const std::lock_guard lock(state_.notes_mutex());
-  if (is_submitting_ || !workshop_.captures.may_capture(key)) return note(std::move(call));
+  const auto lock = lock_to_note();
+  if (state_.is_submitting() || !workshop_.captures.may_capture(key)) return note(std::move(call));
   open_run().add_call(state_.context(), key, reads, writes, std::move(call));
   after_note();
 }
@@ -95,28 +102,23 @@ void BatchState::note_call(std::string_view key, std::span<const BufferUse> read
 void BatchState::flush() {
   driver::api();
   const std::lock_guard lock(state_.notes_mutex());
-  if (runs_in_use_ == 0 || is_submitting_) return;
-  is_submitting_ = true;
-  std::exception_ptr failure;
-  try {
+  if (runs_in_use_ == 0 || state_.is_submitting()) return;
+  state_.submit_notes([this] {
+    const ScopeExit forget([this] {
+      for (std::size_t i = 0; i < runs_in_use_; ++i) runs_[i].clear();
+      runs_in_use_ = 0;
+      notes_ = 0;
+    });
     submit_runs();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  for (std::size_t i = 0; i < runs_in_use_; ++i) runs_[i].clear();
-  runs_in_use_ = 0;
-  notes_ = 0;
-  is_submitting_ = false;
-  state_.end_notes();
-  if (failure) std::rethrow_exception(failure);
+  });
 }
 
-void BatchState::flush_quietly() noexcept {
+void flush_quietly(Recorder& batch, Context& context) noexcept {
   if (driver::is_off_limits()) return;
   try {
-    flush();
+    batch.flush();
   } catch (...) {
-    state_.context().defer(std::current_exception());
+    context.defer(std::current_exception());
   }
 }
 

@@ -24,13 +24,10 @@ class BatchState final : public Recorder {
                  Action call);
   void flush() override;
 
-  /// For destructors: a failure is reported by the context's next wait.
-  void flush_quietly() noexcept;
-
   void wait_for_compiler();
 
   const Stream& stream() const { return stream_; }
-  QueueState* queue() { return &queue_; }
+  Queue queue() const { return (*queue_).queue(); }
 
   /// Runs `read` on the workshop and the runs of the latest submit.
   template <class Read>
@@ -40,6 +37,7 @@ class BatchState final : public Recorder {
   }
 
  private:
+  std::unique_lock<std::recursive_mutex> lock_to_note();
   Run& open_run();
   void after_note();
   void submit_runs();
@@ -47,15 +45,18 @@ class BatchState final : public Recorder {
 
   Stream stream_;
   StreamState& state_;
-  QueueState queue_;
+  QueueSlot queue_;
   Workshop workshop_;
   PlanCache plans_{workshop_};
   Pattern pattern_;
   std::deque<Run> runs_;
   std::size_t runs_in_use_ = 0;
   std::size_t notes_ = 0;
-  bool is_submitting_ = false;
+
   std::vector<RunRecord> latest_;
 };
+
+/// For destructors: a failure is reported by the context's next wait.
+void flush_quietly(Recorder& batch, Context& context) noexcept;
 
 }  // namespace ptxbind::detail

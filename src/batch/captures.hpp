@@ -32,8 +32,8 @@ class Captures {
   const std::set<std::string, std::less<>>& refused() const { return refused_; }
 
  private:
-  void finish_capture(const Run& run, const Note& note, const std::function<void()>& then,
-                      cuda::Graph* graph);
+  void capture(const Run& run, const Note& note, const std::function<void()>& begin,
+               const std::function<void()>& before_end, cuda::Graph* graph);
 
   const StreamState& stream_;
   std::map<std::string, OwnedGraph, std::less<>> graphs_;  ///< by key and buffers

@@ -173,6 +173,7 @@ void Optimization::cancel() {
   const std::lock_guard lock(mutex_);
   cancelled_ = true;
   if (phase_ == Phase::queued) phase_ = Phase::over;
+  ended_.notify_all();
 }
 
 bool Optimization::is_over() {

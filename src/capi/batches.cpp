@@ -42,7 +42,7 @@ std::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t
 
 ptxbind_status ptxbind_batch_create(ptxbind_queue* stream, int flags, ptxbind_queue** batch) {
   return answer(batch, "batch", [&] {
-    const Stream chosen = stream != nullptr ? stream->stream : Stream();
+    const Stream chosen = stream != nullptr ? stream->stream : Stream::borrow(nullptr);
     return new ptxbind_queue{chosen, Batch(chosen, options_of(flags))};
   });
 }

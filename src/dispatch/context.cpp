@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/immortal.hpp"
+#include "base/scope_exit.hpp"
 #include "dispatch/context_memory.hpp"
 #include "dispatch/ordering.hpp"
 
@@ -101,8 +102,7 @@ Context& Context::of(cuda::Context handle) {
   try {
     if (record != nullptr && record->is_alive()) return *record;
     api().cuCtxPushCurrent(handle);
-    const std::unique_ptr<CUctx_st, void (*)(cuda::Context)> pop(
-        handle, [](cuda::Context popped) { api().cuCtxPopCurrent.attempt(&popped); });
+    const ScopeExit pop([popped = handle]() mutable { api().cuCtxPopCurrent.attempt(&popped); });
     record = &contexts.records.emplace_back(handle, contexts.records.size());
     return *record;
   } catch (...) {
@@ -167,9 +167,13 @@ void Context::defer(std::exception_ptr error) {
   if (!deferred_) deferred_ = std::move(error);
 }
 
-void Context::rethrow_deferred() {
+std::exception_ptr Context::take_deferred() {
   const std::lock_guard lock(deferred_mutex_);
-  if (deferred_) std::rethrow_exception(std::exchange(deferred_, nullptr));
+  return std::exchange(deferred_, nullptr);
+}
+
+void Context::rethrow_deferred() {
+  if (const std::exception_ptr error = take_deferred()) std::rethrow_exception(error);
 }
 
 void ContextScope::push(const Context& context) {

@@ -71,6 +71,7 @@ class Context {
   void clean_up(const Cleanup& cleanup) noexcept;
 
   void defer(std::exception_ptr error);
+  std::exception_ptr take_deferred();
   void rethrow_deferred();
 
  private:

@@ -14,6 +14,7 @@
 
 #include "base/immortal.hpp"
 #include "base/status.hpp"
+#include "dispatch/queue_state.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -101,7 +102,7 @@ bool launch(const std::vector<Module>& modules, QueueState& queue, const Memory&
   if (refused) return false;
   const std::size_t count = to.bytes() / word;
   try {
-    modules[std::countr_zero(word)].launch(0, linear(count).on(Queue(&queue)), Ptr<void>(to.reference()),
+    modules[std::countr_zero(word)].launch(0, linear(count).on(queue.queue()), Ptr<void>(to.reference()),
                                            count, source);
     return true;
   } catch (const Error& error) {

@@ -3,12 +3,23 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/scope_exit.hpp"
 #include "dispatch/profile.hpp"
 
 namespace ptxbind::detail {
 
 using driver::api;
 using Origin = StreamState::Origin;
+
+namespace {
+
+thread_local bool is_capturing_a_call = false;
+
+void refuse_wait_in_capture() {
+  if (is_capturing_a_call) throw Error("a call that is being captured cannot wait");
+}
+
+}  // namespace
 
 Ordering::Ordering(Context& context)
     : context_(context),
@@ -99,11 +110,40 @@ void Ordering::catch_up(StreamState& stream) {
   if (bit_uses_[std::countr_zero(stream.bit())].streams == 1) behind_legacy_ &= ~stream.bit();
 }
 
+void Ordering::flush_ordered_with(const StreamState& stream) {
+  for (const auto& other : streams_in(noting() & (&stream == legacy_.get() ? ~legacy_bit : legacy_bit))) {
+    if (other->is_ordered_with_legacy()) other->flush();
+  }
+}
+
 void Ordering::flush(StreamSet users) {
-  for (const auto& stream : streams_in(users & noting())) stream->flush();
+  refuse_wait_in_capture();
+  std::exception_ptr failure;
+  for (const auto& stream : streams_in(users & noting())) {
+    try {
+      stream->flush();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Ordering::while_nobody_waits(const std::function<void()>& capture) {
+  refuse_wait_in_capture();
+  const std::lock_guard lock(capture_mutex_);
+  is_capturing_a_call = true;
+  const ScopeExit end([] { is_capturing_a_call = false; });
+  capture();
+}
+
+std::shared_lock<std::shared_mutex> Ordering::hold_off_captures() {
+  refuse_wait_in_capture();
+  return std::shared_lock(capture_mutex_);
 }
 
 void Ordering::wait_for_submitted() {
+  const auto no_captures = hold_off_captures();
   std::unique_lock lock(mutex_);
   const std::uint64_t orphans_before = orphan_count_;
   lock.unlock();
@@ -112,11 +152,8 @@ void Ordering::wait_for_submitted() {
   if (orphan_count_ == orphans_before) orphans_ = 0;
 }
 
-/// Flushes, and gives the streams that remain to be waited for. Where one cannot be named it waits for
-/// everything.
+/// Where one of them cannot be named, it waits for everything and gives none.
 Ordering::Streams Ordering::streams_to_wait_for(StreamSet users, bool name_borrowed) {
-  users |= unbounded_;
-  flush(users);
   Streams streams = streams_in(users);
   const auto unnamed = [&](const auto& stream) {
     return stream->is_per_thread() || (!name_borrowed && stream->is_borrowed());
@@ -129,17 +166,33 @@ Ordering::Streams Ordering::streams_to_wait_for(StreamSet users, bool name_borro
   return {};
 }
 
+void Ordering::synchronize(const Streams& streams) {
+  const auto no_captures = hold_off_captures();
+  for (const auto& stream : streams) api().cuStreamSynchronize(stream->native());
+}
+
 void Ordering::wait(StreamSet users) {
-  for (const auto& stream : streams_to_wait_for(users, true)) api().cuStreamSynchronize(stream->native());
+  users |= unbounded_;
+  flush(users);
+  synchronize(streams_to_wait_for(users, true));
   after_wait(context_);
 }
 
 void Ordering::wait_to_free(StreamSet users) {
-  for (const auto& stream : streams_to_wait_for(users, false)) api().cuStreamSynchronize(stream->native());
+  users |= unbounded_;
+  try {
+    flush(users);
+  } catch (...) {
+    context_.defer(std::current_exception());  // What was submitted must still be waited for.
+  }
+  synchronize(streams_to_wait_for(users, false));
 }
 
 void Ordering::transfer(StreamSet users, const Action& transfer) {
+  users |= unbounded_;
+  flush(users);
   const Streams streams = streams_to_wait_for(users, true);
+  const auto no_captures = hold_off_captures();
   for (const auto& stream : streams) {
     if (driver::is_capturing(stream->native()))
       throw Error("a buffer cannot be read or uploaded while a stream that uses it is being captured");
@@ -156,6 +209,13 @@ void Ordering::initialize(const Action& transfer) {
   const cuda::Stream carrier = transfer_stream();
   transfer(carrier);
   api().cuStreamSynchronize(carrier);
+}
+
+void Ordering::wait_for_orphans() {
+  std::unique_lock lock(mutex_);
+  const bool has_orphans = orphans_ != 0;
+  lock.unlock();
+  if (has_orphans) wait_for_submitted();
 }
 
 void Ordering::wait_for_all() {

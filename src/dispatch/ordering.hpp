@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <vector>
 
 #include "dispatch/stream_state.hpp"
@@ -44,8 +45,18 @@ class Ordering {
   /// Before a batch is put on `stream`: puts it after any launch that forgot its `.on(batch)`.
   void catch_up(StreamState& stream);
 
-  /// Submits the batches of the streams in `users`.
+  /// Before a note on `stream`: submits the batches that the legacy stream's rule puts before it.
+  void precede_note(const StreamState& stream) {
+    const StreamSet others = noting() & ~stream.bit();
+    if (others != 0 && stream.is_ordered_with_legacy()) [[unlikely]]
+      flush_ordered_with(stream);
+  }
+
+  /// Submits the batches of the streams in `users`: all of them, even if one throws.
   void flush(StreamSet users);
+
+  /// Runs `capture` while no other thread waits through us, which would fail and spoil it.
+  void while_nobody_waits(const std::function<void()>& capture);
 
   /// Submits and waits for the streams in `users`. The context must be current.
   void wait(StreamSet users);
@@ -61,6 +72,9 @@ class Ordering {
 
   /// Waits for all work in the context, and leaves noted work as it is.
   void wait_for_submitted();
+
+  /// Waits for the work of streams that have been destroyed.
+  void wait_for_orphans();
 
   /// Submits every batch, and waits for all work in the context.
   void wait_for_all();
@@ -81,6 +95,9 @@ class Ordering {
 
   Streams streams_in(StreamSet set);
   Streams streams_to_wait_for(StreamSet users, bool name_borrowed);
+  std::shared_lock<std::shared_mutex> hold_off_captures();
+  void synchronize(const Streams& streams);
+  void flush_ordered_with(const StreamState& stream);
   void follow_batches(StreamState& stream, StreamSet related);
 
   void count(int BitUse::*counter, std::atomic<StreamSet>& set, StreamSet bit, int change);
@@ -93,6 +110,7 @@ class Ordering {
   std::atomic<StreamSet> detached_{0};
   std::atomic<StreamSet> behind_legacy_{0};
 
+  std::shared_mutex capture_mutex_;
   std::mutex mutex_;
   std::vector<Entry> entries_;
   std::array<BitUse, 64> bit_uses_{};
@@ -104,8 +122,9 @@ class Ordering {
 
 /// The queue that `queue` stands for on this thread.
 inline QueueState& resolve(Queue queue) {
-  if (queue.state() != nullptr) return *queue.state();
-  return default_queue != nullptr ? *default_queue : *Context::current().ordering().legacy().queue();
+  if (QueueState* state = queue.state() != nullptr ? live_state(queue) : Redirection::target()) return *state;
+  if (queue.state() != nullptr) fail_stale_queue();
+  return Context::current().ordering().legacy().queue_state();
 }
 
 }  // namespace ptxbind::detail

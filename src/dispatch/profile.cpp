@@ -27,7 +27,7 @@ constexpr std::size_t most_in_flight = 16384;
 // Elapsed times are floats: measured from an origin older than this they would lose nanoseconds.
 constexpr float oldest_origin_ms = 100;
 
-bool is_on(const char* name) { return !setting(name).empty() && setting(name) != "0"; }
+bool is_on(const char* name) { return !setting(name).empty() && !is_turned_off(name); }
 
 bool is_synchronous() {
   static const bool synchronous = is_on("PTXBIND_SYNC");

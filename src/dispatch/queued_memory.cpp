@@ -37,10 +37,10 @@ void refuse_capture(cuda::Stream stream) {
 
 /// Buffers' own operations default to the legacy stream of their device, whichever device is current.
 QueueState& resolve_for(Queue queue, const Allocation& allocation) {
-  if (queue.state() != nullptr) return *queue.state();
-  if (default_queue != nullptr && &default_queue->stream->context() == &allocation.context())
-    return *default_queue;
-  return *allocation.context().ordering().legacy().queue();
+  if (queue.state() != nullptr) return resolve(queue);
+  QueueState* scope = Redirection::target();
+  const bool is_in_scope = scope != nullptr && &scope->stream->context() == &allocation.context();
+  return is_in_scope ? *scope : allocation.context().ordering().legacy().queue_state();
 }
 
 /// The fewest bytes, a power of two, whose repetition is the element; else the element's size.
@@ -159,10 +159,10 @@ void Memory::fill(const void* element, std::size_t element_size, Queue queue) co
 
   // An element of any other size goes in once, and is then doubled.
   const std::size_t count = bytes_ / element_size;
-  part(0, 1, element_size).write(element, 1, element_size, Queue(&state));
+  part(0, 1, element_size).write(element, 1, element_size, state.queue());
   for (std::size_t filled = 1; filled < count; filled *= 2) {
     const std::size_t more = std::min(filled, count - filled);
-    part(filled, more, element_size).copy_from(part(0, more, element_size), element_size, Queue(&state));
+    part(filled, more, element_size).copy_from(part(0, more, element_size), element_size, state.queue());
   }
 }
 

@@ -12,7 +12,6 @@
 namespace ptxbind::detail {
 
 class LoadedKernel;
-class StreamState;
 struct Shape;
 
 /// Work other than a launch: it puts itself on the stream that it is given.
@@ -31,15 +30,5 @@ class Recorder {
  protected:
   ~Recorder() = default;
 };
-
-/// What a Queue refers to.
-class QueueState {
- public:
-  StreamState* stream = nullptr;
-  Recorder* recorder = nullptr;  ///< null if work runs at once
-};
-
-/// Where this thread's default work goes while a BatchScope is open.
-[[gnu::tls_model("initial-exec")]] extern thread_local constinit QueueState* default_queue;
 
 }  // namespace ptxbind::detail

@@ -77,7 +77,8 @@ float Event::milliseconds_since(const Event& start) const {
 
 CUevent_st* Event::native() const { return state_->event.get(); }
 
-Stream::Stream(std::shared_ptr<StreamState> state) : state_(std::move(state)), queue_(state_->queue()) {}
+Stream::Stream(std::shared_ptr<StreamState> state)
+    : state_(std::move(state)), queue_(state_->queue_state().queue()) {}
 
 Stream::Stream(Mode mode) : Stream(create_stream(mode)) {}
 

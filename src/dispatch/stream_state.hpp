@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "dispatch/context.hpp"
+#include "dispatch/queue_state.hpp"
 #include "dispatch/recorder.hpp"
 
 namespace ptxbind::detail {
@@ -32,7 +33,7 @@ class StreamState {
   Context& context() const { return context_; }
   cuda::Stream native() const { return native_; }
   StreamSet bit() const { return bit_; }
-  QueueState* queue() { return &queue_; }
+  QueueState& queue_state() const { return *queue_; }
 
   bool is_borrowed() const { return origin_ == Origin::borrowed; }
   bool is_ordered_with_legacy() const { return origin_ == Origin::legacy || origin_ == Origin::blocking; }
@@ -44,12 +45,17 @@ class StreamState {
   std::recursive_mutex& notes_mutex() { return notes_mutex_; }
 
   /// The one batch with notes. It is flushed before another begins, so work keeps the program's order.
-  /// Both need notes_mutex().
+  /// Needs notes_mutex().
   void begin_notes(Recorder& recorder) {
     if (noting_ != &recorder) [[unlikely]]
       switch_notes(recorder);
   }
-  void end_notes();
+
+  /// Runs `submit`, after which no batch has notes here, whatever it throws. Needs notes_mutex().
+  void submit_notes(const std::function<void()>& submit);
+
+  /// Whether a call() is running, so that what it notes here must run at once. Needs notes_mutex().
+  bool is_submitting() const { return is_submitting_; }
 
   /// Submits what is noted.
   void flush();
@@ -59,15 +65,19 @@ class StreamState {
 
  private:
   void switch_notes(Recorder& recorder);
+  bool lock_notes();
 
   Context& context_;
   cuda::Stream native_;
   Origin origin_;
   StreamSet bit_;
   OwnedStream owned_;
-  QueueState queue_{this};
+  QueueSlot queue_{*this, nullptr};
   std::recursive_mutex notes_mutex_;
   Recorder* noting_ = nullptr;
+  bool is_submitting_ = false;
+  StreamState* outer_submit_ = nullptr;
+  std::atomic<bool> is_stalled_{false};  ///< a call() of its submit waits for another stream's notes
   std::mutex marker_mutex_;
   OwnedEvent marker_;
 };

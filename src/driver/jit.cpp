@@ -1,7 +1,6 @@
 #include "driver/jit.hpp"
 
-#include <memory>
-
+#include "base/scope_exit.hpp"
 #include "driver/api.hpp"
 
 namespace ptxbind::driver {
@@ -16,15 +15,11 @@ struct ErrorLog {
   void* values[option_count] = {text, reinterpret_cast<void*>(sizeof text - 1)};
 };
 
-struct DestroyLinker {
-  void operator()(cuda::Linker linker) const { api().cuLinkDestroy.attempt(linker); }
-};
-
 Status link_and_load(cuda::Module* module, const std::string& ptx, ErrorLog& log) {
   cuda::Linker linker = nullptr;
   Status status = api().cuLinkCreate.attempt(ErrorLog::option_count, log.options, log.values, &linker);
   if (status != Status::success) return status;
-  const std::unique_ptr<CUlinkState_st, DestroyLinker> owner(linker);
+  const ScopeExit destroy([&] { api().cuLinkDestroy.attempt(linker); });
   status = api().cuLinkAddData.attempt(linker, cuda::jit_input_ptx, const_cast<char*>(ptx.c_str()),
                                        ptx.size() + 1, "ptxbind", 0, nullptr, nullptr);
   void* machine_code = nullptr;

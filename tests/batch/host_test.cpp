@@ -1,4 +1,5 @@
 // Batches beside the host and other libraries: whatever depends on noted work runs after it.
+#include <atomic>
 #include <thread>
 
 #include "steps.hpp"
@@ -142,7 +143,7 @@ TEST_CASE("a call runs on every submit, in its place") {
 }
 
 TEST_CASE("a call with a key is captured, and again when its buffers change") {
-  Batch batch;
+  Batch batch{Stream()};
   Buffer<int> first(1);
   Buffer<int> second(1);
   int calls = 0;
@@ -161,7 +162,7 @@ TEST_CASE("a call with a key is captured, and again when its buffers change") {
 }
 
 TEST_CASE("a captured call whose buffers change late is captured again") {
-  Batch batch;
+  Batch batch{Stream()};
   Buffer<int> value(1);
   std::array copies{Buffer<int>(1), Buffer<int>(1)};
   for (int i = 0; i < 40; ++i) {
@@ -182,7 +183,7 @@ TEST_CASE("a captured call whose buffers change late is captured again") {
 }
 
 TEST_CASE("a call that cannot be captured runs on every submit") {
-  Batch batch;
+  Batch batch{Stream()};
   Buffer<int> value(1);
   for (int i = 0; i < 6; ++i) {
     batch.call("waits", {}, {value}, [&](CUstream_st* stream) {
@@ -210,4 +211,110 @@ TEST_CASE("a call's exception reaches submit, or after a destructor the next wai
   }
   CHECK_THROWS_WITH(stream.synchronize(), "mine");
   CHECK(value.to_host()[0] == 1);
+}
+
+TEST_CASE("scopes of different batches keep the program's order") {
+  Batch first(any_stream());
+  Buffer<int> value(1);
+  for (int i = 0; i < 3; ++i) {
+    const BatchScope outer(first);
+    kernels::add_one(linear(1), value, 1);
+    {
+      Batch second{Stream(Stream::Mode::non_blocking)};
+      const BatchScope inner(second);
+      kernels::double_all(linear(1), value, 1);
+    }
+    kernels::add_one(linear(1), value, 1);
+  }
+  Batch third{Stream()};
+  const BatchScope later(third);
+  kernels::double_all(linear(1), value, 1);
+  CHECK(value.to_host()[0] == 42);
+}
+
+TEST_CASE("a batch on the legacy stream is ordered with blocking streams and their batches") {
+  const Stream stream;
+  Batch legacy;
+  Batch other(stream);
+  Buffer<int> value(1);
+  kernels::add_one(linear(1).on(legacy), value, 1);
+  kernels::double_all(linear(1).on(other), value, 1);
+  kernels::add_one(linear(1).on(legacy), value, 1);
+  kernels::double_all(linear(1).on(stream), value, 1);
+  other.submit();
+  CHECK(value.to_host()[0] == 6);
+}
+
+TEST_CASE("a queue that is gone is an error, and a scope may outlive its batch") {
+  Buffer<int> value(1);
+  const Launch stale = linear(1).on(Stream());
+  CHECK_THROWS_WITH(kernels::add_one(stale, value, 1), mentions("has been destroyed"));
+  auto batch = std::make_unique<Batch>();
+  auto scope = std::make_unique<BatchScope>(*batch);
+  scope = std::make_unique<BatchScope>(*batch);
+  const Batch moved_to = std::move(*batch);
+  CHECK_THROWS_WITH(linear(1).on(*batch), mentions("moved from"));
+  *batch = Batch();
+  scope = std::make_unique<BatchScope>(*batch);
+  batch.reset();
+  kernels::add_one(linear(1), value, 1);
+  scope.reset();
+  CHECK(value.to_host()[0] == 1);
+  CHECK_THROWS_WITH(Batch(Stream::borrow(reinterpret_cast<CUstream_st*>(2))),
+                    mentions("cudaStreamPerThread"));
+}
+
+TEST_CASE("what a call notes in another batch of its stream runs at the call's place") {
+  const Stream stream;
+  Batch outer(stream);
+  Batch inner(stream);
+  Buffer<int> value(1);
+  outer.call([&](CUstream_st* /*stream*/) { kernels::add_one(linear(1).on(inner), value, 1); });
+  kernels::double_all(linear(1).on(outer), value, 1);
+  CHECK(value.to_host()[0] == 2);
+}
+
+TEST_CASE("a call with a key that frees a buffer is not captured") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  for (int i = 1; i <= 4; ++i) {
+    batch.call("frees", {}, {value}, [&](CUstream_st* /*stream*/) { value.copy_from(Buffer<int>{7}); });
+    batch.submit();
+    CHECK(value.to_host()[0] == 7);
+  }
+  CHECK_THAT(batch.explain(), mentions("call frees could not be captured"));
+}
+
+TEST_CASE("one batch's failure does not free a buffer under another") {
+  Batch failing{Stream()};
+  Batch sound{Stream()};
+  Buffer<int> out(1);
+  failing.call([](CUstream_st* /*stream*/) { throw std::runtime_error("mine"); });
+  out.copy_from(Buffer<int>{7}, sound);
+  CHECK_THROWS_WITH(synchronize(), "mine");
+  CHECK(out.to_host()[0] == 7);
+}
+
+TEST_CASE("threads whose calls wait, free and are captured do not disturb each other") {
+  std::atomic<int> right{0};
+  const auto work = [&](bool with_key) {
+    Batch batch{Stream(Stream::Mode::non_blocking)};
+    Buffer<int> value(1);
+    address_of(value);
+    for (int i = 0; i < 100; ++i) {
+      const auto call = [&](CUstream_st* /*stream*/) {
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+        if (!with_key) address_of(*std::make_unique<Buffer<int>>(1));
+        kernels::add_one(linear(1), value, 1);
+      };
+      with_key ? batch.call(std::to_string(i / 3), {}, {value}, call) : batch.call(call);
+      batch.submit();
+      right += value.to_host()[0] == i + 1 ? 1 : 0;
+    }
+  };
+  const bool with_key = GENERATE(false, true);
+  std::thread other(work, with_key);
+  work(false);
+  other.join();
+  CHECK(right == 200);
 }

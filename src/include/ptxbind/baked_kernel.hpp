@@ -24,6 +24,10 @@ class PTXBIND_API BakedKernel {
   /// Compiles it for the current device.
   BakedKernel(const Kernel& kernel, std::initializer_list<Value> values);
 
+  // With no move, none is ever left empty.
+  BakedKernel(const BakedKernel&) = default;
+  BakedKernel& operator=(const BakedKernel&) = default;
+
   /// Why every call runs the original; empty if baking was safe.
   std::string refusal() const;
 

@@ -17,7 +17,8 @@ namespace ptxbind {
 
 namespace detail {
 class BatchState;
-}
+class Redirection;
+}  // namespace detail
 
 /// Each rewrite can be turned off. None changes a result.
 struct BatchOptions {
@@ -59,7 +60,8 @@ class PTXBIND_API Batch {
  public:
   using NativeCall = std::function<void(CUstream_st*)>;
 
-  explicit Batch(const Stream& stream = Stream(), const BatchOptions& options = {});
+  /// By default on the legacy default stream, where a call with a key cannot be captured.
+  explicit Batch(const Stream& stream = Stream::borrow(nullptr), const BatchOptions& options = {});
   Batch(Batch&& other) noexcept;
   Batch& operator=(Batch&& other) noexcept;
   ~Batch();
@@ -91,10 +93,13 @@ class PTXBIND_API Batch {
   std::string graphviz() const;
 
   const Stream& stream() const;
-  operator Queue() const { return queue_; }
+  operator Queue() const {
+    if (queue_.state() == nullptr) fail_moved();
+    return queue_;
+  }
 
  private:
-  friend class BatchScope;
+  [[noreturn]] static void fail_moved();
   detail::BatchState& state() const;
 
   std::unique_ptr<detail::BatchState> state_;
@@ -110,8 +115,7 @@ class PTXBIND_API BatchScope {
   ~BatchScope();
 
  private:
-  detail::BatchState* batch_;
-  detail::QueueState* previous_;
+  std::unique_ptr<detail::Redirection> redirection_;
 };
 
 }  // namespace ptxbind

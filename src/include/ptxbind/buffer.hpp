@@ -44,6 +44,10 @@ class PendingRead {
   PendingRead(std::shared_ptr<detail::ReadState> state, std::size_t size)
       : state_(std::move(state)), size_(size) {}
 
+  // With no move, none is ever left empty.
+  PendingRead(const PendingRead&) = default;
+  PendingRead& operator=(const PendingRead&) = default;
+
   /// The values as they were at that place. Submits the batch if need be, and waits.
   std::vector<T> get() const {
     return detail::filled_vector<T>(size_, [&](void* to) { detail::collect(state_.get(), to); });

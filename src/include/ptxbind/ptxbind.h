@@ -141,7 +141,7 @@ enum {
 /// Queues work on the native stream. Anything but 0 makes the submit fail.
 typedef int (*ptxbind_callback)(void* native_stream, void* user);
 
-/// A queue that notes its work, and runs it on `stream` when submitted. With a null stream it makes its own.
+/// A queue that notes its work, and runs it on `stream` when submitted. Null is the legacy default stream.
 PTXBIND_CHECKED ptxbind_batch_create(ptxbind_queue* stream, int flags, ptxbind_queue** batch);
 PTXBIND_CHECKED ptxbind_batch_submit(ptxbind_queue* batch);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <ptxbind/export.hpp>
 
 namespace ptxbind {
@@ -8,17 +10,20 @@ namespace detail {
 class QueueState;
 }
 
-/// Where work goes: a Stream or a Batch. Refers to it and does not keep it alive.
+/// Where work goes: a Stream or a Batch. It does not keep that alive, and using it afterwards throws.
 /// Empty, it means the legacy default stream, or the batch of an open BatchScope.
 class Queue {
  public:
   constexpr Queue() = default;
-  constexpr explicit Queue(detail::QueueState* state) : state_(state) {}
+  constexpr Queue(detail::QueueState* state, std::uint64_t generation)
+      : state_(state), generation_(generation) {}
 
   constexpr detail::QueueState* state() const { return state_; }
+  constexpr std::uint64_t generation() const { return generation_; }
 
  private:
   detail::QueueState* state_ = nullptr;
+  std::uint64_t generation_ = 0;
 };
 
 }  // namespace ptxbind

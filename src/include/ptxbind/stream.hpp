@@ -24,6 +24,10 @@ class PTXBIND_API Event {
 
   explicit Event(Timing timing = Timing::on);
 
+  // With no move, none is ever left empty.
+  Event(const Event&) = default;
+  Event& operator=(const Event&) = default;
+
   /// Marks the end of the work queued so far, noted work included.
   void record(Queue queue = {});
   void synchronize() const;
@@ -49,6 +53,10 @@ class PTXBIND_API Stream {
 
   /// A new stream on the current device.
   explicit Stream(Mode mode = Mode::blocking);
+
+  // With no move, none is ever left empty.
+  Stream(const Stream&) = default;
+  Stream& operator=(const Stream&) = default;
 
   /// A `CUstream` or `cudaStream_t` that another library owns and keeps until this object is gone.
   /// Null is the legacy default stream.

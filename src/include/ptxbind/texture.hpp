@@ -28,6 +28,10 @@ class PTXBIND_API Texture {
   explicit Texture(const detail::Elements<T>& elements, const TextureOptions& options = {})
       : Texture(elements.memory(), detail::value_type_of<T>(), options) {}
 
+  // With no move, none is ever left empty.
+  Texture(const Texture&) = default;
+  Texture& operator=(const Texture&) = default;
+
   std::uint64_t handle() const;
 
  private:
