@@ -121,8 +121,9 @@ namespace kernels::inline madd2_kernels::inline v5a425692 {
 constinit ptxbind::Module madd2_module{std::string_view(::ptxbind_table, sizeof ::ptxbind_table - 1)};
 static const ptxbind::detail::Registration ptxbind_registration(madd2_module);
 
-void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> x, float a,
-    ptxbind::Ptr<const float> y, float b, ptxbind::Int<unsigned long> n) {
+void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> x,
+    ptxbind::Number<float> a, ptxbind::Ptr<const float> y, ptxbind::Number<float> b,
+    ptxbind::Int<unsigned long> n) {
   ::kernels::madd2_kernels::v5a425692::madd2_module.launch(0, launch, dst, x, a, y, b, n);
 }
 
@@ -131,4 +132,4 @@ void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<
 PTXBIND_END_GENERATED
 // NOLINTEND
 
-// ptxbind stamp {"header":"cbdda34f3dd14de8","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"a19e6b4ead6fcafe"},"settings":"37de2cc88b96a885","source":"26ffe1d5f09f58ea"}
+// ptxbind stamp {"header":"0387be22b4aff8e6","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"a19e6b4ead6fcafe"},"settings":"37de2cc88b96a885","source":"50227233ddeea924"}

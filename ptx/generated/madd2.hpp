@@ -13,8 +13,9 @@ namespace kernels::inline madd2_kernels::inline v5a425692 {
 
 extern ptxbind::Module madd2_module;
 
-void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> x, float a,
-    ptxbind::Ptr<const float> y, float b, ptxbind::Int<unsigned long> n);
+void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> x,
+    ptxbind::Number<float> a, ptxbind::Ptr<const float> y, ptxbind::Number<float> b,
+    ptxbind::Int<unsigned long> n);
 
 }
 

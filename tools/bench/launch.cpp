@@ -19,7 +19,7 @@ thread_local std::size_t allocations = 0;
 }
 
 // Counts the library's allocations; the driver's own go through malloc.
-void* operator new(std::size_t size) {
+[[gnu::noinline]] void* operator new(std::size_t size) {
   ++allocations;
   if (void* memory = std::malloc(size)) return memory;
   throw std::bad_alloc();
