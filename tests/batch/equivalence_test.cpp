@@ -41,6 +41,7 @@ class Machine {
       batch->wait_for_compiler();
       explanations += batch->explain();
     }
+    stream.synchronize();  // First and alone, so that the simulator runs nothing that it does not wait for.
     return collect();
   }
 
@@ -172,7 +173,7 @@ BatchOptions random_options(std::mt19937& random) {
 
 TEST_CASE("random programs give the same bits in a batch") {
   constexpr int sequences_for_each_module = 100;
-  const int sequences = setting_or("PTXBIND_TEST_SEQUENCES", 300);
+  const int sequences = setting_or("PTXBIND_TEST_SEQUENCES", 1500);
   const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
   std::map<std::string, int> seen{{"  fused\n", 0},          {"  merged\n", 0}, {"  baked", 0},
                                   {"  dependent launch", 0}, {" fell back", 0}, {" keeps its place", 0}};

@@ -87,7 +87,7 @@ TEST_CASE("a forgotten .on(batch) costs only time") {
     batch.submit();
     expected = (expected + 1) * 2 + 1;
   }
-  CHECK(value.to_host()[0] == expected);
+  CHECK(value.read(batch).get()[0] == expected);
 }
 
 TEST_CASE("a scope sends default work to the batch") {

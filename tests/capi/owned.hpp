@@ -47,7 +47,7 @@ inline OwnedQueue new_stream() {
 
 inline OwnedQueue new_batch(int flags = 0) {
   ptxbind_queue* batch = nullptr;
-  ok(ptxbind_batch_create(nullptr, flags, &batch));
+  ok(ptxbind_batch_create(new_stream().get(), flags, &batch));
   return {batch, ptxbind_queue_destroy};
 }
 
