@@ -52,5 +52,5 @@ foreach name, libraries : packages
   import('pkgconfig').generate(name: name, description: 'Ships and launches CUDA kernels from plain C++',
     libraries: libraries,
     libraries_private: static_link_arguments,
-    variables: {'bindir': '${prefix}' / get_option('bindir'), 'generator': '${bindir}/ptxbind'})
+    variables: {'generator': '${bindir}/ptxbind'})
 endforeach

@@ -72,7 +72,8 @@ void convert(const ptxbind_argument& from, std::size_t index, Argument& argument
 
 }  // namespace
 
-ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue) {
+// The functions that every launch runs are marked hot, which puts them on the same pages.
+[[gnu::hot]] ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue) {
   return covering(PTXBIND_LINEAR, n, 1, 1, queue);
 }
 
@@ -89,8 +90,10 @@ ptxbind_launch ptxbind_grid(int64_t grid_x, int64_t grid_y, int64_t grid_z, int6
   return {queue, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, {1, 1, 1}, 0, PTXBIND_GRID, false};
 }
 
-ptxbind_status ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,
-                                     const ptxbind_argument* arguments, size_t count) {
+[[gnu::hot, gnu::flatten]] ptxbind_status ptxbind_module_launch(ptxbind_module* module, size_t kernel,
+                                                                const ptxbind_launch* launch,
+                                                                const ptxbind_argument* arguments,
+                                                                size_t count) {
   return guarded([&] {
     alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
     std::vector<Argument> heap;

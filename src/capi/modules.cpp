@@ -25,7 +25,7 @@ std::size_t bytes_of(std::size_t element_size, std::size_t count) {
 
 }  // namespace
 
-const Module& capi::module_of(ptxbind_module* module) {
+[[gnu::hot]] const Module& capi::module_of(ptxbind_module* module) {
   const std::atomic_ref shared(given(module, "module")->state);
   void* state = shared.load(std::memory_order_acquire);
   if (state == nullptr) [[unlikely]] {

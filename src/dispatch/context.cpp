@@ -137,6 +137,7 @@ Context::Context(cuda::Context handle, std::size_t serial) : handle_(handle), se
     }
   }
   ordering_ = std::make_unique<Ordering>(*this);
+  legacy_queue_ = &ordering_->legacy().queue_state();
   memory_ = std::make_unique<ContextMemory>(*this);
 }
 

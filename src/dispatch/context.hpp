@@ -17,6 +17,7 @@ namespace ptxbind::detail {
 
 class Ordering;
 class ContextMemory;
+class QueueState;
 
 struct DeviceLimits {
   int ordinal = 0;
@@ -50,6 +51,7 @@ class Context {
   std::size_t serial() const { return serial_; }
   const DeviceLimits& device() const { return device_; }
   Ordering& ordering() const { return *ordering_; }
+  QueueState& legacy_queue() const { return *legacy_queue_; }
   ContextMemory& memory() const { return *memory_; }
 
   bool is_current() const {
@@ -84,6 +86,7 @@ class Context {
   unsigned long long id_ = 0;
   cuda::Address witness_ = 0;  ///< before CUDA 12, an allocation whose unique id stands in for the context's
   std::unique_ptr<Ordering> ordering_;
+  QueueState* legacy_queue_ = nullptr;
   DeviceLimits device_;
   std::unique_ptr<ContextMemory> memory_;
   std::mutex deferred_mutex_;

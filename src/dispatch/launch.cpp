@@ -53,8 +53,8 @@ void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, con
 
 }  // namespace
 
-void Module::launch_arguments(std::size_t index, const Launch& launch,
-                              std::span<const Argument> arguments) const {
+[[gnu::hot]] void Module::launch_arguments(std::size_t index, const Launch& launch,
+                                           std::span<const Argument> arguments) const {
   const ModuleHandle* handle = handle_.load(std::memory_order_acquire);
   ModuleState& module = handle != nullptr ? *handle->state : *state();
   KernelState& kernel = module.kernel(index);

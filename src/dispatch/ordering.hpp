@@ -124,7 +124,7 @@ class Ordering {
 inline QueueState& resolve(Queue queue) {
   if (QueueState* state = queue.state() != nullptr ? live_state(queue) : Redirection::target()) return *state;
   if (queue.state() != nullptr) fail_stale_queue();
-  return Context::current().ordering().legacy().queue_state();
+  return Context::current().legacy_queue();
 }
 
 }  // namespace ptxbind::detail

@@ -40,7 +40,7 @@ QueueState& resolve_for(Queue queue, const Allocation& allocation) {
   if (queue.state() != nullptr) return resolve(queue);
   QueueState* scope = Redirection::target();
   const bool is_in_scope = scope != nullptr && &scope->stream->context() == &allocation.context();
-  return is_in_scope ? *scope : allocation.context().ordering().legacy().queue_state();
+  return is_in_scope ? *scope : allocation.context().legacy_queue();
 }
 
 /// The fewest bytes, a power of two, whose repetition is the element; else the element's size.

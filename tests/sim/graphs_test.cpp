@@ -1,4 +1,5 @@
 // Graphs and stream capture, on the simulator and on a GPU.
+#include <functional>
 #include <set>
 
 #include "sample_kernels.hpp"
