@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "batch/rewritable.hpp"
 #include "dispatch/allocation.hpp"
+#include "dispatch/module_state.hpp"
 #include "dispatch/ordering.hpp"
 #include "ir/bake.hpp"
 #include "ir/print.hpp"

@@ -152,7 +152,6 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
   }
   ++workshop_.counts.plain_runs;
   workshop_.counts.launches_run += notes;
-
   return {notes, nullptr, why_plain};
 }
 

@@ -8,7 +8,7 @@
 
 #include "batch/pattern.hpp"
 #include "batch/steadiness.hpp"
-#include "dispatch/module_state.hpp"
+#include "dispatch/parsed_images.hpp"
 #include "ir/bake.hpp"
 #include "ir/effects.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "dispatch/module_state.hpp"
+#include "dispatch/parsed_images.hpp"
 #include "ir/effects.hpp"
 
 namespace ptxbind::detail {

@@ -58,13 +58,13 @@ LoadedKernel::LoadedKernel(ModuleState& module, const Signature& signature, std:
                          std::max(get(cuda::function_cluster_height), 1),
                          std::max(get(cuda::function_cluster_depth), 1)};
   }
-  if (module.ptx_mentions_required_blocks(image)) {
+  if (module.parsed().mentions_required_blocks(image)) {
     if (const auto parsed = ptx()) required_block_ = required_block_of(parsed->index.kernel(symbol()));
   }
   if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
 }
 
-std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return module_.ptx(image_); }
+std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return module_.parsed().ptx(image_); }
 
 bool LoadedKernel::runs_machine_code() const {
   return module_.table().images[image_].format == image::Format::cubin;

@@ -30,20 +30,6 @@ std::optional<image::Target> target_or_none(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(image::parse_target(text));
 }
 
-/// The names that share the longest beginning with a misspelt one.
-std::string nearest_names(const image::Table& table, std::string_view name) {
-  constexpr std::size_t most_shown = 8;
-  std::vector<std::string_view> names;
-  for (const image::Kernel& kernel : table.kernels) names.push_back(kernel.name);
-  std::ranges::stable_sort(names, std::greater{}, [&](std::string_view known) {
-    return std::ranges::mismatch(known, name).in1 - known.begin();
-  });
-  std::string list;
-  for (std::size_t i = 0; i < std::min(names.size(), most_shown); ++i)
-    list += fmt::format("{}{}", i == 0 ? "" : ", ", names[i]);
-  return names.size() > most_shown ? fmt::format("{} and {} more", list, names.size() - most_shown) : list;
-}
-
 void transfer_variable(ModuleState& module, std::string_view name, std::size_t bytes,
                        const std::function<void(cuda::Address, cuda::Stream)>& transfer) {
   const image::Table& table = module.table();
@@ -114,18 +100,9 @@ std::vector<Kernel> Module::kernels() const {
   return kernels;
 }
 
-bool Module::contains(std::string_view name) const { return !state()->kernels_named(name).empty(); }
+bool Module::contains(std::string_view name) const { return !state()->names().find_all(name).empty(); }
 
-Kernel Module::kernel(std::string_view name) const {
-  const image::Table& table = state()->table();
-  const std::vector<std::size_t> found = state()->kernels_named(name);
-  if (found.size() == 1) return {*this, found.front()};
-  if (found.empty())
-    fail("module {} has no kernel {}. It has: {}", table.name, name, nearest_names(table, name));
-  std::string overloads;
-  for (const std::size_t index : found) overloads += "\n  " + image::signature_of(table.kernels[index]);
-  fail("{} is overloaded in module {}. Name one of:{}", name, table.name, overloads);
-}
+Kernel Module::kernel(std::string_view name) const { return {*this, state()->names().find(name)}; }
 
 void Module::write_variable(std::string_view name, const void* from, std::size_t bytes) const {
   transfer_variable(*state(), name, bytes, [&](cuda::Address to, cuda::Stream stream) {

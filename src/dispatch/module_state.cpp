@@ -8,7 +8,6 @@
 #include "base/settings.hpp"
 #include "dispatch/ordering.hpp"
 #include "ir/extract.hpp"
-#include "ir/parse.hpp"
 #include "ir/print.hpp"
 
 namespace ptxbind::detail {
@@ -44,12 +43,6 @@ std::optional<image::Target> target_for_all() {
   return all.target;
 }
 
-std::string without_blanks(std::string_view name) {
-  std::string compact(name);
-  std::erase(compact, ' ');
-  return compact;
-}
-
 std::string indented(std::string text) {
   for (auto at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1))
     text.insert(at + 1, "    ");
@@ -58,8 +51,7 @@ std::string indented(std::string text) {
 
 }  // namespace
 
-ModuleState::ModuleState(image::Table table, Targeting targeting)
-    : table_(std::move(table)), ptx_(table_.images.size()) {
+ModuleState::ModuleState(image::Table table, Targeting targeting) : table_(std::move(table)) {
   if (targeting == Targeting::own) own_target_ = table_.images.front().target;
   for (const image::Kernel& kernel : table_.kernels)
     kernels_.push_back(std::make_unique<KernelState>(kernel));
@@ -80,22 +72,6 @@ ModuleState::~ModuleState() {
     if (!instance.kernels.empty())
       instance.context.clean_up([&] { instance.context.ordering().wait_to_free(all_streams); });
   }
-}
-
-std::vector<std::size_t> ModuleState::kernels_named(std::string_view name) {
-  std::call_once(names_built_, [this] {
-    for (std::size_t i = 0; i < table_.kernels.size(); ++i) {
-      const image::Kernel& kernel = table_.kernels[i];
-      std::set<std::string> names(kernel.symbols.begin(), kernel.symbols.end());
-      names.insert({without_blanks(kernel.name), without_blanks(image::signature_of(kernel))});
-      names.erase("");
-      for (const std::string& known : names) names_.emplace(known, i);
-    }
-  });
-  std::vector<std::size_t> found;
-  for (auto [entry, end] = names_.equal_range(without_blanks(name)); entry != end; ++entry)
-    found.push_back(entry->second);
-  return found;
 }
 
 image::Machine ModuleState::machine_of(const Context& context, std::optional<image::Target> forced) const {
@@ -142,7 +118,7 @@ cuda::Module ModuleState::try_piece(Instance& instance, const std::string& symbo
       whole_bytes < smallest_split_module || instance.pieces.size() >= piece_limit) {
     return nullptr;
   }
-  const auto parsed = ptx(instance.image);
+  const auto parsed = parsed_.ptx(instance.image);
   if (!parsed) return nullptr;
   const auto piece = ir::extract(parsed->index, symbol);
   if (!piece) return nullptr;
@@ -226,42 +202,10 @@ void ModuleState::fail_absent(const image::Kernel& kernel, std::size_t image) co
        to_string(table_.images[image]), present);
 }
 
-const image::Image* ModuleState::ptx_image_for(std::size_t image) const {
-  const image::Image& wanted = table_.images[image];
-  if (wanted.format == image::Format::ptx) return &wanted;
-  const auto found = std::ranges::find_if(table_.images, [&](const image::Image& other) {
-    return other.format == image::Format::ptx && other.target == wanted.target;
-  });
-  return found != table_.images.end() ? &*found : nullptr;
-}
-
-std::shared_ptr<const ParsedPtx> ModuleState::ptx(std::size_t image) {
-  const std::lock_guard lock(ptx_mutex_);
-  auto& parsed = ptx_[image].parsed;
-  if (parsed) return *parsed;
-  try {
-    const image::Image* source = ptx_image_for(image);
-    parsed =
-        source != nullptr ? std::make_shared<ParsedPtx>(ir::parse(image::code_of(table_, *source))) : nullptr;
-  } catch (const Error&) {
-    parsed = nullptr;  // The driver is the judge of PTX; we only lose what analysis would have gained.
-  }
-  return *parsed;
-}
-
-bool ModuleState::ptx_mentions_required_blocks(std::size_t image) {
-  const std::lock_guard lock(ptx_mutex_);
-  auto& answer = ptx_[image].mentions_required_blocks;
-  const image::Image* source = ptx_image_for(image);
-  if (!answer)
-    answer = source != nullptr && table_.bodies[source->body].find(".reqntid") != std::string::npos;
-  return *answer;
-}
-
 void ModuleState::check_retargeting(std::optional<image::Target> forced) {
   for (const Instance& loaded : instances_) {
     if (!loaded.whole || !loaded.context.is_alive()) continue;
-    const auto parsed = ptx(loaded.image);
+    const auto parsed = parsed_.ptx(loaded.image);
     if (table_.variables.empty() && (!parsed || !ir::has_state(parsed->module))) continue;
     for (const image::Verdict& verdict : image::rank(table_.images, machine_of(loaded.context, forced))) {
       if (!verdict.rejection.empty() || verdict.image == loaded.image) break;

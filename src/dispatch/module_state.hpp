@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -11,19 +10,13 @@
 #include <optional>
 
 #include "dispatch/argument_blocks.hpp"
+#include "dispatch/kernel_names.hpp"
 #include "dispatch/loaded_kernel.hpp"
+#include "dispatch/parsed_images.hpp"
 #include "driver/jit.hpp"
 #include "image/choice.hpp"
-#include "ir/index.hpp"
 
 namespace ptxbind::detail {
-
-struct ParsedPtx {
-  explicit ParsedPtx(ir::Module parsed) : module(std::move(parsed)), index(module) {}
-
-  ir::Module module;
-  ir::Index index;
-};
 
 struct KernelState {
   explicit KernelState(const image::Kernel& kernel)
@@ -46,10 +39,9 @@ class ModuleState {
   ~ModuleState();
 
   const image::Table& table() const { return table_; }
+  KernelNames& names() { return names_; }
+  ParsedImages& parsed() { return parsed_; }
   KernelState& kernel(std::size_t index) { return *kernels_.at(index); }
-
-  /// The kernels that go by a name in the source, a signature or a name in the PTX.
-  std::vector<std::size_t> kernels_named(std::string_view name);
 
   LoadedKernel& load_kernel(KernelState& kernel, Context& context) {
     LoadedKernel* recent =
@@ -64,10 +56,6 @@ class ModuleState {
   };
 
   Whole load_whole(Context& context, driver::Compiler compiler = driver::Compiler::loader);
-
-  /// The PTX of an image, or for machine code the PTX of the same target. Null if there is none that parses.
-  std::shared_ptr<const ParsedPtx> ptx(std::size_t image);
-  bool ptx_mentions_required_blocks(std::size_t image);
 
   /// Forces a target for one module, or with none given for all. Throws, changing nothing, if variables would
   /// be lost.
@@ -88,16 +76,10 @@ class ModuleState {
     std::map<const KernelState*, LoadedKernel> kernels;
   };
 
-  struct ImagePtx {
-    std::optional<std::shared_ptr<const ParsedPtx>> parsed;
-    std::optional<bool> mentions_required_blocks;
-  };
-
   LoadedKernel& load_kernel_slowly(KernelState& kernel, Context& context);
   Instance& instance(Context& context, std::size_t image);
   bool try_whole(Instance& instance, driver::Compiler compiler);
   cuda::Module try_piece(Instance& instance, const std::string& symbol);
-  const image::Image* ptx_image_for(std::size_t image) const;
   image::Machine machine_of(const Context& context, std::optional<image::Target> forced) const;
   void check_retargeting(std::optional<image::Target> forced);
 
@@ -109,16 +91,12 @@ class ModuleState {
 
   const image::Table table_;
   std::vector<std::unique_ptr<KernelState>> kernels_;
+  KernelNames names_{table_};
+  ParsedImages parsed_{table_};
 
   std::mutex mutex_;
   std::optional<image::Target> own_target_;
   std::list<Instance> instances_;
-
-  std::mutex ptx_mutex_;
-  std::vector<ImagePtx> ptx_;
-
-  std::once_flag names_built_;
-  std::multimap<std::string, std::size_t, std::less<>> names_;
 };
 
 /// What a Module points to once it has been used.

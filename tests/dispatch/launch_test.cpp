@@ -96,6 +96,23 @@ TEST_CASE("a large parameter arrives whole") {
   CHECK(sum.to_host()[0] == 500500);
 }
 
+TEST_CASE("parameters may fill 32,764 bytes") {
+  const Kernel kernel = Module::from_ptx(R"(.version 8.1 .target sm_70 .address_size 64
+    .visible .entry last(.param .u64 out, .param .align 4 .b8 values[32756]) {
+      .reg .b32 %v; .reg .b64 %p;
+      ld.param.u64 %p, [out]; ld.param.u32 %v, [values+32752]; st.u32 [%p], %v; ret; })")
+                            .kernel("last");
+  std::array<int, 8189> values{};
+  Buffer<int> out(1);
+  Batch batch;
+  for (int i = 0; i < 8; ++i) {
+    values.back() = i;
+    kernel(Launch{}.on(batch), out, values);
+    CHECK(out.to_host()[0] == i);
+    batch.wait_for_compiler();
+  }
+}
+
 TEST_CASE("a cooperative grid synchronises") {
   NEEDS_GPU();
   const int blocks = kernels::basics_module.kernel("shift_across_grid").resident_blocks(32);

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "bench.hpp"
 #include "driver/api.hpp"
+#include "image/table_format.hpp"
 
 namespace ptxbind::bench {
 namespace {
@@ -54,6 +55,32 @@ double preload_all(const Texts& texts) {
   return seconds_of([&] { preload(modules); }) * 1e3;
 }
 
+/// A table that holds only the text's machine code for this device.
+std::string table_of_machine_code(std::string text) {
+  cuda::Linker linker = nullptr;
+  void* code = nullptr;
+  std::size_t bytes = 0;
+  driver::api().cuLinkCreate(0, nullptr, nullptr, &linker);
+  driver::api().cuLinkAddData(linker, cuda::jit_input_ptx, text.data(), text.size() + 1, "", 0, nullptr,
+                              nullptr);
+  driver::api().cuLinkComplete(linker, &code, &bytes);
+  image::Table table = image::table_from_ptx("machine code", text);
+  const ir::Version version = table.images.front().version;
+  table.images.clear();
+  table.bodies.clear();
+  image::add_cubin(table, {Device::current().capability()}, version, {static_cast<const char*>(code), bytes});
+  driver::api().cuLinkDestroy(linker);
+  return image::write_table(table);
+}
+
+double preload_tables(const Texts& tables) {
+  return 1e3 * seconds_of([&] {
+           std::vector<Module> modules;
+           for (const std::string& table : tables) modules.emplace_back(table);
+           preload(modules);
+         });
+}
+
 /// Until the first `count` kernels have run.
 double launch_first(std::size_t count) {
   Buffer<double> values(1);
@@ -75,6 +102,10 @@ void run() {
           {{"cuModuleLoadData", [&] { return load_in_turn(texts); }},
            {"preload", [&] { return preload_all(texts); }}},
           7, "ms");
+  Texts tables;
+  for (const std::string& text : texts) tables.push_back(table_of_machine_code(text));
+  compare("64 modules, cubins, unloading included", {{"preload", [&] { return preload_tables(tables); }}}, 7,
+          "ms");
   compare("module of 88 kernels, empty cache",
           {{"cuModuleLoadData", [] { return load_in_turn({made_new(embedded_ptx("elembinop"))}); }},
            {"first launch", [] { return launch_first(1); }},
