@@ -15,10 +15,15 @@ __global__ void axpy(float a, const float* x, float* y, int n) {
   if (i < n) y[i] += a * x[i];
 }
 
-__global__ void echo(double* out, signed char small, unsigned long long big, double real, bool flag, Mode mode, Table table,
-                     const float* optional) {
-  const double values[] = {1.0 * small, 1.0 * (big >> 60), real, 1.0 * flag, 1.0 * static_cast<int>(mode),
-                           table.weights[table.tag] + table.range.y, optional == nullptr ? -1 : *optional};
+__global__ void echo(double* out, signed char small, unsigned long long big, double real, bool flag,
+                     Mode mode, Table table, const float* optional) {
+  const double values[] = {1.0 * small,
+                           1.0 * (big >> 60),
+                           real,
+                           1.0 * flag,
+                           1.0 * static_cast<int>(mode),
+                           table.weights[table.tag] + table.range.y,
+                           optional == nullptr ? -1 : *optional};
   for (int i = 0; i < 7; ++i) out[i] = values[i];
 }
 

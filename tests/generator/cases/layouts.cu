@@ -22,7 +22,8 @@ struct Cell {
 };
 }  // namespace liquid
 
-__global__ void namesakes(double* out, solid::Cell a, liquid::Cell b, solid::Lattice lattice, solid::Lattice::Site site) {
+__global__ void namesakes(double* out, solid::Cell a, liquid::Cell b, solid::Lattice lattice,
+                          solid::Lattice::Site site) {
   out[0] = a.density;
   out[1] = b.count;
   out[2] = lattice.basis;
@@ -82,7 +83,8 @@ struct Variant {
   } words[2];
 };
 
-extern "C" __global__ void odd_layouts(long long* out, Message message, Flags flags, Wire wire, Line line, Variant variant) {
+extern "C" __global__ void odd_layouts(long long* out, Message message, Flags flags, Wire wire, Line line,
+                                       Variant variant) {
   out[0] = message.length + message.kind + message.priority + message.hidden();
   out[1] = flags.negative;
   out[2] = flags.wide + flags.low + flags.set;
@@ -106,7 +108,8 @@ struct Overlapping {
   char in_padding;
 };
 
-__global__ void tight(int* out, Straddling bits, Overlapping bytes) { *out = bits.whole + bytes.header.kind + bytes.in_padding;
+__global__ void tight(int* out, Straddling bits, Overlapping bytes) {
+  *out = bits.whole + bytes.header.kind + bytes.in_padding;
 }
 #endif
 
@@ -169,4 +172,6 @@ __global__ void use_variables(float* out) {
   solid::steps += 2;
 }
 
-extern "C" __global__ void init(int* out, Mesh m, Tuple<short, 3> tuple) { *out = m.cells[0] + tuple.items[2]; }
+extern "C" __global__ void init(int* out, Mesh m, Tuple<short, 3> tuple) {
+  *out = m.cells[0] + tuple.items[2];
+}

@@ -21,7 +21,9 @@ __global__ void small_floats(float* out, const __half* halves, __nv_bfloat16 coa
   out[2] = __high2float(scaled.scale) + scaled.offset.z;
 }
 
-__global__ void vectors(float4* out, float4 a, uchar3 b, dim3 extent) { *out = {a.w, 1.0F * b.z, 1.0F * extent.x, 1.0F * extent.z}; }
+__global__ void vectors(float4* out, float4 a, uchar3 b, dim3 extent) {
+  *out = {a.w, 1.0F * b.z, 1.0F * extent.x, 1.0F * extent.z};
+}
 
 __global__ void complexes(cuFloatComplex* out, thrust::complex<float> a, const thrust::complex<double>* b) {
   *out = {a.imag(), static_cast<float>(b[1].real())};
