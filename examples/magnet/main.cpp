@@ -59,8 +59,8 @@ void time(const char* name, int steps, const Step& step) {
   for (int i = steps / 2; i < steps; ++i) step(time_step(i, steps));
   ptxbind::synchronize();
   const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
-  std::cout << name << ": " << taken.count() / (steps - steps / 2)
-            << " us a step\n";  // NOLINT(bugprone-integer-division)
+  const int timed_steps = steps - steps / 2;
+  std::cout << name << ": " << taken.count() / timed_steps << " us a step\n";
 }
 
 bool write_picture(const char* path, const Spins& m, int side) {

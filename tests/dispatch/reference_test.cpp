@@ -29,8 +29,8 @@ void check_copyunpad() {
   const std::vector<float> padded = test::counting<float>(11 * 9 * 4);
   Buffer<float> corner(7 * 5 * 3);
   reference::copyunpad(tiled(7, 5, 3), corner, 7, 5, 3, Buffer<float>(padded), 11, 9, 4);
-  std::vector<float> expected;
-  for (int i = 0; i < 7 * 5 * 3; ++i) expected.push_back(padded[(i / 35 * 9 + i / 7 % 5) * 11 + i % 7]);
+  std::vector<float> expected(corner.size());
+  for (int i = 0; i < 7 * 5 * 3; ++i) expected[i] = padded[(i / 35 * 9 + i / 7 % 5) * 11 + i % 7];
   CHECK(corner.to_host() == expected);
 }
 

@@ -104,6 +104,7 @@ Contender on_threads(std::string name, const Launch& launch) {
             const std::vector<Stream> streams(threads);
             std::barrier line(threads + 1);
             std::vector<std::jthread> running;
+            running.reserve(threads);
             for (const Stream& stream : streams) {
               running.emplace_back([&] {
                 Device(0).make_current();

@@ -63,7 +63,7 @@ class PTXBIND_API Module {
     launch_arguments(kernel, launch, arguments);
   }
 
-  PTXBIND_HOT_CALL void launch_arguments(std::size_t kernel, const Launch& launch,
+  PTXBIND_HOT_CALL void launch_arguments(std::size_t index, const Launch& launch,
                                          std::span<const Argument> arguments) const;
 
   // What Variable calls. `bytes` must be the variable's size.
