@@ -7,6 +7,9 @@ namespace {
 
 constexpr const char* project = "examples/project";
 
+// GNU ld does not escape blanks in its depfile, so a newer CMake always relinks a program under such a path.
+constexpr const char* no_linker_depfile = "-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF";
+
 /// The numbers show that the kernel saw the program's definition and header, and then the header's change.
 void check_builds(const Consumer& consumer, const Words& build, const std::string& program) {
   consumer.run(build);
@@ -42,14 +45,14 @@ TEST_CASE("Meson builds ptxbind as a subproject from a git URL") {
 TEST_CASE("CMake finds a moved install") {
   NEEDS_PROGRAMS("nvcc", "cmake", "make");
   const Consumer consumer(project, shared_install());
-  consumer.run({"cmake", "-B", "build", "-G", "Unix Makefiles"});
+  consumer.run({"cmake", "-B", "build", "-G", "Unix Makefiles", no_linker_depfile});
   check_builds(consumer, {"cmake", "--build", "build"}, "build/scale");
 }
 
 TEST_CASE("CMake fetches ptxbind from a git URL") {
   NEEDS_PROGRAMS("nvcc", "cmake");
   const Consumer consumer(project);
-  consumer.run({"cmake", "-B", "build", "-G", "Ninja", "-DPTXBIND_URL=" + git_url(),
+  consumer.run({"cmake", "-B", "build", "-G", "Ninja", no_linker_depfile, "-DPTXBIND_URL=" + git_url(),
                 "-DPTXBIND_MESON_OPTIONS=-Dtoolkit=disabled;-Doptimization=0"});
   check_builds(consumer, {"cmake", "--build", "build"}, "build/scale");
 }
