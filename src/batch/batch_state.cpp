@@ -44,7 +44,11 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
 
 BatchState::~BatchState() {
   flush_quietly(*this, state_.context());
-  if (!state_.is_ordered_with_legacy()) state_.context().ordering().count_detached_batch(state_, -1);
+  if (!state_.is_ordered_with_legacy()) {
+    Ordering& ordering = state_.context().ordering();
+    if (!state_.is_borrowed()) state_.context().clean_up([&] { ordering.catch_up(state_); });
+    ordering.count_detached_batch(state_, -1);
+  }
   // The program may destroy the context next, and the compiler must be out of it by then.
   for (const auto& optimization : workshop_.optimizations) optimization->cancel();
   wait_for_compiler();

@@ -90,6 +90,7 @@ Ordering::Streams Ordering::streams_in(StreamSet set) {
 
 void Ordering::follow_batches(StreamState& stream, StreamSet related) {
   stream.flush();
+  if ((detached_ & stream.bit()) != 0) catch_up(stream);
   const bool is_legacy = &stream == legacy_.get();
   // Work on the legacy stream may have meant to be in a batch, so it also follows what was submitted earlier.
   const StreamSet detached = is_legacy ? detached_.load() : 0;
@@ -105,6 +106,7 @@ void Ordering::follow_batches(StreamState& stream, StreamSet related) {
 
 void Ordering::catch_up(StreamState& stream) {
   if (stream.is_ordered_with_legacy() || (behind_legacy_ & stream.bit()) == 0) return;
+  if (driver::is_capturing(stream.native())) return;  // A graph cannot wait for work outside it.
   stream.follow(*legacy_);
   const std::lock_guard lock(mutex_);
   if (bit_uses_[std::countr_zero(stream.bit())].streams == 1) behind_legacy_ &= ~stream.bit();

@@ -42,7 +42,7 @@ class Ordering {
 
   bool has_batches() const { return (noting() | detached_.load(std::memory_order_relaxed)) != 0; }
 
-  /// Before a batch is put on `stream`: puts it after any launch that forgot its `.on(batch)`.
+  /// Before any work goes on a batch's `stream`: puts it after any launch that forgot its `.on(batch)`.
   void catch_up(StreamState& stream);
 
   /// Before a note on `stream`: submits the batches that the legacy stream's rule puts before it.

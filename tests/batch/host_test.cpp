@@ -90,6 +90,17 @@ TEST_CASE("a forgotten .on(batch) costs only time") {
   CHECK(value.read(batch).get()[0] == expected);
 }
 
+TEST_CASE("a launch on the batch's stream follows one that forgot its .on(batch)") {
+  const Stream stream(Stream::Mode::non_blocking);
+  auto batch = std::make_unique<Batch>(stream);
+  Buffer<int> value(1);
+  kernels::add_one(linear(1).on(*batch), value, 1);
+  kernels::add_one(linear(1), value, 1);
+  if (GENERATE(false, true)) batch.reset();
+  kernels::double_all(linear(1).on(stream), value, 1);
+  CHECK(value.read(stream).get()[0] == 4);
+}
+
 TEST_CASE("a scope sends default work to the batch") {
   Batch batch;
   Buffer<int> value(1);

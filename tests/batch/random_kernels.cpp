@@ -84,9 +84,12 @@ class Writer {
         "mul.f32 %v0, %x, %s; setp.eq.s32 %flag, %k, 1; selp.f32 %v1, %x, %v0, %flag; add.f32 %z, %v1, %y;",
         "rem.s32 %t3, %i, %k; cvt.rn.f32.s32 %v0, %t3; fma.rn.f32 %z, %v0, %s, %x;",
         "cvt.rn.f32.s32 %v0, %k; lg2.approx.f32 %v1, %v0; fma.rn.f32 %z, %v1, %s, %x;",
+        "cvt.rn.f32.s32 %v0, %n; rsqrt.approx.ftz.f32 %v1, %v0; fma.rn.f32 %z, %v1, 0f41200000, %x;",
+        "cvt.rn.f32.s32 %v0, %n; rcp.approx.ftz.f32 %v1, %v0; fma.rn.f32 %z, %v1, 0f42C80000, %x;",
         "max.f32 %v0, %x, %y; neg.f32 %z, %v0;",
     };
-    return choices[random_() % std::size(choices)];
+    constexpr std::size_t lone_products_and_sums = 4;
+    return choices[random_() % (chance(3) ? lone_products_and_sums : std::size(choices))];
   }
 
   std::string elementwise() {

@@ -98,6 +98,7 @@ class Composer {
           chance(4 * rarely) ? static_cast<Operation::Passing>(1 + below(3)) : Operation::Passing::slice;
       op.out = place();
       op.a = feeder != nullptr && theme_ != Theme::one_kernel && chance(2) ? feeder->out : place();
+      if (theme_ == Theme::elementwise && chance(2)) op.out = op.a;
       op.b = place();
       op.b_is_null = chance(6);
       op.n = chance(5) ? size() : usual_n_;

@@ -103,7 +103,7 @@ TEST_CASE("a buffer, stream or event on the wrong device is an error") {
 
 TEST_CASE("launches and batches can be captured into the program's graph") {
   if (!test::in_child()) return;
-  const Stream stream;
+  const Stream stream(GENERATE(Stream::Mode::blocking, Stream::Mode::non_blocking));
   Batch batch(stream);
   Buffer<int> value(1);
   raw().cuStreamBeginCapture(stream.native(), cuda::capture_mode_global);
