@@ -64,6 +64,12 @@ bool fits(const Argument& argument, const ValueType& type) {
   return bits <= (UINT64_MAX >> unused >> (type.kind == Kind::signed_integer ? 1 : 0));
 }
 
+std::uint64_t integer_limit(const ValueType& type) {
+  const bool is_number =
+      type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer || type.kind == Kind::integer;
+  return is_number && type.size - 1 < 8 ? std::uint64_t{1} << (8 * type.size - 1) : 0;
+}
+
 bool suits(const ValueType& given, const ValueType& wanted) {
   if (wanted.kind == Kind::untyped && wanted.is_const) return true;
   if (given.is_const && !wanted.is_const) return false;
@@ -95,7 +101,8 @@ Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
     offsets_.push_back((size_ + alignment - 1) / alignment * alignment);
     size_ = offsets_.back() + parameter.type.size;
     expected_.push_back({parameter.type, parameter.element, static_cast<std::uint32_t>(offsets_.back()),
-                         parameter.type.kind == Kind::record ? 0 : parameter.type.size});
+                         parameter.type.kind == Kind::record ? 0 : parameter.type.size,
+                         integer_limit(parameter.type)});
     if (may_be_pointer(parameter.type)) pointer_slots_.push_back({index, 0});
     for (const std::uint32_t offset : parameter.pointer_offsets) pointer_slots_.push_back({index, offset});
   }

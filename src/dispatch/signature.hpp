@@ -38,8 +38,7 @@ class Signature {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
       const Expected& expected = expected_[i];
-      const bool is_exact = argument.type.kind == expected.type.kind &&
-                            argument.type.size == expected.type.size && expected.takes(argument.element);
+      const bool is_exact = expected.takes(argument);
       if (is_exact && expected.word_size == 8) {
         std::memcpy(bytes + expected.offset, &argument.reference.address, 8);
       } else if (is_exact && expected.word_size == 4) {
@@ -56,12 +55,18 @@ class Signature {
     ValueType type;
     ValueType element;
     std::uint32_t offset;
-    std::uint32_t word_size;  ///< 0 for a struct
+    std::uint32_t word_size;      ///< 0 for a struct
+    std::uint64_t integer_limit;  ///< any integer from 0 up to this has the same bits here; 0 for other types
 
-    bool takes(const ValueType& given) const {
-      return given.is_const <= element.is_const &&
-             (element.kind == ValueType::Kind::untyped ||
-              (given.kind == element.kind && given.size == element.size));
+    bool takes(const Argument& given) const {
+      using Kind = ValueType::Kind;
+      if (given.type.kind != type.kind || given.type.size != type.size) {
+        return (given.type.kind == Kind::signed_integer || given.type.kind == Kind::unsigned_integer) &&
+               given.reference.address < integer_limit;
+      }
+      return given.element.is_const <= element.is_const &&
+             (element.kind == Kind::untyped ||
+              (given.element.kind == element.kind && given.element.size == element.size));
     }
   };
 
