@@ -22,13 +22,6 @@ subdir('tools/command')
 subdir('ptx')
 subdir('tools/cmake')
 if get_option('tests') and not meson.is_subproject()
-  # Tests and benchmarks run beside NVIDIA's own libraries.
-  toolkit_libraries = [toolkit_root / 'lib64', toolkit_root / 'lib']
-  cudart = not nvcc.found() ? disabler() : declare_dependency(
-    include_directories: include_directories(toolkit_root / 'include', is_system: true),
-    dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
-  cufft = nvcc.found() ? cpp.find_library('cufft', dirs: toolkit_libraries, required: false) : disabler()
-
   # What a custom_target needs to run the generator.
   generate = [ptxbind_command, 'generate', '-q', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@']
   generated = {'output': ['@BASENAME@.hpp', '@BASENAME@.cpp'], 'depfile': '@BASENAME@.d'}
@@ -37,6 +30,19 @@ if get_option('tests') and not meson.is_subproject()
   add_languages('c', native: false)
 
   subdir('examples')
+
+  # Tests and benchmarks compile for targets that only CUDA 13 knows, and run beside NVIDIA's own libraries.
+  if nvcc.found() and not run_command(nvcc, '--list-gpu-arch', check: true).stdout().contains('compute_110')
+    assert(not get_option('toolkit').enabled(), 'The tests need CUDA 13 or later; or use -Dtests=false')
+    nvcc = find_program('', required: false)
+  endif
+  if nvcc.found()
+    toolkit_libraries = [toolkit_root / 'lib64', toolkit_root / 'lib']
+    cudart = declare_dependency(
+      include_directories: include_directories(toolkit_root / 'include', is_system: true),
+      dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
+    cufft = cpp.find_library('cufft', dirs: toolkit_libraries, required: false)
+  endif
   subdir('tests')
   subdir('tools/bench')
 endif

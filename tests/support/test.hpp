@@ -50,6 +50,6 @@ bool in_child(const std::vector<std::string>& environment = {});
     }                                      \
   } while (false)
 
-#define NEEDS_NVCC() SKIP_UNLESS(!ptxbind::test::nvcc_path().empty(), "needs nvcc")
+#define NEEDS_NVCC() SKIP_UNLESS(!ptxbind::test::nvcc_path().empty(), "needs nvcc 13")
 #define NEEDS_SHARED() SKIP_UNLESS(!ptxbind::test::shared_path("reference").empty(), "needs ../shared")
 #define NEEDS_GPU() SKIP_UNLESS(ptxbind::test::on_real_gpu(), "needs a GPU")
