@@ -14,7 +14,11 @@ dl = dependency('dl')
 # Only compiling .cu files needs the toolkit.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('toolkit'))
 fs = import('fs')
-toolkit_root = nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : ''
+if nvcc.found()
+  # The nvcc on PATH may be a link or a script, so it is asked where it lives.
+  nvcc_settings = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+  toolkit_root = fs.parent(nvcc_settings.split('_HERE_=')[1].split('\n')[0])
+endif
 
 subdir('src')
 subdir('generator')
