@@ -21,6 +21,10 @@ struct Library {
     const std::string name = fmt::format("libnvrtc.so.{}", toolkit.version.value / 1000);
     const fs::path directories[] = {toolkit.root / "lib64", toolkit.root / "lib"};
     path = find_file(name, directories);
+    // NVRTC opens this by name alone, which fails for a toolkit that is not on the library path.
+    const fs::path builtins =
+        find_file("libnvrtc-builtins.so." + image::to_string(toolkit.version), directories);
+    if (!builtins.empty()) dlopen(builtins.c_str(), RTLD_NOW);
     void* handle = dlopen(path.empty() ? name.c_str() : path.c_str(), RTLD_NOW);
     if (handle == nullptr) fail("--compiler nvrtc: {}", dlerror());
     const auto bind = [&]<class Function>(Function*& function, const char* symbol) {
