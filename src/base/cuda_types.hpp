@@ -54,7 +54,6 @@ struct CUuserObject_st;
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                            \
   X(event_disable_timing, CU_EVENT_DISABLE_TIMING, 2)                                          \
   X(capture_mode_global, CU_STREAM_CAPTURE_MODE_GLOBAL, 0)                                     \
-  X(capture_mode_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                         \
   X(capture_mode_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                   \
   X(capture_status_none, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                     \
   X(capture_status_active, CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)                                 \
@@ -71,7 +70,6 @@ struct CUuserObject_st;
   X(resource_pitched, CU_RESOURCE_TYPE_PITCH2D, 3)                                             \
   X(format_u8, CU_AD_FORMAT_UNSIGNED_INT8, 1)                                                  \
   X(format_s8, CU_AD_FORMAT_SIGNED_INT8, 8)                                                    \
-  X(format_f16, CU_AD_FORMAT_HALF, 16)                                                         \
   X(format_f32, CU_AD_FORMAT_FLOAT, 32)                                                        \
   X(texture_read_as_integer, CU_TRSF_READ_AS_INTEGER, 1)                                       \
   X(texture_normalized_coordinates, CU_TRSF_NORMALIZED_COORDINATES, 2)

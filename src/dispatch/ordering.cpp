@@ -154,16 +154,18 @@ void Ordering::wait_for_submitted() {
   if (orphan_count_ == orphans_before) orphans_ = 0;
 }
 
+bool Ordering::has_orphans(StreamSet among) {
+  const std::lock_guard lock(mutex_);
+  return (orphans_ & among) != 0;
+}
+
 /// Where one of them cannot be named, it waits for everything and gives none.
 Ordering::Streams Ordering::streams_to_wait_for(StreamSet users, bool name_borrowed) {
   Streams streams = streams_in(users);
   const auto unnamed = [&](const auto& stream) {
     return stream->is_per_thread() || (!name_borrowed && stream->is_borrowed());
   };
-  std::unique_lock lock(mutex_);
-  const bool has_orphans = (orphans_ & users) != 0;
-  lock.unlock();
-  if (!has_orphans && std::ranges::none_of(streams, unnamed)) return streams;
+  if (!has_orphans(users) && std::ranges::none_of(streams, unnamed)) return streams;
   wait_for_submitted();
   return {};
 }
@@ -214,10 +216,7 @@ void Ordering::initialize(const Action& transfer) {
 }
 
 void Ordering::wait_for_orphans() {
-  std::unique_lock lock(mutex_);
-  const bool has_orphans = orphans_ != 0;
-  lock.unlock();
-  if (has_orphans) wait_for_submitted();
+  if (has_orphans(all_streams)) wait_for_submitted();
 }
 
 void Ordering::wait_for_all() {

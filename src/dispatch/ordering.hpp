@@ -96,6 +96,7 @@ class Ordering {
   Streams streams_in(StreamSet set);
   Streams streams_to_wait_for(StreamSet users, bool name_borrowed);
   std::shared_lock<std::shared_mutex> hold_off_captures();
+  bool has_orphans(StreamSet among);
   void synchronize(const Streams& streams);
   void flush_ordered_with(const StreamState& stream);
   void follow_batches(StreamState& stream, StreamSet related);
