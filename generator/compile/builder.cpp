@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "compile/assemble.hpp"
 #include "compile/stable_ptx.hpp"
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 #include "text/strings.hpp"
 
 namespace ptxbind::generator {

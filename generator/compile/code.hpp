@@ -3,7 +3,7 @@
 #include <string>
 
 #include "image/target.hpp"
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::generator {
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::generator::dwarf {
 

@@ -8,7 +8,7 @@
 #include "describe/names.hpp"
 #include "describe/types.hpp"
 #include "image/table.hpp"
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 #include "text/strings.hpp"
 
 namespace ptxbind::generator {

@@ -9,7 +9,7 @@
 #include "dispatch/module_state.hpp"
 #include "dispatch/ordering.hpp"
 #include "ir/bake.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 namespace ptxbind {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "ir/fuse.hpp"
 #include "ir/merge.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 namespace ptxbind::detail {
 namespace {

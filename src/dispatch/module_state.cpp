@@ -8,7 +8,7 @@
 #include "base/settings.hpp"
 #include "dispatch/ordering.hpp"
 #include "ir/extract.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 namespace ptxbind::detail {
 namespace {

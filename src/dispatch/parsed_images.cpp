@@ -4,7 +4,7 @@
 
 #include <ptxbind/error.hpp>
 
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 
 namespace ptxbind::detail {
 

@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 
 namespace ptxbind::image {
 namespace {

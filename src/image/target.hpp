@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::image {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/module.hpp"
 #include "ir/result.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

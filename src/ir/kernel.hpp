@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

@@ -2,7 +2,7 @@
 // and round once. Whether it does depends on the code around them, which a rewrite changes.
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

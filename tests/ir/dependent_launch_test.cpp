@@ -2,7 +2,7 @@
 
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::ir;

@@ -6,8 +6,8 @@
 #include "ir/extract.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
-#include "ir/parse.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/parse.hpp"
+#include "ir/syntax/print.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::ir;

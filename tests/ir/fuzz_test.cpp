@@ -9,8 +9,8 @@
 #include "ir/fuse.hpp"
 #include "ir/kernels.hpp"
 #include "ir/merge.hpp"
-#include "ir/parse.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/parse.hpp"
+#include "ir/syntax/print.hpp"
 #include "support/test.hpp"
 
 using namespace ptxbind;

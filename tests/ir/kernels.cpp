@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/files.hpp"
-#include "ir/parse.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/parse.hpp"
+#include "ir/syntax/print.hpp"
 #include "support/test.hpp"
 
 namespace ptxbind::test {

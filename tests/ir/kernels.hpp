@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::test {
 

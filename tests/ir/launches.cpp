@@ -10,7 +10,7 @@
 #include "driver/api.hpp"
 #include "driver/jit.hpp"
 #include "ir/merge.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 namespace ptxbind::test {
 namespace {

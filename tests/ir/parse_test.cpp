@@ -1,11 +1,11 @@
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 
 #include <bit>
 
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "ir/kernels.hpp"
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 #include "support/test.hpp"
 
 using namespace ptxbind;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

@@ -5,7 +5,7 @@
 
 #include "ir/analysis/instructions.hpp"
 #include "ir/analysis/walk.hpp"
-#include "ir/text/scopes.hpp"
+#include "ir/syntax/scopes.hpp"
 
 namespace ptxbind::ir {
 

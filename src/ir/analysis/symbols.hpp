@@ -4,7 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

@@ -1,7 +1,7 @@
 // Loops over the parts of a function, whether it is const or not.
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

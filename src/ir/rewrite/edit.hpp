@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "ir/kernel.hpp"
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 
 namespace ptxbind::ir {
 

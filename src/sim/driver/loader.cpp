@@ -4,7 +4,7 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 #include "sim/isa/decoder.hpp"
 #include "sim/isa/system_calls.hpp"
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 #include "sim/machine/program.hpp"
 
 namespace ptxbind::sim {

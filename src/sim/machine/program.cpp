@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 namespace ptxbind::sim {
 

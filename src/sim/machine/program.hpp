@@ -11,7 +11,7 @@
 
 #include <ptxbind/error.hpp>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 #include "sim/machine/lanes.hpp"
 #include "sim/machine/memory.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

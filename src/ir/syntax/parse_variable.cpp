@@ -1,12 +1,12 @@
-#include "ir/text/parse_variable.hpp"
+#include "ir/syntax/parse_variable.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include <fmt/core.h>
 
-#include "ir/text/limits.hpp"
-#include "ir/text/parse_operand.hpp"
+#include "ir/syntax/limits.hpp"
+#include "ir/syntax/parse_operand.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/module.hpp"
-#include "ir/text/lexer.hpp"
+#include "ir/syntax/lexer.hpp"
+#include "ir/syntax/module.hpp"
 
 namespace ptxbind::ir {
 

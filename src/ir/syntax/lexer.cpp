@@ -1,4 +1,4 @@
-#include "ir/text/lexer.hpp"
+#include "ir/syntax/lexer.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "ir/text/scopes.hpp"
+#include "ir/syntax/scopes.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "ir/module.hpp"
+#include "ir/syntax/module.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "ir/print.hpp"
+#include "ir/syntax/print.hpp"
 
 #include <iterator>
 #include <unordered_set>

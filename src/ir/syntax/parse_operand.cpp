@@ -1,11 +1,11 @@
-#include "ir/text/parse_operand.hpp"
+#include "ir/syntax/parse_operand.hpp"
 
 #include <bit>
 #include <charconv>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "ir/text/limits.hpp"
+#include "ir/syntax/limits.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,4 +1,4 @@
-#include "ir/parse.hpp"
+#include "ir/syntax/parse.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,11 +6,11 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
-#include "ir/text/lexer.hpp"
-#include "ir/text/limits.hpp"
-#include "ir/text/parse_operand.hpp"
-#include "ir/text/parse_variable.hpp"
-#include "ir/text/scopes.hpp"
+#include "ir/syntax/lexer.hpp"
+#include "ir/syntax/limits.hpp"
+#include "ir/syntax/parse_operand.hpp"
+#include "ir/syntax/parse_variable.hpp"
+#include "ir/syntax/scopes.hpp"
 
 namespace ptxbind::ir {
 namespace {
