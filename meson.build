@@ -42,8 +42,8 @@ if get_option('tests') and not meson.is_subproject()
   endif
   if nvcc.found()
     toolkit_libraries = [toolkit_root / 'lib64', toolkit_root / 'lib']
-    cudart = declare_dependency(
-      include_directories: include_directories(toolkit_root / 'include', is_system: true),
+    # Not include_directories(), which refuses a toolkit that lies inside the checkout.
+    cudart = declare_dependency(compile_args: '-isystem' + toolkit_root / 'include',
       dependencies: [cpp.find_library('cudart_static', dirs: toolkit_libraries), dl, threads])
     cufft = cpp.find_library('cufft', dirs: toolkit_libraries, required: false)
   endif
