@@ -18,7 +18,7 @@ executable('scale', 'project/main.cpp', cpp_args: project_flags, dependencies: p
   custom_target(input: 'project/scale.cu', command: [from_source, '--arch=75', project_flags], kwargs: generated))
 executable('from-c', 'languages/main.c', dependencies: ptxbind_dep, sources:
   custom_target(input: 'languages/axpy.cu', command: [generate_c, '--nvcc', nvcc, '--arch=75'], kwargs: generated_c))
-mpi = dependency('mpich', required: false, include_type: 'system')
+mpi = dependency('ompi-cxx', 'mpich', required: false, include_type: 'system')
 if mpi.found()
   static_library('squares', 'mpi/main.cpp', dependencies: [ptxbind_dep, mpi.partial_dependency(compile_args: true, includes: true)], sources:
     custom_target(input: 'mpi/squares.cu', command: [from_source, '--arch=75'], kwargs: generated))

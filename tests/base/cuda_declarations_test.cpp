@@ -65,6 +65,16 @@ TEST_CASE("each call has the signature of its symbol in cuda.h") {
 
 }  // namespace older_forms
 
+TEST_CASE("each call has that signature from the version that we list"){
+#define PTXBIND_X(name, symbol, since, parameters)                                     \
+  {                                                                                    \
+    INFO(#symbol);                                                                     \
+    CHECK(same_call<Status parameters, std::remove_pointer_t<PFN_##name##_v##since>>); \
+  }
+    PTXBIND_CUDA_CALLS(PTXBIND_X)
+#undef PTXBIND_X
+}
+
 TEST_CASE("statuses and constants have the values in cuda.h") {
 #define PTXBIND_X(name, cuda_name, value) CHECK(static_cast<int>(cuda_name) == value);
   PTXBIND_CUDA_STATUSES(PTXBIND_X)
