@@ -80,6 +80,33 @@ TEST_CASE("CMake builds C wrappers into a library of a C project, with what its 
         "20 40 60\n");
 }
 
+TEST_CASE("CMake honours version ranges and components") {
+  NEEDS_PROGRAMS("cmake");
+  const Consumer consumer(project, shared_install());
+  consumer.write("CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.20)
+    project(asking LANGUAGES NONE)
+    function(expect wanted)
+      find_package(ptxbind ${ARGN} QUIET)
+      if(NOT ptxbind_FOUND EQUAL wanted)
+        message(SEND_ERROR "'${ARGN}' gives '${ptxbind_FOUND}'")
+      endif()
+    endfunction()
+    find_package(ptxbind REQUIRED)
+    set(this ${ptxbind_VERSION})
+    expect(1 ${this} EXACT)
+    expect(0 99)
+    expect(1 0.0.1...${this})
+    expect(1 ${this}...<99)
+    expect(0 0.0.1...<${this})
+    expect(0 0.0.1...0.0.2)
+    expect(1 COMPONENTS ptxbind static kernels command)
+    expect(1 OPTIONAL_COMPONENTS colour)
+    expect(0 COMPONENTS kernels colour)
+  )");
+  consumer.run({"cmake", "-B", "build", "-G", "Ninja"});
+}
+
 TEST_CASE("Make finds a moved install through pkg-config") {
   NEEDS_PROGRAMS("nvcc", "make");
   const Consumer consumer(project, shared_install());

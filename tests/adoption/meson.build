@@ -1,4 +1,5 @@
-adoption_tests = executable('adoption-tests', 'consumer.cpp', 'build_systems_test.cpp', 'languages_test.cpp', 'shipping_test.cpp',
+adoption_tests = executable('adoption-tests', 'consumer.cpp', 'build_systems_test.cpp', 'definitions_test.cpp',
+  'languages_test.cpp', 'shipping_test.cpp',
   cpp_args: [
     '-DHOST_COMPILER_COMMAND="@0@"'.format(' '.join(cpp.cmd_array())),
     '-DIS_INSTRUMENTED=@0@'.format(get_option('b_sanitize') != 'none' or get_option('b_coverage')),

@@ -17,4 +17,4 @@ foreach name : ['ptxbind-config.cmake', 'ptxbind-config-version.cmake']
     'STATIC_LINK_ARGUMENTS': ' '.join(static_link_arguments),
   })
 endforeach
-install_data('ptxbind-add-kernels.cmake', install_dir: cmake_folder)
+install_data('ptxbind-add-kernels.cmake', 'ptxbind-record-flags.sh', install_dir: cmake_folder)
