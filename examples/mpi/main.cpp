@@ -36,11 +36,13 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   try {
     const unsigned long long own = sum_of_share(rank);
     unsigned long long total = 0;
     MPI_Reduce(&own, &total, 1, MPI_UNSIGNED_LONG_LONG, MPI_SUM, 0, MPI_COMM_WORLD);
-    if (rank == 0) std::printf("the sum is %llu\n", total);
+    if (rank == 0) std::printf("the sum over a job of %d is %llu\n", ranks, total);
   } catch (const ptxbind::Error& error) {
     std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
     MPI_Abort(MPI_COMM_WORLD, 1);
