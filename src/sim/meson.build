@@ -1,6 +1,6 @@
 sim_sources = files(
-  'machine/access.cpp', 'machine/block.cpp', 'machine/heap.cpp', 'machine/memory.cpp',
-  'machine/processor.cpp', 'machine/program.cpp', 'machine/warp.cpp',
+  'machine/access.cpp', 'machine/block.cpp', 'machine/early_start.cpp', 'machine/heap.cpp',
+  'machine/memory.cpp', 'machine/processor.cpp', 'machine/program.cpp', 'machine/warp.cpp',
 
   'isa/atomic.cpp', 'isa/bits.cpp', 'isa/collective.cpp', 'isa/compare.cpp', 'isa/compile.cpp',
   'isa/control.cpp', 'isa/convert.cpp', 'isa/decoder.cpp', 'isa/floating.cpp', 'isa/formats.cpp',

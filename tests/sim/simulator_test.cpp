@@ -56,6 +56,15 @@ TEST_CASE("options set the devices, the driver's version and the memory") {
              mentions("700") && mentions("cross-device"));
 }
 
+TEST_CASE("an old driver lacks the calls that came later") {
+  if (!in_child({"PTXBIND_DRIVER=sim:sm=75,cuda=11.2"})) return;
+  const Session session(simulator());
+  const cuda::Function idle = session.kernel(session.load(sample_kernels()), "idle");
+  CHECK(session.launch(idle, {}) == Status::success);
+  const cuda::LaunchConfig config{{1, 1, 1}, {1, 1, 1}, 0, nullptr, nullptr, 0};
+  CHECK(session.api.cuLaunchKernelEx.attempt(&config, idle, nullptr, nullptr) == Status::not_supported);
+}
+
 TEST_CASE("a bad option is named") {
   const std::pair<const char*, const char*> cases[] = {{"sm=fast", "'sm=fast'"},
                                                        {"devices=-1", "whole number"},

@@ -20,9 +20,6 @@ constexpr CallFacts calls[] = {
 #undef PTXBIND_X
 };
 
-// We list no version before this one, so a call that has it is taken to exist in older drivers too.
-constexpr int oldest_listed_version = 11080;
-
 // Kernels run under the lock too. They use all the cores by themselves, and need no lock of their own.
 struct Library {
   std::mutex mutex;
@@ -69,7 +66,7 @@ Driver& admit(Library& library, Call call) {
   }
   if (!library.is_initialized && call != Call::cuDriverGetVersion)
     refuse(Status::not_initialized, "cuInit has not succeeded");
-  if (facts.first_version > std::max(options.cuda.value, oldest_listed_version))
+  if (facts.first_version > options.cuda.value)
     refuse(Status::not_supported, "a CUDA {} driver has no {}", image::to_string(options.cuda), facts.name);
   return *library.driver;
 }

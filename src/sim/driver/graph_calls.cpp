@@ -40,7 +40,7 @@ SharedWork& replaceable_work(Driver& driver, cuda::GraphExec handle, cuda::Graph
 
 bool have_same_shape(const Dag& a, const Dag& b) {
   return std::ranges::equal(a.nodes, b.nodes, [](const Dag::Node& x, const Dag::Node& y) {
-    return x.after == y.after && x.work->what.index() == y.work->what.index() &&
+    return x.after == y.after && x.overlaps == y.overlaps && x.work->what.index() == y.work->what.index() &&
            (!holds<Dag>(x.work) || have_same_shape(std::get<Dag>(x.work->what), std::get<Dag>(y.work->what)));
   });
 }
@@ -76,7 +76,6 @@ Status cuGraphAddChildGraphNode(cuda::GraphNode* node, cuda::Graph graph, const 
   });
 }
 
-// An edge that allows an overlap is kept as a full one.
 Status cuGraphAddDependencies_v2(cuda::Graph graph, const cuda::GraphNode* from, const cuda::GraphNode* to,
                                  const cuda::GraphEdge* edges, std::size_t count) {
   return serve(Call::cuGraphAddDependencies, [&](Driver& driver) {
@@ -85,9 +84,11 @@ Status cuGraphAddDependencies_v2(cuda::Graph graph, const cuda::GraphNode* from,
       const std::size_t earlier = index_of((&required(from))[i], graph, dag);
       Dag::Node& later = dag.nodes[index_of((&required(to))[i], graph, dag)];
       const bool joins_kernels = holds<KernelRun>(dag.nodes[earlier].work) && holds<KernelRun>(later.work);
-      if (edges != nullptr && edges[i].type == cuda::edge_dependent_type && !joins_kernels)
+      const bool is_programmatic = edges != nullptr && edges[i].type == cuda::edge_dependent_type;
+      if (is_programmatic && !joins_kernels)
         refuse(Status::invalid_value, "only two kernels can have a programmatic dependency");
       add_edge(later.after, earlier);
+      if (is_programmatic) later.overlaps.push_back(earlier);
     }
   });
 }

@@ -204,7 +204,7 @@ SharedWork prepare_launch(Driver& driver, const cuda::KernelNode& request, const
   }
   if (launch.program->uses_heap) launch.heap = heap(driver, context);
   launch.arguments = copy_arguments(*launch.program, request.parameters, request.extra);
-  return make_work(KernelRun{request.function, std::move(launch)});
+  return make_work(KernelRun{request.function, std::move(launch), options.is_dependent});
 }
 
 extern "C" {
@@ -260,7 +260,9 @@ Status cuLaunchKernelEx(const cuda::LaunchConfig* config, cuda::Function functio
         options.is_cooperative = value[0] != 0;
       } else if (id == cuda::launch_cluster) {
         options.cluster = {value[0], value[1], value[2]};
-      } else if (id != cuda::launch_dependent) {  // which allows an overlap and never promises one
+      } else if (id == cuda::launch_dependent) {
+        options.is_dependent = value[0] != 0;
+      } else {
         refuse(Status::not_supported, "the simulator has no launch attribute {}", id);
       }
     }

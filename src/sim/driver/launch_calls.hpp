@@ -9,6 +9,7 @@ namespace ptxbind::sim {
 struct LaunchOptions {
   bool is_cooperative = false;
   std::optional<Extent> cluster{};
+  bool is_dependent = false;
 };
 
 /// Checks a launch against the limits of the device and the kernel, and copies its arguments.

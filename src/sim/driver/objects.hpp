@@ -28,6 +28,7 @@ struct Marker {
 struct Task {
   SharedWork work;  ///< null for a bare wait
   std::vector<Marker> after;
+  std::shared_ptr<EarlyStart> early_start{};
 };
 
 struct Capture {

@@ -45,8 +45,10 @@ void apply(std::string_view option, Options& options, std::optional<std::size_t>
     options.threads = parse_number(value, 1, 1024);
   } else if (name == "seed") {
     options.seed = parse_number(value, 0, UINT32_MAX);
+  } else if (name == "overlap") {
+    options.overlap = parse_number(value, 0, 1) != 0;
   } else {
-    fail("the options are sm, cuda, devices, memory, threads and seed");
+    fail("the options are sm, cuda, devices, memory, threads, seed and overlap");
   }
 }
 

@@ -55,6 +55,21 @@ bool is_joined(const Capture& capture) {
   return std::ranges::count(is_followed, false) == 0;
 }
 
+bool is_reached(const Marker& marker) { return marker.stream->completed >= marker.position; }
+
+/// Starts the dependent launches behind the kernel at the front, as far as each lets the next one go. They
+/// go before that kernel's own work, since nothing promises that they see its writes until they have waited.
+void start_dependents(Driver& driver, std::deque<Task>& queue) {
+  if (kernel_of(queue.front().work) == nullptr) return;
+  const auto end = queue.begin() + std::min(queue.size(), 1 + most_early_starts);
+  for (auto task = queue.begin() + 1; task != end; ++task) {
+    const KernelRun* kernel = kernel_of(task->work);
+    if (kernel == nullptr || !kernel->is_dependent || !std::ranges::all_of(task->after, is_reached)) return;
+    if (!task->early_start) task->early_start = start_early(driver, *kernel);
+    if (!task->early_start || !task->early_start->has_signalled()) return;
+  }
+}
+
 }  // namespace
 
 void Scheduler::submit(Stream& stream, SharedWork work, Marker after) {
@@ -79,7 +94,10 @@ void Scheduler::run_to(const Marker& marker) {
     const Task& task = stream.queue.front();
     for (const Marker& earlier : task.after) run_to(earlier);
     try {
-      if (task.work && !stream.context->fault) perform(driver_, *task.work);
+      if (task.work && !stream.context->fault) {
+        start_dependents(driver_, stream.queue);
+        perform(driver_, *task.work, task.early_start.get());
+      }
     } catch (const Error& fault) {
       stream.context->fault = fault;
     } catch (const std::exception& problem) {
@@ -150,7 +168,12 @@ void Scheduler::abandon_capture_from(const Stream& origin) {
 void Scheduler::add_to_capture(Stream& stream, SharedWork work) {
   require_valid(*stream.capture);
   auto& nodes = stream.capture->dag.nodes;
-  nodes.push_back({std::move(work), std::exchange(stream.capture_tail, {nodes.size()})});
+  Dag::Node node{std::move(work), std::exchange(stream.capture_tail, {nodes.size()})};
+  if (const KernelRun* kernel = kernel_of(node.work); kernel != nullptr && kernel->is_dependent) {
+    std::ranges::copy_if(node.after, std::back_inserter(node.overlaps),
+                         [&](std::size_t earlier) { return kernel_of(nodes[earlier].work) != nullptr; });
+  }
+  nodes.push_back(std::move(node));
 }
 
 void Scheduler::join_capture(Stream& stream, const Event& event) {

@@ -1,5 +1,6 @@
 #include "sim/driver/work.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "sim/driver/driver.hpp"
@@ -7,9 +8,70 @@
 namespace ptxbind::sim {
 namespace {
 
+void require_loaded(Driver& driver, const KernelRun& run) {
+  if (!driver.functions.contains(run.function))
+    refuse(Status::launch_failed, "{} runs after its module was unloaded",
+           describe_kernel(*run.launch.program));
+}
+
+/// One launch of a graph.
+class GraphRun {
+ public:
+  GraphRun(Driver& driver, const Dag& dag)
+      : driver_(driver), dag_(dag), followers_(dag.followers()), progress_(dag.nodes.size()) {}
+
+  void run() {
+    for (const std::size_t index : dag_.order(driver_.random)) {
+      start_dependents_of(index);
+      perform(driver_, *dag_.nodes[index].work, progress_[index].early_start.get());
+      if (std::exchange(progress_[index].early_start, nullptr)) --early_starts_;
+      progress_[index].has_ended = true;
+    }
+  }
+
+ private:
+  struct Progress {
+    std::shared_ptr<EarlyStart> early_start;
+    bool has_signalled = false;
+    bool has_ended = false;
+  };
+
+  bool may_start_early(std::size_t index) const {
+    const Dag::Node& node = dag_.nodes[index];
+    return early_starts_ < most_early_starts && std::ranges::all_of(node.after, [&](std::size_t earlier) {
+             const Progress& progress = progress_[earlier];
+             return std::ranges::count(node.overlaps, earlier) != 0 ? progress.has_signalled
+                                                                    : progress.has_ended;
+           });
+  }
+
+  void start_dependents_of(std::size_t first) {
+    for (std::vector<std::size_t> signalling{first}; !signalling.empty();) {
+      const std::size_t index = signalling.back();
+      signalling.pop_back();
+      progress_[index].has_signalled = true;
+      for (const std::size_t follower : followers_[index]) {
+        auto& started = progress_[follower].early_start;
+        if (!started && may_start_early(follower)) {
+          started = start_early(driver_, std::get<KernelRun>(dag_.nodes[follower].work->what));
+          if (started) ++early_starts_;
+        }
+        if (started && started->has_signalled()) signalling.push_back(follower);
+      }
+    }
+  }
+
+  Driver& driver_;
+  const Dag& dag_;
+  std::vector<std::vector<std::size_t>> followers_;
+  std::vector<Progress> progress_;
+  std::size_t early_starts_ = 0;
+};
+
 // A graph may outlive the memory and the modules that it names, so they are looked up again here.
 struct Performer {
   Driver& driver;
+  EarlyStart* early_start;
 
   std::byte* bytes_at(Address address, std::size_t bytes) const {
     return host_bytes(driver.memory, address, bytes, Status::illegal_address);
@@ -20,10 +82,8 @@ struct Performer {
   }
 
   void operator()(const KernelRun& run) const {
-    if (!driver.functions.contains(run.function))
-      refuse(Status::launch_failed, "{} runs after its module was unloaded",
-             describe_kernel(*run.launch.program));
-    driver.processor.run(run.launch, driver.memory);
+    require_loaded(driver, run);
+    driver.processor.run(run.launch, driver.memory, early_start);
   }
 
   void operator()(const Copy& copy) const {
@@ -41,20 +101,25 @@ struct Performer {
 
   void operator()(const Timestamp& stamp) const { *stamp.time = std::chrono::steady_clock::now(); }
 
-  void operator()(const Dag& dag) const {
-    for (const std::size_t index : dag.order(driver.random)) std::visit(*this, dag.nodes[index].work->what);
-  }
+  void operator()(const Dag& dag) const { GraphRun(driver, dag).run(); }
 };
 
 }  // namespace
 
+std::vector<std::vector<std::size_t>> Dag::followers() const {
+  std::vector<std::vector<std::size_t>> followers(nodes.size());
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    for (const std::size_t earlier : nodes[index].after) followers[earlier].push_back(index);
+  }
+  return followers;
+}
+
 std::vector<std::size_t> Dag::order(std::mt19937& random) const {
   std::vector<std::size_t> waiting_for(nodes.size());
-  std::vector<std::vector<std::size_t>> followers(nodes.size());
+  const auto followers = this->followers();
   std::vector<std::size_t> ready;
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     waiting_for[index] = nodes[index].after.size();
-    for (const std::size_t earlier : nodes[index].after) followers[earlier].push_back(index);
     if (waiting_for[index] == 0) ready.push_back(index);
   }
   std::vector<std::size_t> order;
@@ -69,7 +134,15 @@ std::vector<std::size_t> Dag::order(std::mt19937& random) const {
   return order;
 }
 
-void perform(Driver& driver, const Work& work) { std::visit(Performer{driver}, work.what); }
+std::shared_ptr<EarlyStart> start_early(Driver& driver, const KernelRun& run) {
+  if (!driver.options.overlap || driver.device(run.launch.device).sm < 90) return nullptr;
+  require_loaded(driver, run);
+  return driver.processor.start_early(run.launch, driver.memory);
+}
+
+void perform(Driver& driver, const Work& work, EarlyStart* early_start) {
+  std::visit(Performer{driver, early_start}, work.what);
+}
 
 std::byte* host_bytes(const Memory& memory, Address address, std::size_t bytes, Status status) {
   const Allocation* allocation = memory.find(address);

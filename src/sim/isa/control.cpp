@@ -4,6 +4,7 @@
 
 #include "sim/isa/decoder.hpp"
 #include "sim/isa/system_calls.hpp"
+#include "sim/machine/block.hpp"
 
 namespace ptxbind::sim {
 namespace {
@@ -217,6 +218,17 @@ void trap(Warp& warp, const Op& op, Mask active) {
 
 void sleep(Warp& warp, const Op& /*op*/, Mask /*active*/) { warp.poll(); }
 
+void wait_for_previous_kernel(Warp& warp, const Op& /*op*/, Mask active) {
+  if (warp.block().previous_kernel_is_running()) warp.wait_for_previous_kernel(active);
+}
+
+void launch_dependents(Warp& warp, const Op& /*op*/, Mask /*active*/) { warp.block().signal(); }
+
+void decode_griddepcontrol(Decoder& decoder) {
+  const bool waits = decoder.require_one_of({"wait", "launch_dependents"}) == 0;
+  decoder.emit(waits ? wait_for_previous_kernel : launch_dependents);
+}
+
 }  // namespace
 
 void define_control(InstructionSet& set) {
@@ -225,6 +237,7 @@ void define_control(InstructionSet& set) {
   set.decode_with("call", decode_call);
   set.decode_with("alloca", decode_alloca);
   set.decode_with("ret", decode_ret);
+  set.decode_with("griddepcontrol", decode_griddepcontrol);
   set.decode_with("exit", [](Decoder& decoder) { decoder.emit(exit_threads); });
   set.decode_with("trap", [](Decoder& decoder) { decoder.emit(trap); });
   set.decode_with("brkpt", [](Decoder& decoder) { decoder.emit(trap); });

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "sim/machine/access.hpp"
-#include "sim/machine/block.hpp"
+#include "sim/machine/early_start.hpp"
 
 // ThreadSanitizer does not model fences, and needs none where every access is atomic.
 #if defined(__SANITIZE_THREAD__) && !defined(__clang__)
@@ -22,10 +22,12 @@ std::atomic_ref<T> element(std::byte* bytes, u32 index) {
 }
 
 // In these, `detail` is the vector's width, and its registers follow the address.
-template <class T>
+template <class T, bool is_coherent = true>
 void load(Warp& warp, const Op& op, Mask active) {
-  const Pointers pointers =
-      locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::read));
+  Pointers pointers = locate(warp, op, active, footprint_of(warp, op, op.detail * sizeof(T), Access::read));
+  if (EarlyStart* early_start = is_coherent ? nullptr : warp.block().early_start()) {
+    for (const int lane : LanesOf{active}) pointers[lane] = early_start->as_at_start(pointers[lane]);
+  }
   for (u32 i = 0; i < op.detail; ++i) {
     Lanes& result = warp.write(op.slots[i + 1]);
     for (const int lane : LanesOf{active})
@@ -68,6 +70,7 @@ void fence(Warp& warp, const Op& /*op*/, Mask /*active*/) {
 
 struct Accessors {
   Handler load;
+  Handler load_noncoherent;
   Handler load_once;
   Handler store;
 };
@@ -75,7 +78,8 @@ struct Accessors {
 template <class T>
 Accessors accessors_of(bool is_signed) {
   using Signed = std::make_signed_t<T>;
-  return {is_signed ? load<Signed> : load<T>, is_signed ? load_once<Signed> : load_once<T>, store<T>};
+  return {is_signed ? load<Signed> : load<T>, is_signed ? load<Signed, false> : load<T, false>,
+          is_signed ? load_once<Signed> : load_once<T>, store<T>};
 }
 
 Accessors accessors_for(const Type& type) {
@@ -92,7 +96,10 @@ void decode_load(Decoder& decoder) {
   const Accessors accessors = accessors_for(decoder.take_type());
   const Reference reference = decoder.reference(1, decoder.take_space());
   const bool is_uniform = reference.base.is_constant && reference.space != Space::local;
-  Op& op = decoder.emit(is_uniform ? accessors.load_once : accessors.load, reference);
+  const bool is_noncoherent = decoder.has("nc");
+  decoder.program().has_noncoherent_loads |= is_noncoherent;
+  const Handler load = is_noncoherent ? accessors.load_noncoherent : accessors.load;
+  Op& op = decoder.emit(is_uniform ? accessors.load_once : load, reference);
   op.detail = width;
   for (u32 i = 0; i < width; ++i) op.slots[i + 1] = decoder.result(decoder.elements(0)[i]);
   if (communicates) decoder.emit(fence);
@@ -184,8 +191,7 @@ void define_load_store(InstructionSet& set) {
   set.decode_with("cp", decode_cp);
   set.decode_with("membar", decode_fence);
   set.decode_with("fence", decode_fence);
-  for (const char* opcode :
-       {"prefetch", "prefetchu", "applypriority", "discard", "createpolicy", "pmevent", "griddepcontrol"})
+  for (const char* opcode : {"prefetch", "prefetchu", "applypriority", "discard", "createpolicy", "pmevent"})
     set.decode_with(opcode, decode_hint);
 }
 

@@ -1,5 +1,7 @@
 #include "sim/machine/block.hpp"
 
+#include "sim/machine/early_start.hpp"
+
 namespace ptxbind::sim {
 namespace {
 
@@ -10,9 +12,11 @@ constexpr std::byte junk{0xcd};
 
 }  // namespace
 
-void Block::start(const Launch& launch, const Memory& memory, std::uint64_t number) {
+void Block::start(const Launch& launch, const Memory& memory, std::uint64_t number, EarlyStart* early_start) {
   launch_ = &launch;
   memory_ = &memory;
+  early_start_ = early_start;
+  has_signalled_ = false;
   number_ = number;
   index_ = coordinates(number, launch.grid);
   const Program& program = *launch.program;
@@ -23,6 +27,10 @@ void Block::start(const Launch& launch, const Memory& memory, std::uint64_t numb
   barriers_ = {};
   live_warps_ = all_lanes >> (32 - align_up(volume(launch.block), warp_size) / warp_size);
   blocked_warps_ = 0;
+}
+
+bool Block::previous_kernel_is_running() const {
+  return early_start_ != nullptr && !early_start_->is_released();
 }
 
 bool Block::run(WarpPool& pool) {

@@ -10,6 +10,8 @@
 
 namespace ptxbind::sim {
 
+class EarlyStart;
+
 inline constexpr std::uint32_t barrier_count = 16;
 
 /// Finished warps, whose registers the next one reuses while they are still in the cache.
@@ -23,9 +25,11 @@ class Block {
     int in_favour = 0;
   };
 
-  void start(const Launch& launch, const Memory& memory, std::uint64_t number);
+  /// `early_start` is null unless the block starts before the previous kernel has ended.
+  void start(const Launch& launch, const Memory& memory, std::uint64_t number,
+             EarlyStart* early_start = nullptr);
 
-  /// True once every thread has exited; false if it keeps polling, perhaps for another block.
+  /// True once every thread has exited; false if it keeps waiting, for another block or the previous kernel.
   bool run(WarpPool& pool);
 
   const Launch& launch() const { return *launch_; }
@@ -35,6 +39,13 @@ class Block {
   Region shared() {
     return {shared_window + launch_->program->lowest_shared_address, shared_.size(), shared_.data()};
   }
+
+  EarlyStart* early_start() const { return early_start_; }
+  bool previous_kernel_is_running() const;
+
+  /// `griddepcontrol.launch_dependents`, which one thread may run for its whole block.
+  void signal() { has_signalled_ = true; }
+  bool has_signalled() const { return has_signalled_; }
 
   /// Of the barrier that is being released.
   const Votes& votes() const { return votes_; }
@@ -56,6 +67,8 @@ class Block {
 
   const Launch* launch_ = nullptr;
   const Memory* memory_ = nullptr;
+  EarlyStart* early_start_ = nullptr;
+  bool has_signalled_ = false;
   std::uint64_t number_ = 0;
   Extent index_{};
   std::vector<std::byte> shared_;

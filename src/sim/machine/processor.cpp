@@ -30,7 +30,8 @@ class DefaultArithmetic {
 /// The blocks of one launch, for host threads to draw from.
 class Grid {
  public:
-  Grid(const Launch& launch, const Memory& memory) : launch_(launch), memory_(memory) {}
+  Grid(const Launch& launch, const Memory& memory, std::uint64_t first_block)
+      : launch_(launch), memory_(memory), next_(first_block) {}
 
   /// Runs blocks until none is left or the grid has run `limit` instructions.
   void work(Core& core, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) {
@@ -74,17 +75,28 @@ class Grid {
 
   const Launch& launch_;
   const Memory& memory_;
-  std::atomic<std::uint64_t> next_{0};
+  std::atomic<std::uint64_t> next_;
   std::atomic<std::uint64_t> instructions_{0};
   std::atomic<bool> has_faulted_{false};
 };
 
 }  // namespace
 
-void Processor::run(const Launch& launch, const Memory& memory) {
+std::unique_ptr<EarlyStart> Processor::start_early(const Launch& launch, const Memory& memory) {
+  const DefaultArithmetic arithmetic;
+  auto early_start = std::make_unique<EarlyStart>(launch, memory, cores_.front().warps);
+  thread_instructions_ += early_start->instructions();
+  return early_start;
+}
+
+void Processor::run(const Launch& launch, const Memory& memory, EarlyStart* early_start) {
   const DefaultArithmetic arithmetic;               // New threads inherit it.
   for (Core& core : cores_) core.resident.clear();  // left by a fault
-  Grid grid(launch, memory);
+  Grid grid(launch, memory, early_start != nullptr ? early_start->started_blocks() : 0);
+  if (early_start != nullptr) {
+    cores_.front().spare.clear();  // The released blocks end up here, and would otherwise pile up.
+    cores_.front().resident = early_start->release();
+  }
   grid.work(cores_.front(), instructions_before_spreading);
   const std::size_t threads =
       std::min<std::uint64_t>(cores_.size(), grid.blocks_left() + cores_.front().resident.size());

@@ -3,9 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <vector>
 
-#include "sim/machine/block.hpp"
+#include "sim/machine/early_start.hpp"
 
 namespace ptxbind::sim {
 
@@ -21,8 +22,10 @@ class Processor {
  public:
   explicit Processor(std::size_t threads) : cores_(threads) {}
 
-  /// Returns when the grid has finished. Throws its first fault.
-  void run(const Launch& launch, const Memory& memory);
+  std::unique_ptr<EarlyStart> start_early(const Launch& launch, const Memory& memory);
+
+  /// Returns when the grid has finished, going on from its early start if it had one. Throws its first fault.
+  void run(const Launch& launch, const Memory& memory, EarlyStart* early_start);
 
   std::uint64_t thread_instructions() const { return thread_instructions_; }
 

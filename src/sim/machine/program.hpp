@@ -89,6 +89,7 @@ struct Program {
   std::size_t dynamic_shared_offset = 0;
   Address lowest_shared_address = first_shared_address;  ///< lower if it uses the reserved part
   bool uses_heap = false;
+  bool has_noncoherent_loads = false;
 };
 
 /// `kernel scale(float*, int)`, for messages.

@@ -35,9 +35,12 @@ void Warp::start(Block& block, int index) {
 
 Warp::Outcome Warp::run() {
   resume(State::polling, all_lanes);
+  if (block_->early_start() != nullptr && !block_->previous_kernel_is_running())
+    resume(State::awaiting_kernel, all_lanes);
   while (choose_path()) run_path();
   if (paths_.empty()) return Outcome::finished;
-  return lanes_in(State::polling) != 0 ? Outcome::polling : Outcome::blocked;
+  return (lanes_in(State::polling) | lanes_in(State::awaiting_kernel)) != 0 ? Outcome::polling
+                                                                            : Outcome::blocked;
 }
 
 std::vector<Warp::Path>::iterator Warp::furthest_behind(State state) {

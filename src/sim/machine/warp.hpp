@@ -53,7 +53,7 @@ class Warp {
 
   void start(Block& block, int index);
 
-  /// Runs until no lane can go on, or those that can are polling memory.
+  /// Runs until no lane can go on, or those that can are polling memory or await the previous kernel.
   Outcome run();
 
   /// For a blocked warp: none unless all its threads are at one barrier.
@@ -78,6 +78,7 @@ class Warp {
   void jump(Mask lanes, std::uint32_t target, int depth_change = 0);
   void exit(Mask lanes);
   void wait_at_barrier(Mask lanes) { park(lanes, State::at_barrier); }
+  void wait_for_previous_kernel(Mask lanes) { park(lanes, State::awaiting_kernel); }
   /// Runs `op.inner` once all the lanes that `op` names have come to such an op.
   void meet_members(const Op& op, Mask lanes);
   /// Runs `op.inner` on as many lanes as can be brought to `op`.
@@ -88,7 +89,7 @@ class Warp {
   [[noreturn]] void fault(const Op& op, int lane, Status status, const std::string& what) const;
 
  private:
-  enum class State : std::uint8_t { ready, polling, converging, meeting, at_barrier };
+  enum class State : std::uint8_t { ready, polling, converging, meeting, at_barrier, awaiting_kernel };
 
   struct Path {
     std::uint32_t position = 0;
