@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/oldest_driver.hpp"
 #include "image/choice.hpp"
 #include "text/strings.hpp"
 
@@ -47,6 +48,10 @@ std::string describe_coverage(std::span<const Image> images) {
 }
 
 void require_driver(image::CudaVersion driver, std::span<const Image> images, std::span<const Code> codes) {
+  if (constexpr image::CudaVersion runtime{cuda::oldest_driver_version}; driver < runtime) {
+    fail("--min-driver {} cannot be met: ptxbind's runtime needs a driver for CUDA {}", to_string(driver),
+         to_string(runtime));
+  }
   const auto known = [&](const Image& image) { return first_driver_for(image.target.sm) <= driver; };
   const bool any_known = std::ranges::any_of(images, known);
   for (std::size_t i = 0; i < images.size(); ++i) {

@@ -9,7 +9,7 @@
 
 namespace ptxbind::generator {
 
-/// `sm_75, sm_90: GPUs of compute capability 7.5 and later, drivers from CUDA 10.0`
+/// `sm_75, sm_90: GPUs of compute capability 7.5 and later, drivers from CUDA 11.8`
 std::string describe_coverage(std::span<const image::Image> images);
 
 /// Throws, naming the cause, if the code for a GPU that such a driver knows would need a later

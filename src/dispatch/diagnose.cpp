@@ -11,15 +11,8 @@
 namespace ptxbind {
 namespace {
 
-constexpr image::CudaVersion oldest_supported{11080};
-
 void examine_driver(Diagnosis& diagnosis) {
   diagnosis.driver_version = driver::api().version;
-  if (diagnosis.driver_version < oldest_supported.value) {
-    diagnosis.problems.push_back(
-        {"the driver is older than any that ptxbind supports",
-         fmt::format("Update it to one for CUDA {} or later.", to_string(oldest_supported))});
-  }
   for (int ordinal = 0; ordinal < Device::count(); ++ordinal) {
     const Device device(ordinal);
     diagnosis.devices.push_back({ordinal, device.name(), device.capability(), device.memory_bytes()});

@@ -185,6 +185,8 @@ void ModuleState::fail_no_image(Context& context, const image::Machine& machine)
         "The driver cannot compile PTX. Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT and install the "
         "driver's JIT library, or generate again with --cubin {}.",
         machine.sm);
+  } else if (refusal == cuda::Status::invalid_ptx) {
+    text += "The PTX itself is at fault. Correct it, or the program that wrote it.";
   } else {
     text += fmt::format(
         "Update the driver, or generate again with --arch {} and the toolkit that matches the driver.",

@@ -1,13 +1,16 @@
 #include "driver/api.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <mutex>
 
 #include <fmt/core.h>
 
 #include "base/immortal.hpp"
+#include "base/oldest_driver.hpp"
 #include "base/settings.hpp"
 #include "driver/lifetime.hpp"
 
@@ -39,6 +42,20 @@ std::string simulator_path() {
   return file;
 }
 
+/// The file that the loader found for a name such as `libcuda.so.1`, and where it leads if it is a link.
+std::string file_of(void* handle) {
+  const link_map* loaded = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, &loaded);
+  const std::filesystem::path found = loaded->l_name;
+  std::error_code error;
+  const std::filesystem::path real = canonical(found, error);
+  return error || real == found ? found.string() : fmt::format("{} ({})", found.string(), real.string());
+}
+
+std::string describe_version(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 std::string describe(const cuda::Api& calls, Status status) {
   const char* detail = nullptr;
   calls.cuGetErrorString.attempt(status, &detail);
@@ -53,7 +70,7 @@ std::string describe(const cuda::Api& calls, Status status) {
   switch (status) {
     case Status::stub_library:
       throw problem(fmt::format("{} is the CUDA toolkit's stub, which is only for linking", library),
-                    "Take its `stubs` folder off the library path, and install the NVIDIA driver.");
+                    "Take its folder off the library path, and install the NVIDIA driver.");
     case Status::no_device:
       throw problem("the CUDA driver finds no device",
                     "Check nvidia-smi and CUDA_VISIBLE_DEVICES, and that a container was given the GPU.");
@@ -70,8 +87,7 @@ std::string describe(const cuda::Api& calls, Status status) {
 }
 
 cuda::Api open_driver() {
-  const std::string library = library_name();
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* handle = dlopen(library_name().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     throw Unavailable(fmt::format("no CUDA driver: {}", dlerror()),
                       setting("PTXBIND_DRIVER").empty()
@@ -79,6 +95,7 @@ cuda::Api open_driver() {
                           : "Set PTXBIND_DRIVER to sim or a driver's path, or unset it.",
                       0);
   }
+  const std::string library = file_of(handle);
   cuda::Api calls;
   const auto bind = [&](auto& call, const char* symbol) {
     call.function = reinterpret_cast<decltype(call.function)>(dlsym(handle, symbol));
@@ -89,8 +106,15 @@ cuda::Api open_driver() {
                       "Set PTXBIND_DRIVER to sim or a driver's path, or unset it.", 0);
   }
   Status status = calls.cuDriverGetVersion.attempt(&calls.version);
+  if (status == Status::success && calls.version < cuda::oldest_driver_version) {
+    throw Unavailable(
+        fmt::format("the driver is for CUDA {}, which is older than any that ptxbind supports",
+                    describe_version(calls.version)),
+        fmt::format("Update it to one for CUDA {} or later.", describe_version(cuda::oldest_driver_version)),
+        calls.version, Status::not_supported);
+  }
 #define PTXBIND_X(name, symbol, since, parameters) \
-  if (since <= std::max(calls.version, 11080)) bind(calls.name, #symbol);
+  if (since <= std::max(calls.version, cuda::oldest_driver_version)) bind(calls.name, #symbol);
   PTXBIND_CUDA_CALLS(PTXBIND_X)
 #undef PTXBIND_X
   if (status == Status::success) status = calls.cuInit.attempt(0);

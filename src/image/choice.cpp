@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/oldest_driver.hpp"
+
 namespace ptxbind::image {
 namespace {
 
@@ -14,6 +16,8 @@ std::string rejection(const Image& image, const Machine& machine) {
   }
   if (auto mismatch = device_mismatch(image.target, image.format, machine.sm)) return *mismatch;
   if (oldest_driver(image) <= machine.driver) return {};
+  if (machine.driver.value < cuda::oldest_driver_version)
+    return fmt::format("needs a driver for CUDA {} or later", to_string(oldest_driver(image)));
   const std::string code = image.format == Format::ptx ? "PTX " + to_string(image.version) : "machine code";
   return fmt::format("is {}, which needs a driver for CUDA {} or later", code,
                      to_string(oldest_driver(image)));
@@ -37,6 +41,10 @@ std::string remedy(std::span<const Image> images, const Machine& machine) {
     if (machine.forced && image.target != *machine.forced) continue;
     if (device_mismatch(image.target, image.format, machine.sm)) continue;
     needed = std::min(needed.value_or(oldest_driver(image)), oldest_driver(image));
+  }
+  if (machine.driver.value < cuda::oldest_driver_version) {
+    return fmt::format("Update the driver to CUDA {} or later.",
+                       to_string(needed.value_or(CudaVersion{cuda::oldest_driver_version})));
   }
   if (needed) {
     return fmt::format("Update the driver to CUDA {} or later, or generate again with --min-driver {}.",

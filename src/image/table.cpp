@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/oldest_driver.hpp"
 #include "ir/syntax/parse.hpp"
 
 namespace ptxbind::image {
@@ -61,11 +62,13 @@ std::string code_of(const Table& table, const Image& image) {
 }
 
 CudaVersion oldest_driver(const Image& image) {
+  constexpr CudaVersion runtime{cuda::oldest_driver_version};
   const CudaVersion toolkit = oldest_driver(image.version);
-  if (image.format == Format::ptx) return toolkit;
+  if (image.format == Format::ptx) return std::max(runtime, toolkit);
   // Machine code loads on every driver of its major version that knows the target.
   const auto floor = oldest_ptx_version(image.target);
-  return std::max(CudaVersion{toolkit.value / 1000 * 1000}, floor ? oldest_driver(*floor) : toolkit);
+  return std::max(
+      {runtime, CudaVersion{toolkit.value / 1000 * 1000}, floor ? oldest_driver(*floor) : toolkit});
 }
 
 std::string to_string(const Image& image) {

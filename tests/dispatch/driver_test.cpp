@@ -40,6 +40,18 @@ TEST_CASE("the toolkit's stub driver is recognised") {
   const auto stub = std::filesystem::path(test::nvcc_path()).parent_path() / "../lib64/stubs/libcuda.so";
   SKIP_UNLESS(std::filesystem::exists(stub), "needs the toolkit's stub driver");
   if (test::in_child({"PTXBIND_DRIVER=" + stub.string()})) check_unavailable("stub", "library path");
+  if (test::in_child({"PTXBIND_DRIVER=libcuda.so", "LD_LIBRARY_PATH=" + stub.parent_path().string()}))
+    check_unavailable(canonical(stub).string(), "library path");
+}
+
+TEST_CASE("the oldest driver that an image names runs it, and an older one is refused") {
+  REQUIRE(kernels::basics_module.images().front().oldest_driver == "11.8");
+  if (test::in_child({"PTXBIND_DRIVER=sim:sm=75,cuda=11.8"})) {
+    Buffer<int> number{1};
+    kernels::increment(linear(1), number, 1);
+    CHECK(number.to_host()[0] == 2);
+  }
+  if (test::in_child({"PTXBIND_DRIVER=sim:sm=75,cuda=11.7"})) check_unavailable("CUDA 11.7", "11.8 or later");
 }
 
 TEST_CASE("the simulator is never chosen silently") {

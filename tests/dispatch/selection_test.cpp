@@ -110,7 +110,8 @@ TEST_CASE("an image that the driver rejects gives way to the next") {
   CHECK(module.image().target == "sm_50");
   set_target(module, "sm_75");
   CHECK_THROWS_WITH(module.kernel("k")({}, out),
-                    mentions("sm_75 was rejected") && mentions("INVALID_PTX") && mentions("line 4"));
+                    mentions("sm_75 was rejected") && mentions("INVALID_PTX") && mentions("line 4") &&
+                        mentions("The PTX itself is at fault") && !mentions("Update the driver"));
 }
 
 TEST_CASE("with the JIT disabled the error says what to do, and copies in a batch still work") {

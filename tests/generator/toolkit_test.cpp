@@ -42,8 +42,10 @@ TEST_CASE("an instruction that needs a later PTX version raises it, and --min-dr
   project.write("late.cu", R"(__global__ void k(int* x) { asm("bmsk.clamp.b32 %0, %0, 2;" : "+r"(*x)); })");
   succeeds(project.generate({"late.cu", "--arch", "75,89"}));
   CHECK(images_of(table_of(project, "late.cpp")) == std::vector<std::string>{"sm_75 7.6", "sm_89 7.8"});
-  const std::string error = fails(project.generate({"late.cu", "--arch", "75", "--min-driver", "11.4"}));
-  CHECK_THAT(error, mentions("CUDA 11.6") && mentions("bmsk"));
+  project.write("later.cu",
+                R"(__global__ void k(int* x) { asm("st.mmio.relaxed.sys.u32 [%0], 2;" ::"l"(x)); })");
+  const std::string error = fails(project.generate({"later.cu", "--arch", "75", "--min-driver", "12.0"}));
+  CHECK_THAT(error, mentions("CUDA 12.2") && mentions("mmio"));
 }
 
 TEST_CASE("a file that needs a recent GPU keeps the default targets that it compiles for") {

@@ -57,7 +57,8 @@ TEST_CASE("Thor goes by two numbers and is of no other family") {
 TEST_CASE("the remedy names what stands in the way") {
   const std::vector images{ptx("90")};
   CHECK_THAT(remedy(images, {80, {13000}}), mentions("--arch 80"));
-  CHECK_THAT(remedy(images, {90, {11040}}), mentions("CUDA 11.8"));
+  CHECK_THAT(remedy(std::vector{ptx("90a")}, {90, {11080}}), mentions("CUDA 12.0"));
+  CHECK(remedy(std::vector{ptx("75")}, {75, {11040}}) == "Update the driver to CUDA 11.8 or later.");
   CHECK_THAT(remedy(images, {90, {13000}, parse_target("80")}), mentions("not among the images"));
   CHECK_THAT(remedy(images, {80, {13000}, parse_target("90")}), mentions("cannot run here"));
 }

@@ -28,7 +28,7 @@ TEST_CASE("bad input gets a plain message and writes nothing") {
       {{"fill.ptx", "other/fill.ptx"}, "would both become"},
       {{"fill.ptx", "--arch", "hopper"}, "'hopper' is not a target"},
       {{"fill.ptx", "--namespace", "a{} int b"}, "not a C++ namespace"},
-      {{"fill.ptx", "--min-driver", "9.2"}, "needs a driver for CUDA 10.0"},
+      {{"fill.ptx", "--min-driver", "11.4"}, "runtime needs a driver for CUDA 11.8"},
       {{"fill.ptx", "--host-include", "none.h"}, "--host-include none.h"},
       {{"fill.ptx", "--compres"}, "unknown option --compres"},
       {{"fill.cu", "-arch=sm_80"}, "--arch"},
@@ -53,7 +53,7 @@ TEST_CASE("generate replaces only its own output of the same source") {
   CHECK_THAT(fails(project.generate({"b/fill.ptx", "-o", "out"})), mentions("was generated from"));
   project.write("a/fill.ptx", fill_ptx("sm_86", "7.1"));
   CHECK_THAT(succeeds(project.generate({"a/fill.ptx", "-o", "out"})),
-             mentions("8.6 and later, drivers from CUDA 11.1"));
+             mentions("8.6 and later, drivers from CUDA 11.8"));
 }
 
 TEST_CASE("--check and inspect survive a CRLF checkout, and --check sees each kind of staleness") {
