@@ -74,6 +74,8 @@ void import_into(Build& build, const Options& options) {
 
 ModuleReport make_report(const Build& build, const Description& description, const image::Table& table) {
   ModuleReport report{.coverage = describe_coverage(table.images), .warnings = build.warnings};
+  for (const std::string& warning : description.warnings)
+    report.warnings.push_back(fmt::format("{}: {}", build.source->path.string(), warning));
   std::vector<std::string> refusals;
   for (const Kernel& kernel : description.kernels) {
     if (kernel.refusal.empty()) {
@@ -89,10 +91,10 @@ ModuleReport make_report(const Build& build, const Description& description, con
 
 void finish(Unit& unit, const Build& build, std::optional<Builder>& builder, const Options& options) {
   const Source& source = unit.source;
-  const auto debug = [&](image::Target target, const std::string& code) {
-    return builder->compile_for_debug(source, target, code);
+  const auto recompile = [&](image::Target target, Debug debug, const std::string& code) {
+    return builder->run({source, target, debug, code});
   };
-  Description description = source.kind == Source::Kind::cuda ? describe_cuda(build.images, debug)
+  Description description = source.kind == Source::Kind::cuda ? describe_cuda(build.images, recompile)
                                                               : describe_import(source, build.images);
   if (description.kernels.empty()) {
     fail("it has no kernel{}", source.kind == Source::Kind::cuda

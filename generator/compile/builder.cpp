@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "compile/assemble.hpp"
+#include "compile/ptx_edits.hpp"
 #include "compile/stable_ptx.hpp"
 #include "ir/syntax/parse.hpp"
 #include "text/strings.hpp"
@@ -82,11 +83,6 @@ Compilation Builder::run(const Job& job) {
   return result;
 }
 
-Compilation Builder::compile_for_debug(const Source& source, image::Target target,
-                                       const std::string& appendix) {
-  return run({source, target, true, appendix});
-}
-
 /// The attempts differ only in their targets, so one that assembles speaks for those after it.
 void Builder::lower(const std::vector<Attempt*>& same_body) {
   Lowering lowering;
@@ -124,7 +120,9 @@ void Builder::compile(std::span<Build> builds) {
   run_stage("compiling", attempts.size(), options_.jobs, progress_, [&](std::size_t i) {
     Attempt& attempt = attempts[i];
     attempt.result = run({*attempt.source, attempt.target});
-    if (!attempt.failed()) attempt.outline = ir::parse(attempt.result.ptx, ir::Bodies::skip);
+    if (attempt.failed()) return;
+    attempt.result.ptx = without_wide_inserts(attempt.result.ptx);
+    attempt.outline = ir::parse(attempt.result.ptx, ir::Bodies::skip);
   });
 
   // What assembles for a target with a suffix may not for a later one.

@@ -35,12 +35,12 @@ class Builder {
   /// Adds the machine code of --cubin, and drops PTX that was made only for that.
   void assemble(std::span<Build> builds);
 
-  Compilation compile_for_debug(const Source& source, image::Target target, const std::string& appendix);
+  /// One more compilation of a source that compile() has seen. Thread-safe.
+  Compilation run(const Job& job);
 
  private:
   struct Attempt;
 
-  Compilation run(const Job& job);
   void lower(const std::vector<Attempt*>& same_body);
   void collect(Build& build, std::span<Attempt> attempts) const;
 

@@ -10,10 +10,13 @@
 
 namespace ptxbind::generator {
 
+/// Whether to compile with DWARF, for the signatures.
+enum class Debug : bool { no, yes };
+
 struct Job {
   const Source& source;
   image::Target target;
-  bool debug = false;      ///< with DWARF, for the signatures
+  Debug debug = Debug::no;
   std::string appendix{};  ///< code to follow the source
 };
 

@@ -57,7 +57,7 @@ class Nvcc final : public Compiler {
     if (exists(file(".cpp1.ii"))) {
       std::string preprocessed = read_file(file(".cpp1.ii"));
       result.files = files_entered(preprocessed);
-      if (job.debug) result.program_text = std::move(preprocessed);
+      if (job.debug == Debug::yes) result.program_text = std::move(preprocessed);
     }
     if (outcome.exit_code == 0) result.ptx = replace_all(read_file(file(".ptx")), name + ".cu", "ptxbind.cu");
     if (outcome.exit_code != 0 && result.log.empty())
@@ -86,7 +86,7 @@ class Nvcc final : public Compiler {
                                    fmt::format("-Xcompiler=-imacros,{}", definitions_file)};
     for (const PathMap::Link& link : std::span(paths.links()).subspan(1)) words.push_back("-I" + link.name);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
-    if (job.debug) words.insert(words.end(), {"-G", "-w"});
+    if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
     words.push_back(name + ".cu");
     return words;
   }

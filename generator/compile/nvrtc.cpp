@@ -129,7 +129,8 @@ class Nvrtc final : public Compiler {
       request.push_back(part(Part::header_name, name_of(file)));
       request.push_back(part(Part::header_text, with_resolved_includes(file, files)));
       result.files.push_back(name_of(file));
-      if (job.debug) result.program_text += file.text + '\n';
+      if (job.debug == Debug::yes)
+        result.program_text += fmt::format("# 1 \"{}\"\n{}\n", name_of(file), file.text);
     }
     if (!library_.path.empty()) result.files.push_back(library_.path);
     for (const std::string& flag : flags(job, directories)) request.push_back(part(Part::flag, flag));
@@ -171,7 +172,7 @@ class Nvrtc final : public Compiler {
     for (const fs::path& directory : directories) words.push_back("-I" + directory.string());
     for (const std::string& definition : options_.definitions) words.push_back("-D" + definition);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
-    if (job.debug) words.insert(words.end(), {"-G", "-w"});
+    if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
     return words;
   }
 

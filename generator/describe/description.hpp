@@ -64,6 +64,9 @@ struct Enumerator {
 struct Definition {
   enum class Kind : std::uint8_t { structure, union_, enumeration, scoped_enumeration, incomplete };
 
+  /// What a new value holds. It is unknown where constructors decide in a way that we cannot follow.
+  enum class Start : std::uint8_t { uninitialized, known, unknown };
+
   Kind kind = Kind::structure;
   Name name{};  ///< empty for a type that is written out where it is used
   std::uint64_t size = 0;
@@ -73,6 +76,10 @@ struct Definition {
   Type underlying{};              ///< of an enum
   std::vector<Enumerator> enumerators{};
   std::optional<std::size_t> outer{};  ///< the class that it is nested in
+  Start start = Start::uninitialized;
+  std::string initial_bytes{};  ///< if it starts with known values
+  bool has_base = false;        ///< that has members
+  bool is_packed = false;       ///< or a base of it is
 
   bool is_enum() const { return kind == Kind::enumeration || kind == Kind::scoped_enumeration; }
   bool is_unnamed() const { return name.source.empty(); }
@@ -87,7 +94,12 @@ struct Kernel {
   Name name{};
   std::vector<std::string> symbols{};  ///< in each image; empty where the image lacks it
   std::vector<Parameter> parameters{};
-  std::string refusal{};  ///< why it cannot be launched safely; empty if it can
+  std::string refusal{};                           ///< why it cannot be launched safely; empty if it can
+  std::string declaration{};                       ///< as the source has it; empty if that is not known
+  std::vector<std::string> template_parameters{};  ///< their names, as far as they are known
+  /// A call that gives fewer template arguments than this would mean another instance in the source.
+  std::size_t required_template_arguments = 0;
+  std::size_t default_arguments = 0;
 };
 
 struct Variable {
@@ -100,6 +112,7 @@ struct Description {
   std::vector<Definition> definitions{};
   std::vector<Kernel> kernels{};
   std::vector<Variable> variables{};
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace ptxbind::generator

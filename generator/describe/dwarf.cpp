@@ -21,6 +21,7 @@ enum class Attribute : std::uint16_t {
   count = 0x37,
   data_member_location = 0x38,
   decl_file = 0x3a,
+  decl_line = 0x3b,
   type = 0x49,
   data_bit_offset = 0x6b,
   linkage_name = 0x6e,
@@ -194,6 +195,9 @@ std::uint64_t read_attributes(Reader& reader, const Abbreviation& abbreviation, 
         break;
       case Attribute::decl_file:
         entry.file = static_cast<int>(number);
+        break;
+      case Attribute::decl_line:
+        entry.line = static_cast<int>(number);
         break;
       case Attribute::byte_size:
         entry.size = number;

@@ -42,6 +42,7 @@ struct Entry {
   std::string symbol{};
   const Entry* type = nullptr;
   int file = 0;
+  int line = 0;
   std::uint64_t size = 0;
   std::uint64_t value = 0;                   ///< of an enumerator; the count of a subrange
   std::uint64_t bit_offset = 0;              ///< of a member, from the start of its record

@@ -117,6 +117,7 @@ Description describe_import(const Source& source, std::span<const Code> images) 
     const auto from_go =
         source.kind == Source::Kind::cuda2go ? go_parameters(source.text, entry) : std::nullopt;
     kernel.parameters = from_go ? *from_go : ptx_parameters(entry);
+    kernel.required_template_arguments = undeduced_arguments(kernel);
   }
   for (Variable& variable : description.variables) {
     const ir::Variable& declared = *variables.at(variable.symbols[first_image(variable.symbols)]);

@@ -139,4 +139,16 @@ Name make_name(const std::vector<std::string>& parts, std::size_t namespace_coun
   return name;
 }
 
+std::size_t undeduced_arguments(const Kernel& kernel) {
+  if (!kernel.name.arguments) return 0;
+  const auto is_deduced = [&](const TemplateArgument& argument) {
+    return argument.value.empty() && std::ranges::any_of(kernel.parameters, [&](const Parameter& parameter) {
+             return pointee(parameter.type).name == pointee(argument.type).name;
+           });
+  };
+  std::size_t count = kernel.name.arguments->size();
+  while (count > 0 && is_deduced((*kernel.name.arguments)[count - 1])) --count;
+  return count;
+}
+
 }  // namespace ptxbind::generator

@@ -40,4 +40,8 @@ std::optional<Type> spelled_type(std::string_view spelling, const TypeFinder& fi
 /// `parts` are the pieces between `::`, of which the first `namespace_count` are namespaces.
 Name make_name(const std::vector<std::string>& parts, std::size_t namespace_count, const TypeFinder& find);
 
+/// For an instance whose template cannot be seen: the number of its arguments, less the last ones that are
+/// types of its parameters. Any other may differ from a default.
+std::size_t undeduced_arguments(const Kernel& kernel);
+
 }  // namespace ptxbind::generator

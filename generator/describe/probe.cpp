@@ -41,10 +41,14 @@ template <class T_> struct Enum_<T_, true> {
   enum { converts_ = sizeof(test_(T_())) == 1 };
 };
 
+template <class F_, F_* Kernel_> struct Address_ {};
+template <class A_, class B_> struct Same_ { typedef short type_; };
+template <class A_> struct Same_<A_, A_> { typedef char type_; };
+
 template <class T_> struct Holder_ { char touched_; T_ held_; };
-template <int, class T_, class Held_, unsigned long, unsigned long, bool, bool, class>
+template <int, class T_, class Held_, unsigned long, unsigned long, bool, bool, class, bool>
 struct Facts_ { Holder_<Held_>* holder_; };
-template <int Id_, class T_, class = void> struct About_ { typedef Facts_<Id_, T_, char, 0, 1, false, false, void> type_; };
+template <int Id_, class T_, class = void> struct About_ { typedef Facts_<Id_, T_, char, 0, 1, false, false, void, true> type_; };
 template <bool> struct If_ {};
 template <> struct If_<true> { typedef void type_; };
 template <int Id_, class T_, class = void> struct Sized_ : About_<Id_, T_> {};
@@ -52,7 +56,7 @@ template <int Id_, class T_> struct Sized_<Id_, T_, typename If_<sizeof(T_) != 0
   template <class U_, bool = __is_polymorphic(U_)> struct Pick_ : About_<Id_, U_> {};
   template <class U_> struct Pick_<U_, false> {
     typedef Facts_<Id_, U_, U_, sizeof(U_), alignof(U_), __is_trivially_copyable(U_), Enum_<U_>::converts_ != 0,
-                   typename Enum_<U_>::type_> type_;
+                   typename Enum_<U_>::type_, __is_trivially_constructible(U_)> type_;
   };
   typedef typename Pick_<T_>::type_ type_;
 };
@@ -78,11 +82,23 @@ std::string Probe::member_of(const std::string& type, const std::string& member)
   return fmt::format("decltype(ptxbind_probe::Plain_<{} >::{})", type, member);
 }
 
+std::string Probe::base_of(const std::string& type, const std::string& base) {
+  return fmt::format("struct ptxbind_probe::Plain_<{} >::{}", type, base);
+}
+
 const Facts* Probe::ask(const std::string& type) {
   const auto [found, is_new] = numbers_.emplace(type, questions_.size());
   if (is_new) questions_.push_back({type, can_be_written(type) ? State::open : State::withdrawn});
   const Question& question = questions_[found->second];
   return question.state == State::answered ? &question.facts : nullptr;
+}
+
+bool Probe::is_same_kernel(const std::string& instance, const std::string& shorter) {
+  const Facts* facts =
+      ask(fmt::format("ptxbind_probe::Same_<ptxbind_probe::Address_<decltype(::{0}), &::{0} >, "
+                      "ptxbind_probe::Address_<decltype(::{0}), &::{1} > >::type_",
+                      instance, shorter));
+  return facts != nullptr && facts->name == "char";
 }
 
 bool Probe::was_withdrawn(const std::string& type) const {
@@ -127,6 +143,7 @@ void Probe::read_answers(const ir::Module& module, const dwarf::DebugInfo& debug
                       .trivially_copyable = told.at(5) == "true",
                       .converts_to_int = told.at(6) == "true",
                       .underlying = told.at(7),
+                      .trivially_constructible = told.at(8) == "true",
                       .entry = unqualified(holder->children.at(1)->type)};
   }
 }

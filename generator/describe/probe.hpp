@@ -20,6 +20,7 @@ struct Facts {
   bool trivially_copyable = false;
   bool converts_to_int = false;
   std::string underlying{};  ///< of an enum
+  bool trivially_constructible = true;
   const dwarf::Entry* entry = nullptr;
 };
 
@@ -28,10 +29,14 @@ class Probe {
   // Expressions for types that are known only by where they occur.
   static std::string parameter_of(const std::string& kernel, std::size_t index);
   static std::string member_of(const std::string& type, const std::string& member);
+  static std::string base_of(const std::string& type, const std::string& base);
 
   /// About the type, less its pointers, extents and qualifiers. Null until it is answered, or if it cannot
   /// be.
   const Facts* ask(const std::string& type);
+
+  /// Whether a name with fewer template arguments means the same instance. False until it is answered.
+  bool is_same_kernel(const std::string& instance, const std::string& shorter);
 
   bool was_withdrawn(const std::string& type) const;
   bool has_open_questions() const;

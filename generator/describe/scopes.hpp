@@ -8,11 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "text/declarations.hpp"
+
 namespace ptxbind::generator {
 
 class Scopes {
  public:
-  explicit Scopes(std::string_view program_text);
+  explicit Scopes(const Outline& outline);
 
   /// The pieces of a qualified name, without inline namespaces.
   std::vector<std::string> split(std::string_view name) const;
@@ -23,8 +25,6 @@ class Scopes {
   std::string qualify(const std::string& symbol) const;
 
  private:
-  class Scanner;
-
   std::set<std::string> namespaces_;
   std::set<std::string> inline_namespaces_;
   std::map<std::string, std::string, std::less<>> c_names_;

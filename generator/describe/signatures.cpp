@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/fail.hpp"
+#include "describe/initial_values.hpp"
 #include "describe/inventory.hpp"
 #include "describe/names.hpp"
+#include "describe/packing.hpp"
+#include "describe/prototypes.hpp"
 #include "describe/type_reader.hpp"
 #include "describe/types.hpp"
 #include "ir/syntax/parse.hpp"
@@ -44,19 +48,28 @@ std::string objection(const dwarf::Entry& entry, const Type& type,
       !holds_copying_builtin(type, definitions)) {
     return fmt::format("has the type {}, which is not trivially copyable", type.name);
   }
-  return {};
+  return packing_objection(type, definitions);
 }
+
+/// What the text of the program tells.
+struct Program {
+  explicit Program(const Outline& outline) : scopes(outline), prototypes(outline) {}
+
+  Scopes scopes;
+  Prototypes prototypes;
+};
 
 /// One reading of one debug compilation.
 class Round {
  public:
-  Round(const dwarf::DebugInfo& debug, const Scopes& scopes, Probe& probe,
+  Round(const dwarf::DebugInfo& debug, const Program& program, Probe& probe,
         std::vector<Definition>& definitions)
       : debug_(debug),
-        scopes_(scopes),
+        scopes_(program.scopes),
+        prototypes_(program.prototypes),
         probe_(probe),
         definitions_(definitions),
-        types_(debug, scopes, probe, definitions) {}
+        types_(debug, program.scopes, probe, definitions) {}
 
   void describe(Kernel& kernel, const std::string& symbol) {
     const Demangled demangled = demangle(symbol);
@@ -82,6 +95,7 @@ class Round {
       }
       kernel.parameters.push_back({entries[i]->name, std::move(type)});
     }
+    read_prototype(kernel, name, function->line);
   }
 
   /// Leaves the variable with no name if it is not the user's.
@@ -94,6 +108,26 @@ class Round {
   }
 
  private:
+  void read_prototype(Kernel& kernel, const std::string& name, int line) {
+    const std::string plain = name.substr(0, name.find('<'));
+    const auto arguments = template_arguments(name);
+    const auto prototype = prototypes_.find(join(scopes_.split(plain), "::"), arguments.has_value(),
+                                            kernel.parameters.size(), line);
+    if (!prototype) {
+      kernel.required_template_arguments = undeduced_arguments(kernel);
+      return;
+    }
+    kernel.declaration = prototype->text;
+    kernel.template_parameters = prototype->template_parameters;
+    kernel.default_arguments = prototype->default_arguments;
+    if (!kernel.name.arguments || !prototype->first_optional) return;
+    for (std::size_t count = *prototype->first_optional; count < arguments->size(); ++count) {
+      const std::string shorter =
+          fmt::format("{}<{}>", plain, join(std::span(*arguments).first(count), ", "));
+      if (!probe_.is_same_kernel(name, shorter)) kernel.required_template_arguments = count + 1;
+    }
+  }
+
   /// The mangled name tells `wchar_t` from `int`, which DWARF does not, and names a type even among
   /// overloads.
   Type read_spelled(const dwarf::Entry& entry, const std::string& spelling, const std::string& by_position) {
@@ -104,6 +138,7 @@ class Round {
 
   const dwarf::DebugInfo& debug_;
   const Scopes& scopes_;
+  const Prototypes& prototypes_;
   Probe& probe_;
   const std::vector<Definition>& definitions_;
   TypeReader types_;
@@ -111,25 +146,25 @@ class Round {
 
 /// Describes the kernels and variables that first appear in one image.
 Description describe_image(const Description& before, std::size_t image, image::Target target,
-                           const DebugCompiler& compile) {
+                           const Recompile& compile) {
   Probe probe;
-  std::optional<Scopes> scopes;
+  std::optional<Program> program;
   for (int count = 0; count < most_rounds; ++count) {
     const std::string appendix = probe.code();
-    const Compilation compiled = compile(target, appendix);
+    const Compilation compiled = compile(target, Debug::yes, appendix);
     if (compiled.ptx.empty()) {
       if (appendix.empty())
         fail("it does not compile with -G, which the signatures need:\n{}", trim(compiled.log));
       probe.withdraw(compiled.log);
       continue;
     }
-    if (!scopes) scopes.emplace(compiled.program_text);
+    if (!program) program.emplace(read_outline(compiled.program_text));
     const ir::Module module = ir::parse(compiled.ptx, ir::Bodies::skip);
     const dwarf::DebugInfo debug(module);
     probe.read_answers(module, debug);
 
     Description draft = before;
-    Round round(debug, *scopes, probe, draft.definitions);
+    Round round(debug, *program, probe, draft.definitions);
     const auto describe_all = [&](auto& items) {
       for (auto& item : items) {
         if (first_image(item.symbols) == image) round.describe(item, item.symbols[image]);
@@ -137,14 +172,17 @@ Description describe_image(const Description& before, std::size_t image, image::
     };
     describe_all(draft.kernels);
     describe_all(draft.variables);
-    if (!probe.has_open_questions()) return draft;
+    if (probe.has_open_questions()) continue;
+    find_initial_values(draft.definitions, before.definitions.size(),
+                        [&](const std::string& code) { return compile(target, Debug::no, code); });
+    return draft;
   }
   fail("its types point to further types more than {} times over", most_rounds);
 }
 
 }  // namespace
 
-Description describe_cuda(std::span<const Code> images, const DebugCompiler& compile) {
+Description describe_cuda(std::span<const Code> images, const Recompile& compile) {
   Description description = take_inventory(images);
   if (description.kernels.empty()) return description;
   std::set<std::size_t> needed;
@@ -152,7 +190,13 @@ Description describe_cuda(std::span<const Code> images, const DebugCompiler& com
   for (const Variable& variable : description.variables) needed.insert(first_image(variable.symbols));
   for (const std::size_t image : needed)
     description = describe_image(description, image, images[image].target, compile);
-  std::erase_if(description.variables, [](const Variable& variable) { return variable.name.source.empty(); });
+  std::erase_if(description.variables, [&](const Variable& variable) {
+    const std::string why = packing_objection(variable.type, description.definitions);
+    if (!why.empty())
+      description.warnings.push_back(
+          fmt::format("refused the variable {}: it {}", variable.name.source, why));
+    return variable.name.source.empty() || !why.empty();
+  });
   return description;
 }
 

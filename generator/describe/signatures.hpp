@@ -11,11 +11,11 @@
 
 namespace ptxbind::generator {
 
-/// Compiles the source for a target with debug information, and with code appended.
-using DebugCompiler = std::function<Compilation(image::Target, const std::string& appendix)>;
+/// Compiles the source for a target, with code appended.
+using Recompile = std::function<Compilation(image::Target, Debug, const std::string& appendix)>;
 
-/// Takes one more compilation; another where there are structs or enums, and again for each target that adds
-/// kernels of its own.
-Description describe_cuda(std::span<const Code> images, const DebugCompiler& compile);
+/// Takes one more compilation. It takes others where there are structs, enums or defaults, and again for each
+/// target that adds kernels of its own.
+Description describe_cuda(std::span<const Code> images, const Recompile& compile);
 
 }  // namespace ptxbind::generator

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "describe/names.hpp"
+#include "describe/packing.hpp"
 #include "describe/types.hpp"
 #include "text/strings.hpp"
 
@@ -34,6 +35,17 @@ std::optional<std::string> base_name(const Entry& member) {
   if (!member.name.starts_with("__b_") && !member.name.starts_with("__v_")) return {};
   return demangle("_Z" + member.name.substr(4)).name;
 }
+
+/// An expression for the base. Newer compilers describe it as DWARF has it, under its unqualified name.
+std::string base_of(const Entry& member, const std::string& derived) {
+  if (const auto name = base_name(member)) return *name;
+  const std::string& name = unqualified(member.type)->name;
+  return name.starts_with("_Z") ? demangle(name).name
+                                : Probe::base_of(derived, name.substr(0, name.find('<')));
+}
+
+/// The most alignment that a type of this size can have.
+std::uint64_t lowest_bit(std::uint64_t size) { return size & -size; }
 
 Definition::Kind kind_of(const Facts& facts) {
   using Kind = Definition::Kind;
@@ -116,8 +128,9 @@ Type TypeReader::read_unnamed(const Entry& entry, const std::string& expression)
   if (entry.size == 0 || !entered_.insert(&entry).second) return opaque_type(entry.size);
   Definition definition{
       .kind = entry.tag == Tag::union_ ? Definition::Kind::union_ : Definition::Kind::structure,
-      .size = entry.size,
-      .members = read_members(entry, expression)};
+      .size = entry.size};
+  definition.members = read_members(entry, expression, definition);
+  definition.is_packed = definition.is_packed || is_packed(definition.members, lowest_bit(entry.size));
   if (!probe_.has_open_questions()) entered_.erase(&entry);
   definitions_.push_back(std::move(definition));
   return type_of(definitions_.size() - 1);
@@ -141,7 +154,12 @@ Type TypeReader::define(const Facts& facts, const std::string& expression) {
   }
   definitions_.push_back(definition);
   definition.name = read_name(facts.name, definition.outer);
-  if (facts.size > 0 && !definition.is_enum()) definition.members = read_members(*facts.entry, expression);
+  if (facts.size > 0 && !definition.is_enum()) {
+    definition.members = read_members(*facts.entry, expression, definition);
+    definition.is_packed = definition.is_packed || is_packed(definition.members, facts.alignment);
+    if (!facts.trivially_constructible && !definition.members.empty())
+      definition.start = Definition::Start::unknown;
+  }
   definitions_[index] = std::move(definition);
   return type_of(index);
 }
@@ -152,7 +170,8 @@ std::optional<Type> TypeReader::find(const std::string& spelling) {
   return define(*facts, spelling);
 }
 
-std::vector<Member> TypeReader::read_members(const Entry& record, const std::string& expression) {
+std::vector<Member> TypeReader::read_members(const Entry& record, const std::string& expression,
+                                             Definition& whole) {
   if (++depth_ > deepest_nesting) fail("types are nested more than {} deep", deepest_nesting);
   std::vector<Member> members;
   std::vector<std::size_t> inherited;
@@ -163,7 +182,15 @@ std::vector<Member> TypeReader::read_members(const Entry& record, const std::str
     const bool anonymous_struct =
         child->name.empty() && type->tag != Tag::union_ && record.tag != Tag::union_;
     if (child->tag == Tag::inheritance || base_name(*child) || anonymous_struct) {
-      for (Member& member : read_members(*type, base_name(*child).value_or(expression))) {
+      const bool is_base = child->tag == Tag::inheritance || base_name(*child);
+      const std::string path = is_base ? base_of(*child, expression) : expression;
+      std::vector<Member> inner = read_members(*type, path, whole);
+      if (is_base && !inner.empty()) {
+        const Facts* base = probe_.ask(path);
+        whole.has_base = true;
+        whole.is_packed = whole.is_packed || (base != nullptr && is_packed(inner, base->alignment));
+      }
+      for (Member& member : inner) {
         member.bit_offset += child->bit_offset;
         inherited.push_back(members.size());
         members.push_back(std::move(member));

@@ -33,7 +33,9 @@ class TypeReader {
   Type read_unnamed(const dwarf::Entry& entry, const std::string& expression);
   Type define(const Facts& facts, const std::string& expression);
   std::optional<Type> find(const std::string& spelling);
-  std::vector<Member> read_members(const dwarf::Entry& record, const std::string& expression);
+  /// Notes in `whole` what it learns of the bases.
+  std::vector<Member> read_members(const dwarf::Entry& record, const std::string& expression,
+                                   Definition& whole);
   void remove_overlaps(std::vector<Member>& members);
   Name read_name(const std::string& qualified, std::optional<std::size_t>& outer);
   Type type_of(std::size_t index) const;

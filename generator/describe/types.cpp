@@ -122,6 +122,8 @@ const Type& innermost(const Type& type) {
   return type.kind == Type::Kind::array ? innermost(*type.element) : type;
 }
 
+const Type& pointee(const Type& type) { return type.element ? pointee(*type.element) : type; }
+
 std::string source_spelling(const Type& type) {
   if (type.kind == Type::Kind::pointer)
     return source_spelling(*type.element) + (type.is_const ? "* const" : "*");

@@ -25,6 +25,9 @@ Type const_type(Type type);
 /// What is left of an array without its extents.
 const Type& innermost(const Type& type);
 
+/// What is left of a type without its pointers and extents.
+const Type& pointee(const Type& type);
+
 /// `const float*`, for messages.
 std::string source_spelling(const Type& type);
 

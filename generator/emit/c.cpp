@@ -41,7 +41,9 @@ static const char ptxbind_table[] =
 const char {anchor} = 0;
 ptxbind_module {module} = {{ptxbind_table, sizeof ptxbind_table - 1, NULL}};
 
-__attribute__((constructor)) static void ptxbind_enter(void) {{ ptxbind_module_enter(&{module}); }}
+__attribute__((constructor)) static void ptxbind_enter(void) {{
+  ptxbind_module_enter(&{module});
+{structs}}}
 __attribute__((destructor)) static void ptxbind_leave(void) {{ ptxbind_module_leave(&{module}); }}
 
 {wrappers}PTXBIND_END_GENERATED_C
@@ -51,6 +53,7 @@ __attribute__((destructor)) static void ptxbind_leave(void) {{ ptxbind_module_le
 struct CParameter {
   std::string declaration;
   std::string argument;
+  std::string unconverted{};  ///< for an integer, its declaration as a ptxbind_number
 };
 
 class WrapperWriter {
@@ -64,8 +67,7 @@ class WrapperWriter {
     for (const Kernel& kernel : description.kernels) names.insert(kernel.name.source);
     for (std::size_t i = 0; i < description.kernels.size(); ++i) {
       const Kernel& kernel = description.kernels[i];
-      const std::string signature = image::signature_of(table.kernels[i]);
-      text_.header += fmt::format("/// {}\n{}", signature, notes[i]);
+      text_.header += signature_comment(kernel) + notes[i];
       if (kernel.refusal.empty()) {
         wrap(kernel, i, names.count(kernel.name.source) > 1);
       } else {
@@ -79,14 +81,24 @@ class WrapperWriter {
   const std::string& module() const { return module_; }
   const std::string& mirrors() const { return types_.mirrors(); }
 
- private:
-  void define(const std::string& name, const std::vector<std::string>& parameters, const std::string& body) {
-    const std::string function = claim(c_name(root_, name), taken_);
-    text_.header += call_text("PTXBIND_WRAPPER_CHECKED " + function, parameters) + ";\n\n";
-    text_.source += fmt::format("{} {{\n{}}}\n\n", call_text("ptxbind_status " + function, parameters), body);
+  std::string struct_declarations() const {
+    return join(types_.structs(), "", [](const auto& names) {
+      return fmt::format("  ptxbind_struct_declare({}, {});\n", quote(names.first), quote(names.second));
+    });
   }
 
-  CParameter parameter_for(const Type& type, const std::string& name) {
+ private:
+  std::string claim_function(const std::string& name) { return claim(c_name(root_, name), taken_); }
+
+  void define(const std::string& function, const std::vector<std::string>& parameters,
+              const std::string& body) {
+    text_.header += call_text("PTXBIND_WRAPPER_CHECKED " + function, parameters) + ";\n";
+    // The parentheses keep a macro of that name out.
+    text_.source += fmt::format("{} {{\n{}}}\n\n",
+                                call_text(fmt::format("ptxbind_status ({})", function), parameters), body);
+  }
+
+  CParameter parameter_for(const Type& type, const std::string& name, std::size_t index) {
     const auto by_value = [&](const char* spelling, const char* kind) {
       return CParameter{fmt::format("{} {}", spelling, name),
                         fmt::format("{{{0}, sizeof {1}, &{1}}}", kind, name)};
@@ -107,33 +119,64 @@ class WrapperWriter {
     if (type.value_kind == Kind::floating)
       return by_value(type.size == 4 ? "float" : "double", "PTXBIND_FLOATING");
     if (type.value_kind == Kind::boolean) return by_value("bool", "PTXBIND_BOOL");
-    // Integers arrive in 64 bits, so that the launch sees one that does not fit before C has narrowed it.
     const bool needs_top_bit = type.value_kind == Kind::unsigned_integer && type.size == 8;
-    return needs_top_bit ? by_value("uint64_t", "PTXBIND_UNSIGNED") : by_value("int64_t", "PTXBIND_SIGNED");
+    return {(needs_top_bit ? "uint64_t " : "int64_t ") + name,
+            fmt::format("ptxbind_integer_argument({}, &ptxbind_bits[{}])", name, index),
+            "ptxbind_number " + name};
+  }
+
+  /// The statement that refuses a buffer of another struct; empty for other parameters.
+  std::string struct_check(const Kernel& kernel, std::size_t index, const std::string& name) {
+    const Type& type = kernel.parameters[index].type;
+    if (type.kind != Type::Kind::pointer) return {};
+    const Type& element = innermost(*type.element);
+    if (element.value_kind != Kind::record) return {};
+    const std::string parameter =
+        fmt::format("{}: argument {} ({} {})", kernel.name.source, index + 1, source_spelling(type), name);
+    return fmt::format("  if (ptxbind_buffer_expect({}, {}, {}, {}))\n    return PTXBIND_REFUSED;\n", name,
+                       quote(struct_name(element)), element.size, quote(parameter));
   }
 
   void wrap(const Kernel& kernel, std::size_t index, bool is_overloaded) {
-    std::set<std::string> taken{"ptxbind_arguments", "ptxbind_argument", "ptxbind_buffer", "int64_t",
-                                "uint64_t"};
+    std::set<std::string> taken{"ptxbind_arguments", "ptxbind_argument", "ptxbind_bits", "ptxbind_buffer",
+                                "ptxbind_number",    "int64_t",          "uint64_t"};
     std::string name = kernel.name.source;
+    std::vector<std::string> names{""};
     std::vector<std::string> parameters{""};
+    std::vector<std::string> unconverted{""};
+    std::string body;
     std::string arguments;
-    for (const Parameter& parameter : kernel.parameters) {
-      const std::string wanted = parameter.name.empty() ? fmt::format("param_{}", parameters.size() - 1)
-                                                        : identifier(parameter.name);
-      const CParameter converted = parameter_for(parameter.type, claim(wanted, taken));
+    for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+      const auto& [given, type] = kernel.parameters[i];
+      names.push_back(claim(given.empty() ? fmt::format("param_{}", i) : identifier(given), taken));
+      const CParameter converted = parameter_for(type, names.back(), i);
       parameters.push_back(converted.declaration);
+      unconverted.push_back(converted.unconverted.empty() ? converted.declaration : converted.unconverted);
+      body += struct_check(kernel, i, names.back());
       arguments += fmt::format("      {},\n", converted.argument);
-      if (is_overloaded) name += ' ' + source_spelling(parameter.type);
+      if (is_overloaded) name += ' ' + source_spelling(type);
     }
-    const std::string launch = claim("launch", taken);
-    parameters[0] = "ptxbind_launch " + launch;
-    const std::string array =
-        fmt::format("  const ptxbind_argument ptxbind_arguments[] = {{\n{}  }};\n", arguments);
-    define(name, parameters,
-           fmt::format("{}  return ptxbind_module_launch(&{}, {}, &{}, {}, {});\n",
-                       arguments.empty() ? "" : array, module_, index, launch,
-                       arguments.empty() ? "NULL" : "ptxbind_arguments", kernel.parameters.size()));
+    names[0] = claim("launch", taken);
+    unconverted[0] = parameters[0] = "ptxbind_launch " + names[0];
+    const bool has_integers = unconverted != parameters;
+    if (has_integers)
+      body += fmt::format("  ptxbind_number_bits ptxbind_bits[{}];\n", kernel.parameters.size());
+    if (!arguments.empty())
+      body += fmt::format("  const ptxbind_argument ptxbind_arguments[] = {{\n{}  }};\n", arguments);
+    body += fmt::format("  return ptxbind_module_launch(&{}, {}, &{}, {}, {});\n", module_, index, names[0],
+                        arguments.empty() ? "NULL" : "ptxbind_arguments", kernel.parameters.size());
+
+    const std::string function = claim_function(name);
+    if (has_integers) {
+      // Other languages link to the plain function. In C a macro leads past it, before any conversion.
+      const std::string exact = claim("ptxbind_exact_" + function, taken_);
+      define(function, parameters, call_text("  return " + exact, names) + ";\n");
+      define(exact, unconverted, body);
+      text_.header += fmt::format("#define {}(...) {}(__VA_ARGS__)\n", function, exact);
+    } else {
+      define(function, parameters, body);
+    }
+    text_.header += '\n';
   }
 
   /// An array's accessors take the number of its innermost elements, which the library checks.
@@ -144,7 +187,7 @@ class WrapperWriter {
       std::vector<std::string> parameters{
           fmt::format("{}{}* {}", types_.spell(element), qualifier, is_array ? "values" : "value")};
       if (is_array) parameters.emplace_back("size_t count");
-      define(fmt::format("{} {}", variable.name.source, verb), parameters,
+      define(claim_function(fmt::format("{} {}", variable.name.source, verb)), parameters,
              fmt::format("  return ptxbind_module_{}(&{}, {}, {}, {}, {});\n", verb, module_,
                          quote(variable.name.source), is_array ? "values" : "value", element.size,
                          is_array ? "count" : "1"));
@@ -152,6 +195,7 @@ class WrapperWriter {
     text_.header += fmt::format("/// {} {}\n", source_spelling(variable.type), variable.name.source);
     accessor("get", "");
     if (!element.is_const) accessor("set", " const");
+    text_.header += '\n';
   }
 
   const std::string& root_;
@@ -172,10 +216,10 @@ CppText emit_c(const Description& description, const image::Table& table, const 
   return {fmt::format(header_form, fmt::arg("includes", includes), fmt::arg("mirrors", writer.mirrors()),
                       fmt::arg("module", writer.module()), fmt::arg("wrappers", writer.text().header),
                       fmt::arg("anchor", anchor)),
-          fmt::format(source_form, fmt::arg("stem", table.name),
-                      fmt::arg("table", std::string(trim(quote_lines(bytes)))),
-                      fmt::arg("module", writer.module()), fmt::arg("wrappers", writer.text().source),
-                      fmt::arg("anchor", anchor))};
+          fmt::format(
+              source_form, fmt::arg("stem", table.name), fmt::arg("structs", writer.struct_declarations()),
+              fmt::arg("table", std::string(trim(quote_lines(bytes)))), fmt::arg("module", writer.module()),
+              fmt::arg("wrappers", writer.text().source), fmt::arg("anchor", anchor))};
 }
 
 }  // namespace ptxbind::generator

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "describe/types.hpp"
+#include "emit/initializers.hpp"
 #include "emit/layout.hpp"
 #include "emit/mirrors.hpp"
 #include "text/identifier.hpp"
@@ -66,10 +67,20 @@ std::string c_name(const std::string& root, const std::string& source_name) {
   return identifier(root + ' ' + replace_all(replace_all(source_name, "*", " ptr "), "-", " minus "));
 }
 
+std::string struct_name(const Type& type) {
+  return type.kind == Type::Kind::builtin && contains(type.name, "complex")
+             ? (type.size == 8 ? "float2" : "double2")
+             : type.name;
+}
+
 CTypes::CTypes(const Description& description, std::string root, const HostHeaders& host,
                std::set<std::string>& taken)
     : source_(description, root, host.words), root_(std::move(root)), host_(host), taken_(taken) {
-  for (std::size_t i = 0; i < description.definitions.size(); ++i) defined(i);
+  for (std::size_t i = 0; i < description.definitions.size(); ++i) {
+    const Definition& definition = description.definitions[i];
+    const std::string name = defined(i);
+    if (name != "void" && !definition.is_enum()) structs_.emplace(name, definition.name.source);
+  }
 }
 
 std::string CTypes::spell(const Type& type) {
@@ -80,8 +91,8 @@ std::string CTypes::spell(const Type& type) {
     case Type::Kind::defined:
       return defined(core.definition);
     case Type::Kind::builtin:
-      return core.value_kind == Kind::record ? mirror(as_struct(core), identifier(core.name))
-                                             : number_name(core);
+      if (core.value_kind != Kind::record) return number_name(core);
+      return structs_.emplace(mirror(as_struct(core), identifier(core.name)), struct_name(core)).first->first;
     default:
       return "void";
   }
@@ -134,7 +145,8 @@ std::string CTypes::enumeration(const Definition& definition, const std::string&
 
 std::string CTypes::record(const Definition& definition, const std::string& name) {
   Description unnamed;
-  const Definition own = respelled(definition, unnamed);
+  Definition own = respelled(definition, unnamed);
+  own.start = Definition::Start::uninitialized;
   const CppTypes types(unnamed, root_, {});
   const RecordBody body = lay_out(own, types);
   std::string text = fmt::format(
@@ -142,7 +154,15 @@ std::string CTypes::record(const Definition& definition, const std::string& name
       own.alignment > body.alignment ? fmt::format("__attribute__((aligned({}))) ", own.alignment) : "", name,
       body.text);
   if (body.packed) text = fmt::format("#pragma pack(push, 1)\n{}#pragma pack(pop)\n", text);
-  return text + layout_checks(name, own, named_members(own, types));
+  text += layout_checks(name, own, named_members(own, types));
+  if (definition.start != Definition::Start::known) return text;
+  return text + fmt::format(
+                    "/// With the values that the source gives its members by default.\n"
+                    "static inline {0} {1}(void) {{\n"
+                    "  const union {{ char bytes[{2}]; {0} value; }} defaults = {{{3}}};\n"
+                    "  return defaults.value;\n}}\n",
+                    name, claim(name + "_defaults", taken_), definition.size + 1,
+                    quote_without_zeros(definition.initial_bytes));
 }
 
 /// The record with members that are builtins under their C names, which lay_out() then writes as C.

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/hash.hpp"
+#include "describe/types.hpp"
 #include "emit/mirrors.hpp"
 #include "emit/overloads.hpp"
 #include "text/identifier.hpp"
@@ -82,8 +83,7 @@ class Declarations {
 std::string vector_aliases(const Description& description, std::set<std::string>& taken) {
   std::string text;
   const auto add = [&](const Type& type) {
-    const Type* core = &type;
-    while (core->element) core = core->element.get();
+    const Type* core = &pointee(type);
     const bool is_vector = core->host_name.starts_with("ptxbind::") && identifier(core->name) == core->name &&
                            core->name != "__int128";
     if (is_vector && taken.insert(core->name).second)

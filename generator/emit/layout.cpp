@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "describe/types.hpp"
+#include "emit/initializers.hpp"
 #include "text/identifier.hpp"
 
 namespace ptxbind::generator {
@@ -23,7 +24,7 @@ bool has_constructor(const Type& type, const CppTypes& types) {
   const Type& core = innermost(type);
   if (core.kind != Type::Kind::defined)
     return core.kind == Type::Kind::pointer || core.host_name.starts_with("ptxbind::");
-  return types.is_from_host(core.definition) ||
+  return types.is_from_host(core.definition) || has_initializers(core, types) ||
          std::ranges::any_of(types.definitions()[core.definition].members,
                              [&](const Member& member) { return has_constructor(member.type, types); });
 }
@@ -39,7 +40,9 @@ class Writer {
   const std::vector<Member>& named() const { return named_; }
 
   RecordBody write(const Definition& record) {
-    return write(record, "  ", {.names = names_, .bit_offset = 0});
+    whole_ = &record;
+    const bool initialized = record.start != Definition::Start::uninitialized;
+    return write(record, "  ", {.names = names_, .bit_offset = 0, .initialized = initialized});
   }
 
  private:
@@ -47,16 +50,21 @@ class Writer {
   struct Owner {
     std::set<std::string>& names;
     std::optional<std::uint64_t> bit_offset;  ///< within the outermost record, if that is the owner
+    bool initialized = false;                 ///< whether the members have initialisers
   };
 
   RecordBody write(const Definition& record, const std::string& indent, const Owner& owner) {
     const bool is_union = record.kind == Definition::Kind::union_;
     RecordBody body{.packed = packed_};
     std::uint64_t end = 0;
+    // Only one member of a union may have an initialiser, and the largest covers the others.
+    const auto largest = std::ranges::max_element(record.members, {}, &Member::bits);
     for (const Member& member : record.members) {
+      const Owner own{owner.names, owner.bit_offset,
+                      owner.initialized && member.bits() > 0 && (!is_union || &member == &*largest)};
       const std::uint64_t cursor = is_union ? 0 : end;
       if (packed_) body.text += padding(member.bit_offset - cursor, indent);
-      body.text += indent + declare(member, cursor, indent, owner, body.alignment) + ";\n";
+      body.text += indent + declare(member, cursor, indent, own, body.alignment) + ";\n";
       end = std::max(end, member.bit_offset + member.bits());
     }
     const std::uint64_t alignment = record.is_unnamed() ? body.alignment : record.alignment;
@@ -97,12 +105,15 @@ class Writer {
     } else {
       std::set<std::string> own_names;
       const RecordBody body =
-          write(*inner, indent + "  ", anonymous ? Owner{owner.names, position} : Owner{own_names, {}});
+          write(*inner, indent + "  ",
+                anonymous ? Owner{owner.names, position, owner.initialized} : Owner{own_names, {}});
       alignment = body.alignment;
       text = fmt::format("{} {{\n{}{}}}{}{}{}", inner->kind == Definition::Kind::union_ ? "union" : "struct",
                          body.text, indent, anonymous ? "" : " ", name, extents_of(member.type));
     }
     if (member.bit_width > 0) text += fmt::format(" : {}", member.bit_width);
+    if (owner.initialized && !anonymous)
+      text += " = " + initializer(member, name, *position, *whole_, types_);
     if (!packed_) text = place(member, cursor, inner == nullptr, alignment) + text;
     record_alignment = std::max(record_alignment, alignment);
     return text;
@@ -126,6 +137,7 @@ class Writer {
   const CppTypes& types_;
   bool packed_;
   std::uint64_t most_alignment_;
+  const Definition* whole_ = nullptr;
   bool fits_ = true;
   std::set<std::string> names_;
   std::vector<Member> named_;

@@ -65,9 +65,11 @@ bool are_close(const Type& a, const Type& b) {
   return x.kind == y.kind && x.name == y.name;
 }
 
-/// Whether one call could fit both.
+/// Whether a call of `a` could fit `b` in the source, where `b` has its default arguments.
 bool are_close(const Kernel& a, const Kernel& b) {
-  return std::ranges::equal(a.parameters, b.parameters,
+  const std::size_t count = a.parameters.size();
+  if (count > b.parameters.size() || count + b.default_arguments < b.parameters.size()) return false;
+  return std::ranges::equal(a.parameters, std::span(b.parameters).first(count),
                             [](const Parameter& x, const Parameter& y) { return are_close(x.type, y.type); });
 }
 
@@ -98,13 +100,14 @@ Wrapper wrap_among(std::size_t index, std::span<const std::size_t> siblings, std
 bool is_instance(const Kernel& kernel) { return kernel.name.arguments && !kernel.name.arguments->empty(); }
 
 /// The kernels that a call with no template arguments may mean. Instances count only if their parameters tell
-/// them all apart, and give way to a plain kernel.
+/// them all apart and they follow their template's defaults, and give way to a plain kernel.
 std::vector<std::size_t> callable_plainly(std::span<const std::size_t> indices,
                                           std::span<const Kernel> kernels, const CppTypes& types) {
   std::map<std::string, std::size_t> plain;
   std::map<std::string, std::size_t> deduced;
   bool deducible = true;
   for (const std::size_t index : indices) {
+    if (kernels[index].required_template_arguments > 0) continue;
     const bool is_new = (is_instance(kernels[index]) ? deduced : plain)
                             .emplace(parameter_list(kernels[index], types), index)
                             .second;
@@ -157,8 +160,10 @@ std::vector<Wrapper> plan_overloads(std::span<const std::size_t> indices, std::s
       const Kernel& kernel = kernels[index];
       Wrapper& wrapper = wrappers.emplace_back(wrap_among(index, siblings, kernels, types));
       wrapper.is_template = true;
-      wrapper.later_arguments_optional = may_omit_arguments(
+      const bool may_omit = may_omit_arguments(
           kernel, by_first_argument[types.argument(kernel.name.arguments->front())], kernels, types);
+      wrapper.required_arguments = may_omit ? std::max<std::size_t>(kernel.required_template_arguments, 1)
+                                            : kernel.name.arguments->size();
     }
   }
   std::ranges::stable_sort(wrappers, {}, &Wrapper::kernel);

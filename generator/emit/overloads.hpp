@@ -20,7 +20,7 @@ struct Wrapper {
   std::size_t kernel = 0;
   std::vector<WrapperParameter> parameters{};
   bool is_template = false;  ///< for explicit template arguments. An instance may also have a plain wrapper.
-  bool later_arguments_optional = false;
+  std::size_t required_arguments = 0;  ///< of the template; the rest have the instance's as defaults
 };
 
 /// Equal for two kernels that could not share a name.

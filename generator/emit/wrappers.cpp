@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "describe/types.hpp"
 #include "emit/overloads.hpp"
 #include "text/identifier.hpp"
 #include "text/literal.hpp"
@@ -19,27 +21,29 @@ constexpr std::size_t line_width = 110;
 constexpr std::size_t most_listed_instances = 200;
 
 struct TemplateHead {
-  std::vector<std::string> parameters{};  ///< `class T1`
-  std::vector<std::string> defaulted{};   ///< the same, with a default on all but the first
+  std::string parameters{};  ///< `class T, int N = 4`
   std::string condition{};
 };
 
 /// Each instance is a template that only its own arguments satisfy, because their parameter types differ.
-TemplateHead template_head(const Name& name, const CppTypes& types, std::set<std::string>& taken) {
-  TemplateHead head;
+/// Those after the first `required` are defaults.
+TemplateHead template_head(const Name& name, std::span<const std::string> own_names, std::size_t required,
+                           const CppTypes& types, std::set<std::string>& taken) {
+  std::vector<std::string> parameters;
   std::vector<std::string> conditions;
   for (const TemplateArgument& argument : *name.arguments) {
+    const std::size_t index = parameters.size();
     const bool is_type = argument.value.empty();
-    const std::string parameter =
-        claim(fmt::format("{}{}", is_type ? 'T' : 'V', conditions.size() + 1), taken);
+    const bool is_named = index < own_names.size() && !own_names[index].empty();
+    const std::string parameter = claim(
+        is_named ? identifier(own_names[index]) : fmt::format("{}{}", is_type ? 'T' : 'V', index + 1), taken);
     const std::string value = types.argument(argument);
-    head.parameters.push_back(types.template_parameter(argument) + ' ' + parameter);
-    head.defaulted.push_back(head.parameters.back() + (conditions.empty() ? "" : " = " + value));
+    parameters.push_back(types.template_parameter(argument) + ' ' + parameter +
+                         (index < required ? "" : " = " + value));
     conditions.push_back(is_type ? fmt::format("ptxbind::detail::Names<{}, {}>", parameter, value)
                                  : fmt::format("{} == {}", parameter, value));
   }
-  head.condition = join(conditions, " && ");
-  return head;
+  return {join(parameters, ", "), join(conditions, " && ")};
 }
 
 class WrapperWriter {
@@ -62,7 +66,7 @@ class WrapperWriter {
   void wrap(const Wrapper& wrapper, const Kernel& kernel, const std::string& note) {
     std::set<std::string> taken;
     const std::string head =
-        wrapper.is_template ? open_template(kernel.name, wrapper.later_arguments_optional, "", taken) : "";
+        wrapper.is_template ? open_template(kernel, wrapper.required_arguments, "", taken) : "";
     std::vector<std::string> parameters{""};
     std::vector<std::string> arguments{std::to_string(wrapper.kernel), ""};
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
@@ -77,7 +81,7 @@ class WrapperWriter {
     const std::string signature = call_text("void " + identifier_, parameters);
     const std::string body =
         fmt::format(" {{\n{};\n}}\n", call_text(fmt::format("  {}.launch", module_), arguments));
-    text_.header += note + head + signature + (wrapper.is_template ? body : ";\n");
+    text_.header += comment_for(kernel) + note + head + signature + (wrapper.is_template ? body : ";\n");
     if (!wrapper.is_template) text_.source += signature + body + '\n';
   }
 
@@ -87,23 +91,35 @@ class WrapperWriter {
     const bool is_instance = kernel.name.arguments && !kernel.name.arguments->empty();
     if (!refused_.insert(is_instance ? types_.arguments(kernel.name) : "").second) return;
     const std::string pack = "class... Arguments";
-    text_.header += fmt::format(
-        "{}void {}(const ptxbind::Launch&, {}) {{\n  static_assert(ptxbind::detail::wrapped<Arguments...>,\n "
-        "               {});\n}}\n",
-        is_instance ? open_template(kernel.name, false, ", " + pack, taken)
-                    : fmt::format("template <{}>\n", pack),
-        identifier_, gives_way && !is_instance ? "..." : "Arguments&&...",
-        quote(fmt::format("ptxbind refused the kernel {}: {}", kernel.name.source, kernel.refusal)));
+    taken.insert("Arguments");
+    text_.header +=
+        comment_for(kernel) +
+        fmt::format(
+            "{}void {}(const ptxbind::Launch&, {}) {{\n  "
+            "static_assert(ptxbind::detail::wrapped<Arguments...>,\n "
+            "               {});\n}}\n",
+            is_instance ? open_template(kernel, SIZE_MAX, ", " + pack, taken)
+                        : fmt::format("template <{}>\n", pack),
+            identifier_, gives_way && !is_instance ? "..." : "Arguments&&...",
+            quote(fmt::format("ptxbind refused the kernel {}: {}", kernel.name.source, kernel.refusal)));
   }
 
  private:
-  std::string open_template(const Name& name, bool with_defaults, const std::string& more,
+  /// The instances of one template share a comment.
+  std::string comment_for(const Kernel& kernel) {
+    const std::string comment = signature_comment(kernel);
+    return std::exchange(last_comment_, comment) == comment ? "" : comment;
+  }
+
+  std::string open_template(const Kernel& kernel, std::size_t required, const std::string& more,
                             std::set<std::string>& taken) {
+    // Templates that differ only in their parameters' names must share the wrapper for missing instances.
+    std::set<std::string> numbered{identifier_};
+    const TemplateHead shared = template_head(kernel.name, {}, SIZE_MAX, types_, numbered);
+    instances_[shared.parameters].insert(shared.condition);
     taken.insert(identifier_);
-    const TemplateHead head = template_head(name, types_, taken);
-    instances_[join(head.parameters, ", ")].insert(head.condition);
-    return fmt::format("template <{}{}>\nrequires({})\n",
-                       join(with_defaults ? head.defaulted : head.parameters, ", "), more, head.condition);
+    const TemplateHead head = template_head(kernel.name, kernel.template_parameters, required, types_, taken);
+    return fmt::format("template <{}{}>\nrequires({})\n", head.parameters, more, head.condition);
   }
 
   const std::string& identifier_;
@@ -111,6 +127,7 @@ class WrapperWriter {
   const CppTypes& types_;
   std::map<std::string, std::set<std::string>> instances_;  ///< conditions, by template parameters
   std::set<std::string> refused_;
+  std::string last_comment_;
   CppText text_;
 };
 
@@ -129,6 +146,14 @@ std::string call_text(const std::string& start, const std::vector<std::string>& 
     column += item.size();
   }
   return text + ')';
+}
+
+std::string signature_comment(const Kernel& kernel) {
+  if (!kernel.declaration.empty()) return fmt::format("/// {}\n", kernel.declaration);
+  const auto spell = [](const Parameter& parameter) {
+    return source_spelling(parameter.type) + (parameter.name.empty() ? "" : ' ' + identifier(parameter.name));
+  };
+  return fmt::format("/// {}({})\n", kernel.name.source, join(kernel.parameters, ", ", spell));
 }
 
 CppText emit_wrappers(const OverloadSet& set, std::span<const Kernel> kernels,

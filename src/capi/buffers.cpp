@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "capi/handles.hpp"
 #include "capi/status.hpp"
 
@@ -12,8 +14,19 @@ const Memory& memory_of(const ptxbind_buffer* buffer, const char* name = "buffer
   return *buffer->memory;
 }
 
-ptxbind_buffer* new_buffer(ValueType element, const Memory& memory) {
-  return new ptxbind_buffer{element, memory.bytes() / element.size, memory.reference(), memory};
+using Held = std::shared_ptr<HeldStruct>;
+
+ptxbind_buffer* new_buffer(ValueType element, const Memory& memory, const Held& held) {
+  return new ptxbind_buffer{element, memory.bytes() / element.size, memory.reference(), memory, held};
+}
+
+Held held_struct(ptxbind_kind kind, const char* type) {
+  return kind == PTXBIND_RECORD ? std::make_shared<HeldStruct>(type != nullptr ? type : "") : nullptr;
+}
+
+bool hold_different_structs(const ptxbind_buffer& a, const ptxbind_buffer& b) {
+  return a.held && b.held && a.held->name() != nullptr && b.held->name() != nullptr &&
+         std::strcmp(a.held->name(), b.held->name()) != 0;
 }
 
 /// An empty array may be null.
@@ -24,13 +37,24 @@ T* host_array(T* values, std::size_t count) {
 
 }  // namespace
 
-ptxbind_status ptxbind_buffer_create(ptxbind_kind kind, size_t element_size, size_t count, const void* values,
-                                     ptxbind_buffer** buffer) {
+// The parentheses keep the header's macros out.
+ptxbind_status(ptxbind_buffer_create)(ptxbind_kind kind, size_t element_size, size_t count,
+                                      const void* values, ptxbind_buffer** buffer) {
+  return ptxbind_buffer_create_named(nullptr, kind, element_size, count, values, buffer);
+}
+
+ptxbind_status(ptxbind_buffer_borrow)(ptxbind_kind kind, size_t element_size, size_t count, void* address,
+                                      ptxbind_buffer** buffer) {
+  return ptxbind_buffer_borrow_named(nullptr, kind, element_size, count, address, buffer);
+}
+
+ptxbind_status ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
+                                           size_t count, const void* values, ptxbind_buffer** buffer) {
   return answer(buffer, "buffer", [&] {
     const ValueType element = value_type_of(kind, element_size);
     const Memory memory(count, element_size, detail::MemoryKind::device);
     memory.initialize(values);
-    return new_buffer(element, memory);
+    return new_buffer(element, memory, held_struct(kind, type));
   });
 }
 
@@ -38,18 +62,19 @@ ptxbind_status ptxbind_buffer_slice(const ptxbind_buffer* buffer, size_t offset,
                                     ptxbind_buffer** slice) {
   return answer(slice, "slice", [&] {
     const Memory& whole = memory_of(buffer);
-    return new_buffer(buffer->element, whole.part(offset, count, buffer->element.size));
+    return new_buffer(buffer->element, whole.part(offset, count, buffer->element.size), buffer->held);
   });
 }
 
-ptxbind_status ptxbind_buffer_borrow(ptxbind_kind kind, size_t element_size, size_t count, void* address,
-                                     ptxbind_buffer** buffer) {
+ptxbind_status ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, size_t element_size,
+                                           size_t count, void* address, ptxbind_buffer** buffer) {
   return answer(buffer, "buffer", [&] {
     const ValueType element = value_type_of(kind, element_size);
     if (count > SIZE_MAX / element_size)
       fail("{} elements of {} bytes do not fit 64 bits", count, element_size);
     return new ptxbind_buffer{element, count,
-                              device_span(static_cast<char*>(address), count * element_size).reference()};
+                              device_span(static_cast<char*>(address), count * element_size).reference(),
+                              std::nullopt, held_struct(kind, type)};
   });
 }
 
@@ -83,7 +108,8 @@ ptxbind_status ptxbind_buffer_copy(ptxbind_buffer* to, const ptxbind_buffer* fro
   return guarded([&] {
     const Memory& destination = memory_of(to, "to");
     const Memory& source = memory_of(from, "from");
-    if (to->element != from->element) fail("cannot copy between buffers of different element types");
+    if (to->element != from->element || hold_different_structs(*to, *from))
+      fail("cannot copy between buffers of different element types");
     destination.copy_from(source, to->element.size, queue_of(queue));
   });
 }

@@ -1,6 +1,7 @@
 // What the C API's opaque pointers point to.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,7 @@
 #include <ptxbind/module.hpp>
 
 #include "base/fail.hpp"
+#include "capi/structs.hpp"
 
 struct ptxbind_queue {
   ptxbind::Stream stream;
@@ -24,7 +26,8 @@ struct ptxbind_buffer {
   ptxbind::ValueType element;
   std::size_t count;
   ptxbind::detail::Reference reference;
-  std::optional<ptxbind::detail::Memory> memory{};  ///< none if another library owns it
+  std::optional<ptxbind::detail::Memory> memory{};    ///< none if another library owns it
+  std::shared_ptr<ptxbind::capi::HeldStruct> held{};  ///< none unless its elements are records
 };
 
 namespace ptxbind::capi {

@@ -1,1 +1,1 @@
-library_sources += files('batches.cpp', 'buffers.cpp', 'devices.cpp', 'launches.cpp', 'modules.cpp', 'status.cpp', 'streams.cpp')
+library_sources += files('batches.cpp', 'buffers.cpp', 'devices.cpp', 'launches.cpp', 'modules.cpp', 'status.cpp', 'streams.cpp', 'structs.cpp')

@@ -39,6 +39,15 @@ __global__ void count() { counter += stencil[1][0]; }
 __global__ void pick(int* out, int) { *out = 1; }
 __global__ void pick(int* out, float) { *out = 2; }
 
+struct Range {
+  float from = -1, to = 1;
+};
+struct Slot {
+  int key, value;
+};
+__global__ void widen(Range* range) { range->to += 1; }
+__global__ void vacate(Slot* slots, size_t count) { slots[count - 1].key = 0; }
+
 namespace fluid {
 template <class T, int N>
 __global__ void advect(T* out) {

@@ -17,12 +17,12 @@ TEST_CASE("awkward layouts and names are valid C99 and C11") {
   NEEDS_NVCC();
   const Project project;
   const std::string cases = source_path("tests/generator/cases/");
-  succeeds(project.generate(
-      {"--lang=c", "--arch=75", "--std=17", "-w", cases + "layouts.cu", cases + "calls.cu"}));
+  succeeds(project.generate({"--lang=c", "--arch=75", "--std=17", "-w", cases + "layouts.cu",
+                             cases + "calls.cu", cases + "defaults.cu"}));
   // The headers check each size and offset against the device's.
   CHECK_THAT(project.read("layouts.h"), mentions("offsetof(kernels_Wire, target) == 14"));
   for (const char* standard : {"-std=c99", "-std=c11"})
-    succeeds(compile(project, {standard, "-c", "layouts.c", "calls.c"}));
+    succeeds(compile(project, {standard, "-c", "layouts.c", "calls.c", "defaults.c"}));
 }
 
 TEST_CASE("C output is checked and inspected like C++ output") {

@@ -1,6 +1,6 @@
 capi_sources = needs_nvcc
 if nvcc.found()
-  capi_sources = [files('calls_test.cpp', 'wrappers_test.cpp')]
+  capi_sources = [files('calls_test.cpp', 'wrappers_test.cpp', '../generator/frozen/released.c')]
   foreach input, options : {'cases.cu': ['--nvcc', nvcc, '--arch=75'], '../generator/cases/bare.ptx': []}
     capi_sources += custom_target('c-' + fs.stem(input), input: input, command: [generate_c, options], kwargs: generated_c)
   endforeach

@@ -1,9 +1,11 @@
 // Generated C wrappers, compiled as C and called from here.
+#include <array>
 #include <thread>
 
 #include "bare.h"
 #include "capi/owned.hpp"
 #include "cases.h"
+#include "generator/frozen/released.h"
 
 using namespace ptxbind::test;
 
@@ -45,6 +47,52 @@ TEST_CASE("a C wrapper refuses what C++ would") {
              mentions("negative"));
   CHECK_THAT(refusal(kernels_axpy({}, 1, x.get(), x.get(), 1)), mentions("has no shape"));
   CHECK(values_in<float>(x) == Floats{1});
+}
+
+TEST_CASE("a C wrapper sees an integer before C converts it") {
+  const OwnedBuffer x = buffer_of(Floats{1});
+  const int count = -1;
+  CHECK_THAT(refusal(kernels_vacate(once, nullptr, count)), mentions("cannot hold -1"));
+  CHECK_THAT(refusal(kernels_axpy(once, 1, x.get(), x.get(), SIZE_MAX)),
+             mentions("cannot hold 18446744073709551615"));
+  CHECK_THAT(refusal(kernels_axpy(once, 1, x.get(), x.get(), 2.75)),
+             mentions("cannot take a value of type double"));
+  ok((kernels_axpy)(once, 1, x.get(), x.get(), 1));
+  CHECK(values_in<float>(x) == Floats{2});
+}
+
+TEST_CASE("a C buffer of one struct does not pass for another of its size") {
+  const auto own = [](ptxbind_buffer* buffer) { return OwnedBuffer(buffer, ptxbind_buffer_destroy); };
+  kernels_Range range = kernels_Range_defaults();
+  ptxbind_buffer* made[4] = {};
+  ok(ptxbind_buffer_create(PTXBIND_RECORD, sizeof(kernels_Range), 1, &range, &made[0]));
+  ok(ptxbind_buffer_slice(made[0], 0, 1, &made[1]));
+  ok(ptxbind_buffer_create(PTXBIND_RECORD, sizeof range, 1, nullptr, &made[2]));
+  ok(ptxbind_buffer_create(PTXBIND_UNTYPED, sizeof(kernels_Range), 1, nullptr, &made[3]));
+  const auto [named, slice, open, untyped] =
+      std::array{own(made[0]), own(made[1]), own(made[2]), own(made[3])};
+
+  CHECK_THAT(refusal(kernels_vacate(once, slice.get(), 1)),
+             mentions("vacate: argument 1 (Slot* slots) cannot take a buffer of Range"));
+  ok(kernels_widen(once, named.get()));
+  ok(ptxbind_buffer_download(named.get(), &range, 1));
+  CHECK((range.from == -1 && range.to == 2));
+
+  ok(kernels_vacate(once, open.get(), 1));
+  CHECK_THAT(refusal(kernels_widen(once, open.get())), mentions("a buffer of Slot"));
+  refusal(ptxbind_buffer_copy(open.get(), named.get(), nullptr));
+  ok(kernels_vacate(once, untyped.get(), 1));
+  ok(kernels_widen(once, untyped.get()));
+}
+
+TEST_CASE("C files that the first release generated still compile and run") {
+  frozen_Pair pair{40, 0};
+  ptxbind_buffer* buffer = nullptr;
+  ok(ptxbind_buffer_create(PTXBIND_RECORD, sizeof(frozen_Pair), 1, nullptr, &buffer));
+  const OwnedBuffer owned(buffer, ptxbind_buffer_destroy);
+  ok(frozen_assign(once, buffer, &pair, 2));
+  ok(ptxbind_buffer_download(buffer, &pair, 1));
+  CHECK(pair.second == 42);
 }
 
 TEST_CASE("C launches have the shapes that they ask for") {

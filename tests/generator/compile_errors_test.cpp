@@ -13,8 +13,8 @@ void call(const ptxbind::Launch& launch, ptxbind::Buffer<int>& ints, const ptxbi
           ptxbind::Buffer<float>& floats, int* host) {
   (void)launch, (void)ints, (void)constant, (void)floats, (void)host;
 )" + body + "\n}\n");
-  return ptxbind::run({HOST_COMPILER, "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", flag,
-                       "-I" + source_path("src/include"), "-I" + source_path("tests/generator/cases"),
+  return ptxbind::run({HOST_COMPILER, "-std=c++20", "-S", "-o", "/dev/null", "-Wall", "-Wextra", "-Werror",
+                       flag, "-I" + source_path("src/include"), "-I" + source_path("tests/generator/cases"),
                        "-I" + build_path("tests/generator"), project.path("call.cpp")});
 }
 
@@ -44,6 +44,18 @@ TEST_CASE("a call that fits the overloads of two headers does not pick the wrong
 TEST_CASE("a pointer member takes no host pointer") {
   CHECK_THAT(fails(compile("calls.hpp", "float x; kernels::Mesh mesh{}; mesh.weights = &x;")),
              mentions("DevicePointer"));
+}
+
+TEST_CASE("a member whose initial value is not known must be given") {
+  succeeds(compile("defaults.hpp",
+                   "kernels::Around all{{1, {2, 3}}, 4}; kernels::Span span{1, 2}; (void)all, (void)span;"));
+  for (const char* body :
+       {"kernels::Unknowable x{.first = 1};", "kernels::Around x;", "kernels::Span x{5};"}) {
+    INFO(body);
+    CHECK_THAT(
+        fails(compile("defaults.hpp", std::string(body) + "(void)x;", "-Wno-missing-field-initializers")),
+        mentions("Give every member a value"));
+  }
 }
 
 TEST_CASE("a missing instance is a compile error that says what to do") {

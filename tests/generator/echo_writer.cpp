@@ -1,7 +1,5 @@
 // Writes random kernels that echo their arguments (echo.cu), and the test that calls them (echo_test.cpp).
 // Usage: echo-writer DIRECTORY SEED KERNELS
-// About one kernel in 200 meets a fault of CUDA 13.0 with packed structs (docs/generator.md), so try a new
-// seed on a GPU.
 #include <bit>
 #include <random>
 
@@ -60,6 +58,7 @@ using Words = std::vector<unsigned long long>;
     count_ = 0;
     for (std::uint64_t i = 0, total = 1 + below(7); i < total; ++i) {
       any_packed_ = false;
+      packs_ = below(2) == 0;
       const Type type = any_type(3);
       const std::string name = fmt::format("p{}_{}", number, i);
       set_ += fmt::format("  {} {}{{}};\n", type.host_name, name);
@@ -176,10 +175,10 @@ using Words = std::vector<unsigned long long>;
     Type type{Kind::record, fmt::format("R{}", names_++)};
     type.host_name = "kernels::" + type.name;
     type.is_union = below(7) == 0;
-    const bool packed = below(4) == 0;
+    const bool packed = packs_ && below(2) == 0;
     any_packed_ = any_packed_ || packed;
     std::string base;
-    if (depth > 0 && !type.is_union && below(5) == 0) {
+    if (depth > 0 && !type.is_union && below(5) == 0 && !packs_) {
       if (const Type parent = record(depth - 1); !parent.is_union) {
         base = " : " + parent.name;
         type.fields = parent.fields;
@@ -253,6 +252,8 @@ using Words = std::vector<unsigned long long>;
   std::string expected_;
   int count_ = 0;
   bool any_packed_ = false;  ///< within the parameter being written
+  bool packs_ =
+      false;  ///< whether that may be packed, or else may have bases: the generator refuses both at once
 };
 
 }  // namespace

@@ -18,9 +18,10 @@ endif
 echo_writer = executable('echo-writer', 'echo_writer.cpp', dependencies: base, kwargs: test_program)
 echo = custom_target('echo', output: ['echo.cu', 'echo_test.cpp'], command: [echo_writer, '@OUTDIR@', '1', '40'])
 
-wrapper_test_sources = [files('wrappers_test.cpp', 'compile_errors_test.cpp', 'cuda_types_test.cpp'), echo[1]]
+wrapper_test_sources = [files('wrappers_test.cpp', 'compile_errors_test.cpp', 'cuda_types_test.cpp', 'defaults_test.cpp'), echo[1]]
 foreach name, case : {
   'calls': ['cases/calls.cu', ['--arch=75,80', '--std=17', '--instantiate=fluid::advect<{float,double},{2,3}>']],
+  'defaults': ['cases/defaults.cu', ['--arch=75', '--std=17']],
   'layouts': ['cases/layouts.cu', ['--arch=75', '--compress']],
   'libraries': ['cases/libraries.cu', ['--arch=75,80', '--std=17']],
   'particles': ['cases/particles.cu', ['--arch=75', '--cubin=90', '--host-include=particle.h', '--namespace=my::gpu']],

@@ -62,12 +62,12 @@ TEST_CASE("the hash of a path is taken out of symbols") {
 }
 
 TEST_CASE("namespaces of extern C kernels are found past comments, strings and bodies") {
-  const Scopes scopes(R"(
+  const Scopes scopes(read_outline(R"(
     namespace a { /* } */ const char* s = "}"; struct B { void f() {} };
     inline namespace v1 { namespace c::d { extern "C" { __global__ void inner(int) {} } } }
     extern "C" __global__ void __launch_bounds__(1'024) outer() {}
     __global__ void global() {} }
-    extern "C" __global__ void global() {})");
+    extern "C" __global__ void global() {})"));
   CHECK(scopes.qualify("inner") == "a::c::d::inner");
   CHECK(scopes.qualify("outer") == "a::outer");
   CHECK(scopes.qualify("global") == "global");

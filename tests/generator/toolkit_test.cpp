@@ -177,6 +177,47 @@ TEST_CASE("a kernel whose parameters differ between targets, or that takes a lam
                  mentions("1 kernel for"));
 }
 
+TEST_CASE("what nvcc or ptxas would miscompile in packed structs is refused or written another way") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("k.cu", R"(
+    struct Base { char first; double second; };
+    #pragma pack(2)
+    struct Derived : Base { short third; };
+    struct Flat { short first; long long second; };
+    struct Holder { Derived* derived; };
+    __device__ Derived variable;
+    __global__ void by_value(Derived) {}
+    __global__ void far_away(Holder*) {}
+    __global__ void flat(long long* out, const Flat* in) { *out = in->second + 1; })");
+  CHECK_THAT(succeeds(project.generate({"k.cu", "--arch=80"})),
+             mentions("kernel by_value: parameter 1 uses Derived, in which packing meets inheritance") &&
+                 mentions("refused the kernel far_away") && mentions("refused the variable variable") &&
+                 mentions("1 kernel for"));
+  CHECK_THAT(table_of(project, "k.cpp").bodies.at(0), !mentions(", 32, 32;"));
+}
+
+TEST_CASE("a header shows each kernel as the source declares it") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("k.cu", R"(
+    template <class Real, int Width = (2 > 1)>  // a comment
+    __global__ void __launch_bounds__(32) scale(Real* __restrict__ data,
+                                                size_t count) {}
+    template __global__ void scale<float>(float*, size_t);
+    typedef int Index;
+    __global__ void pick(Index at) {}
+    __global__ void pick(float weight) {})");
+  succeeds(project.generate({"k.cu", "--arch=80", "--compiler", GENERATE("nvcc", "nvrtc")}));
+  CHECK_THAT(
+      project.read("k.hpp"),
+      mentions("/// template <class Real, int Width = (2 > 1)> __global__ void scale(Real* __restrict__ "
+               "data, size_t count)\n") &&
+          mentions("template <class Real, int Width = 1>\n") &&
+          mentions("/// __global__ void pick(Index at)\nvoid pick(") &&
+          mentions("/// __global__ void pick(float weight)\nvoid pick("));
+}
+
 TEST_CASE("--cubin adds machine code, and each target goes to the first toolkit that has it") {
   NEEDS_NVCC();
   const Project project;

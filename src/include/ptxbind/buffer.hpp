@@ -1,6 +1,8 @@
 // Typed device memory: Buffer owns it, and a Slice is part of one.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <initializer_list>
 #include <span>
@@ -23,10 +25,22 @@ template <class Range, class T>
 concept HostRangeOf = std::is_constructible_v < std::span<const T>,
 const Range& > ;
 
+/// Elements that are about to be overwritten. Their type need not have a usable default constructor.
+template <class T>
+std::vector<T> placeholders(std::size_t size) {
+  if constexpr (std::is_trivially_copyable_v<T> && !std::is_trivially_default_constructible_v<T>) {
+    const std::vector<std::array<char, sizeof(T)>> zeros(1);
+    return std::vector<T>(size, std::bit_cast<T>(zeros.front()));
+  } else {
+    return std::vector<T>(size);
+  }
+}
+
 /// A vector that `fill(pointer)` fills. Goes round `std::vector<bool>`, which has no array to write to.
 template <class T, class Fill>
 std::vector<T> filled_vector(std::size_t size, const Fill& fill) {
-  std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> values(size);
+  using Element = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
+  auto values = placeholders<Element>(size);
   fill(values.data());
   if constexpr (std::is_same_v<T, bool>) {
     return {values.begin(), values.end()};

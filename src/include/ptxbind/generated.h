@@ -13,6 +13,45 @@
 
 #define PTXBIND_WRAPPER_CHECKED PTXBIND_WRAPPER __attribute__((warn_unused_result)) ptxbind_status
 
+/// Holds any integer of 64 bits and any `double` exactly, so a wrapper sees an argument before C changes it.
+#if __LDBL_MANT_DIG__ >= 113
+typedef long double ptxbind_number;
+#else
+__extension__ typedef __float128 ptxbind_number;
+#endif
+
+typedef union ptxbind_number_bits {
+  int64_t signed_integer;
+  uint64_t unsigned_integer;
+  double floating;
+} ptxbind_number_bits;
+
+// Programs compile this header with their own warnings.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wfloat-equal"
+#pragma GCC diagnostic ignored "-Wconversion"
+#ifdef __cplusplus
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+#endif
+
+/// A number that is not whole stays a `double`, which an integer parameter refuses.
+static inline ptxbind_argument ptxbind_integer_argument(ptxbind_number number, ptxbind_number_bits* bits) {
+  ptxbind_argument argument = {PTXBIND_SIGNED, sizeof *bits, bits};
+  if (number >= INT64_MIN && number <= INT64_MAX) {
+    bits->signed_integer = (int64_t)number;
+    if (bits->signed_integer == number) return argument;
+  } else if (number > 0 && number <= UINT64_MAX) {
+    bits->unsigned_integer = (uint64_t)number;
+    argument.kind = PTXBIND_UNSIGNED;
+    return argument;
+  }
+  bits->floating = (double)number;
+  argument.kind = PTXBIND_FLOATING;
+  return argument;
+}
+
+#pragma GCC diagnostic pop
+
 // Mirrors need anonymous structs and alignas, which C99 has as extensions, and tables are long.
 #define PTXBIND_ALLOW_EXTENSIONS                                                  \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wpedantic\"") \

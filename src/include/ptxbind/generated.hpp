@@ -1,6 +1,8 @@
 // All that generated files use. Users check those in, so nothing here may change its meaning.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -63,6 +65,28 @@ concept Names = std::is_same_v<Given, T> ||(std::is_class_v<T>&& SameOnDevice<Gi
 /// Lets a refused kernel's wrapper fail only when it is called.
 template <class...>
 inline constexpr bool wrapped = false;
+
+/// A member's initial value, from the bytes that it begins with. The rest are zero.
+template <class T, std::size_t Size>
+constexpr T from_bytes(const char (&start)[Size]) {
+  std::array<char, sizeof(T)> bytes{};
+  for (std::size_t i = 0; i + 1 < Size; ++i) bytes[i] = start[i];
+  return std::bit_cast<T>(bytes);
+}
+
+[[gnu::error(
+    "a constructor in the CUDA source sets this struct's members, and ptxbind cannot tell to what. Give "
+    "every "
+    "member a value, or take the type from its header with --host-include")]] void
+missing_initial_value();
+
+/// The initialiser of a member whose initial value is not known. Code that leaves the member out does not
+/// compile.
+template <class T>
+T must_be_given() {
+  missing_initial_value();
+  return from_bytes<T>("");
+}
 
 }  // namespace detail
 

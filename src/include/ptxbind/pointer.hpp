@@ -57,7 +57,7 @@ Ptr<T> device_span(T* pointer, Count count) {
 }
 
 /// A `T*` stored in a struct, variable or table that a kernel reads: eight bytes that take what Ptr takes.
-/// It does not keep the memory alive.
+/// It does not keep the memory alive, so it takes no temporary Buffer.
 template <class T>
 class DevicePointer {
  public:
@@ -71,6 +71,12 @@ class DevicePointer {
     detail::expose(pointer.reference(), /*may_move=*/false);
     address_ = pointer.reference().address;
   }
+
+  /// The buffer would be freed at the end of the statement. Give it a name.
+  template <class U>
+  DevicePointer(Buffer<U>&& temporary) = delete;
+  template <class U>
+  DevicePointer(const Buffer<U>&& temporary) = delete;
 
   std::uint64_t address() const { return address_; }
   bool operator==(const DevicePointer&) const = default;

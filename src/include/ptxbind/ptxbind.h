@@ -111,6 +111,18 @@ PTXBIND_CHECKED ptxbind_buffer_slice(const ptxbind_buffer* buffer, size_t offset
 PTXBIND_CHECKED ptxbind_buffer_borrow(ptxbind_kind kind, size_t element_size, size_t count, void* address,
                                       ptxbind_buffer** buffer);
 
+// The same two for a buffer of structs, which then suits only pointers to that struct. `type` is the name of
+// its mirror, such as "kernels_Cell". With any other text, the first wrapper that takes the buffer decides.
+PTXBIND_CHECKED ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
+                                            size_t count, const void* values, ptxbind_buffer** buffer);
+PTXBIND_CHECKED ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, size_t element_size,
+                                            size_t count, void* address, ptxbind_buffer** buffer);
+
+// In C, a size that is written as `sizeof(kernels_Cell)` names the struct.
+#define PTXBIND_NAMED(function, kind, size, ...) function(#size, kind, size, __VA_ARGS__)
+#define ptxbind_buffer_create(...) PTXBIND_NAMED(ptxbind_buffer_create_named, __VA_ARGS__)
+#define ptxbind_buffer_borrow(...) PTXBIND_NAMED(ptxbind_buffer_borrow_named, __VA_ARGS__)
+
 PTXBIND_API void ptxbind_buffer_destroy(ptxbind_buffer* buffer);
 PTXBIND_API size_t ptxbind_buffer_count(const ptxbind_buffer* buffer);
 
@@ -206,14 +218,17 @@ PTXBIND_CHECKED ptxbind_module_find(ptxbind_module* module, const char* name, si
 // What generated wrappers call.
 PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,
                                       const ptxbind_argument* arguments, size_t count);
+PTXBIND_CHECKED ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
+                                      const char* parameter);
 PTXBIND_CHECKED ptxbind_module_set(ptxbind_module* module, const char* variable, const void* values,
                                    size_t element_size, size_t count);
 PTXBIND_CHECKED ptxbind_module_get(ptxbind_module* module, const char* variable, void* values,
                                    size_t element_size, size_t count);
 
-// What generated files call as their code enters and leaves the process. Neither touches the driver.
+// What generated files call as their code enters and leaves the process. None touches the driver.
 PTXBIND_API void ptxbind_module_enter(ptxbind_module* module);
 PTXBIND_API void ptxbind_module_leave(ptxbind_module* module);
+PTXBIND_API void ptxbind_struct_declare(const char* c_name, const char* name);
 
 /// Forces an image such as `sm_80` for one module, or for all if that is null. An empty name lifts that.
 PTXBIND_CHECKED ptxbind_set_target(ptxbind_module* module, const char* target);

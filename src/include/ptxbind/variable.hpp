@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -37,9 +38,15 @@ class Variable {
   constexpr Variable(const Module& module, std::string_view name) : module_(&module), name_(name) {}
 
   Value get() const {
-    Value value{};
-    module_->read_variable(name_, &value, sizeof(T));
-    return value;
+    if constexpr (std::is_trivially_copyable_v<Value>) {  // It need not have a usable default constructor.
+      std::array<char, sizeof(T)> bytes;
+      module_->read_variable(name_, bytes.data(), sizeof(T));
+      return std::bit_cast<Value>(bytes);
+    } else {
+      Value value{};
+      module_->read_variable(name_, &value, sizeof(T));
+      return value;
+    }
   }
 
   void set(const Value& value) const requires(!std::is_const_v<T>) {

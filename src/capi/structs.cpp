@@ -1,0 +1,75 @@
+#include "capi/structs.hpp"
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/immortal.hpp"
+#include "capi/handles.hpp"
+#include "capi/status.hpp"
+
+namespace ptxbind::capi {
+namespace {
+
+/// The structs that generated files have declared. It keeps copies, since a plug-in may be closed.
+struct Registry {
+  std::mutex mutex;  ///< guards both members
+  std::set<std::string> names;
+  std::map<std::string, const char*> by_c_name;
+
+  const char* intern(const char* name) { return names.insert(name).first->c_str(); }
+};
+
+}  // namespace
+
+HeldStruct::HeldStruct(std::string_view spelling) : c_name_(spelling) {
+  std::erase(c_name_, ' ');
+  constexpr std::string_view start = "sizeof(";
+  if (c_name_.starts_with(start)) c_name_ = c_name_.substr(start.size(), c_name_.size() - start.size() - 1);
+}
+
+const char* HeldStruct::name() {
+  if (const char* known = name_) return known;
+  auto& registry = immortal<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  const auto found = registry.by_c_name.find(c_name_);
+  if (name_ == nullptr && found != registry.by_c_name.end()) name_ = found->second;
+  return name_;
+}
+
+bool HeldStruct::settle(const char* wanted) {
+  if (name() == nullptr) {
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock(registry.mutex);
+    if (name_ == nullptr) name_ = registry.intern(wanted);
+  }
+  return std::strcmp(name_, wanted) == 0;
+}
+
+}  // namespace ptxbind::capi
+
+using namespace ptxbind;
+using namespace ptxbind::capi;
+
+void ptxbind_struct_declare(const char* c_name, const char* name) {
+  guarded([&] {
+    std::string compact = given(c_name, "c_name");
+    std::erase(compact, ' ');
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock(registry.mutex);
+    registry.by_c_name.emplace(compact, registry.intern(given(name, "name")));
+  });
+}
+
+ptxbind_status ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
+                                     const char* parameter) {
+  return guarded([&] {
+    // The launch reports a wrong kind or size.
+    if (buffer == nullptr || !buffer->held || buffer->element.size != size) return;
+    if (!buffer->held->settle(given(name, "name"))) {
+      fail("{} cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
+           given(parameter, "parameter"), buffer->held->name());
+    }
+  });
+}
