@@ -184,6 +184,7 @@ void Builder::assemble(std::span<Build> builds) {
     const Code& ptx = ptx_for(builds[i / targets.size()], target);
     cubins[i] = {target, image::Format::cubin, make_cubin(ptx.bytes, target, toolkit, options_, workspace_),
                  ptx.outline};
+    cubins[i].assembled_from = ptx.bytes;
     cubins[i].outline.version = toolkit.ptx_version();
   });
   for (std::size_t i = 0; i < cubins.size(); ++i)

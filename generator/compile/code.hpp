@@ -14,6 +14,9 @@ struct Code {
   std::string bytes{};
   ir::Module outline{};        ///< the PTX without its bodies; for a cubin, the PTX that it was made from
   std::string why_no_older{};  ///< from ptxas, if its instructions need a later version than its target does
+  std::string assembled_from{};  ///< of a cubin: the text of its PTX
+
+  const std::string& ptx() const { return format == image::Format::ptx ? bytes : assembled_from; }
 };
 
 }  // namespace ptxbind::generator

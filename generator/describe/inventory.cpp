@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "describe/names.hpp"
+#include "describe/packing.hpp"
 #include "describe/types.hpp"
 #include "image/table.hpp"
 
@@ -86,10 +87,18 @@ void check_against_images(Description& description, std::span<const Code> images
   for (std::size_t i = 0; i < images.size(); ++i) {
     std::unordered_map<std::string_view, const ir::Function*> entries;
     for (const ir::Function& function : images[i].outline.functions) entries[function.name] = &function;
+    const auto misaligned = misaligned_reads(images[i]);
     for (Kernel& kernel : description.kernels) {
       if (kernel.symbols[i].empty() || !kernel.refusal.empty()) continue;
       const ir::Function& entry = *entries.at(kernel.symbols[i]);
       kernel.refusal = disagreement(kernel, entry, images[i].target);
+      if (const auto read = misaligned.find(entry.name); read != misaligned.end() && kernel.refusal.empty()) {
+        kernel.refusal = fmt::format(
+            "the compiler reads parameter {} with a misaligned load, as it may within a packed struct; give "
+            "its "
+            "type alignas(16)",
+            read->second + 1);
+      }
       if (!kernel.refusal.empty()) continue;
       for (std::size_t p = 0; p < entry.parameters.size(); ++p) {
         kernel.parameters[p].type.alignment = entry.parameters[p].alignment();

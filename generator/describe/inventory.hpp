@@ -16,8 +16,8 @@ Description take_inventory(std::span<const Code> images);
 /// The index of the first image that has it.
 std::size_t first_image(const std::vector<std::string>& symbols);
 
-/// Refuses each kernel whose parameters differ from the `.param` list of any image. The others take
-/// their alignment from it.
+/// Refuses each kernel whose parameters differ from the `.param` list of any image, or that misreads them.
+/// The others take their alignment from it.
 void check_against_images(Description& description, std::span<const Code> images);
 
 }  // namespace ptxbind::generator

@@ -197,6 +197,19 @@ TEST_CASE("what nvcc or ptxas would miscompile in packed structs is refused or w
   CHECK_THAT(table_of(project, "k.cpp").bodies.at(0), !mentions(", 32, 32;"));
 }
 
+TEST_CASE("a kernel that reads a parameter with a misaligned load is refused") {
+  const Project project;
+  const auto kernel = [](const std::string& name, const std::string& offset) {
+    return ".entry " + name + "(.param .u32 " + name + "_param_0, .param .align 4 .b8 " + name +
+           "_param_1[16]) {\n.reg .b64 %x;\nld.param.u64 %x, [" + name + "_param_1+" + offset +
+           "];\nret;\n}\n";
+  };
+  project.write("k.ptx", fill_ptx() + kernel("even", "4") + kernel("odd", "8"));
+  CHECK_THAT(
+      succeeds(project.generate({"k.ptx"})),
+      mentions("kernel odd: the compiler reads parameter 2 with a misaligned load") && mentions("2 kernels"));
+}
+
 TEST_CASE("a header shows each kernel as the source declares it") {
   NEEDS_NVCC();
   const Project project;
