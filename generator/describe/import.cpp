@@ -18,7 +18,7 @@ Code read_ptx(std::string_view text) {
   ir::Module outline = ir::parse(text, ir::Bodies::skip);
   if (outline.address_size != 64) fail("its PTX for {} has 32-bit addresses", outline.target);
   const image::Target target = image::parse_target(outline.target);
-  return {.target = target, .bytes = std::string(text), .outline = std::move(outline)};
+  return {.target = target, .bytes = image::ascii_only(text), .outline = std::move(outline)};
 }
 
 std::optional<Type> no_type(const std::string& /*spelling*/) { return {}; }

@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -36,6 +37,8 @@ std::string normalize_text(std::string_view text) {
     text.remove_prefix(end + 1);
   }
   clean += text;
+  // Among line feeds a lone CR is no line end to every compiler, so it stays.
+  if (clean.find('\n') >= clean.size() - 1) std::ranges::replace(clean, '\r', '\n');
   return clean;
 }
 

@@ -55,10 +55,18 @@ void add_cubin(Table& table, Target target, ir::Version toolkit, std::string_vie
   table.images.push_back({target, Format::cubin, toolkit, store_once(table, bytes)});
 }
 
+std::string ascii_only(std::string_view ptx) {
+  std::string text(ptx);
+  std::ranges::replace_if(
+      text, [](char c) { return static_cast<unsigned char>(c) > 0x7f; }, '?');
+  return text;
+}
+
 std::string code_of(const Table& table, const Image& image) {
   const std::string& body = table.bodies[image.body];
   if (image.format == Format::cubin) return body;
-  return fmt::format(".version {}\n.target {}", to_string(image.version), to_string(image.target)) + body;
+  return fmt::format(".version {}\n.target {}", to_string(image.version), to_string(image.target)) +
+         ascii_only(body);
 }
 
 CudaVersion oldest_driver(const Image& image) {
@@ -95,7 +103,7 @@ Parameter describe_parameter(const ir::Variable& parameter, std::size_t index) {
 }
 
 Table table_from_ptx(std::string_view name, std::string_view text) {
-  const ir::Module module = ir::parse(text, ir::Bodies::skip);
+  const ir::Module module = ir::parse(normalize_text(text), ir::Bodies::skip);
   Table table{.name = std::string(name)};
   add_ptx(table, text);
   for (const ir::Function& function : module.functions) {

@@ -56,6 +56,9 @@ void add_ptx(Table& table, std::string_view text);
 
 void add_cubin(Table& table, Target target, ir::Version toolkit, std::string_view bytes);
 
+/// The driver and ptxas refuse any other byte, even in a comment or a file's name. Each becomes a `?`.
+std::string ascii_only(std::string_view ptx);
+
 /// What the driver loads.
 std::string code_of(const Table& table, const Image& image);
 

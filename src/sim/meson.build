@@ -7,6 +7,8 @@ sim_sources = files(
   'isa/half.cpp', 'isa/instruction_set.cpp', 'isa/integer.cpp', 'isa/load_store.cpp', 'isa/move.cpp',
   'isa/memory_barrier.cpp', 'isa/special_registers.cpp', 'isa/symbols.cpp', 'isa/system_calls.cpp',
 
+  'check/check.cpp', 'check/declarations.cpp', 'check/forms.cpp', 'check/names.cpp', 'check/operands.cpp',
+
   'driver/context_calls.cpp', 'driver/device.cpp', 'driver/driver.cpp', 'driver/entry.cpp',
   'driver/graph_calls.cpp', 'driver/launch_calls.cpp', 'driver/loader.cpp', 'driver/memory_calls.cpp',
   'driver/module_calls.cpp', 'driver/options.cpp', 'driver/scheduler.cpp', 'driver/stream_calls.cpp',

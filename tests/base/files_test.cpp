@@ -16,5 +16,6 @@ TEST_CASE("a file comes back byte for byte, under any name") {
 
 TEST_CASE("text loses its byte-order mark and CRLF") {
   CHECK(normalize_text("\xEF\xBB\xBFone\r\ntwo\r\n\r\n") == "one\ntwo\n\n");
-  CHECK(normalize_text("a\rb") == "a\rb");
+  CHECK(normalize_text("a\rb\nc") == "a\rb\nc");
+  CHECK(normalize_text("only\rreturns\r") == "only\nreturns\n");
 }

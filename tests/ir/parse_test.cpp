@@ -65,7 +65,14 @@ TEST_CASE("literals and constant expressions become numbers") {
   CHECK(value("WARP_SZ - 1") == 31);
   CHECK(value("2 > 1 ? 7 : 8") == 7);
   CHECK(value("-1.5e-3") == std::bit_cast<std::int64_t>(-1.5e-3));
-  CHECK(value("-0f3F800000") == 0xBF800000);
+  CHECK(value("0f3F800000") == 0x3F800000);
+  CHECK(value("1.0 / 4.0 + 1.0") == std::bit_cast<std::int64_t>(1.25));
+  CHECK(value("-7 / 2") == -3);
+  CHECK(value("-7 % 4") == 1);
+  CHECK(value("-7 >> 1") == -4);
+  CHECK(value("~0 >> 63") == 1);
+  CHECK(value("-1 < 1U") == 0);
+  CHECK(value("(.s64)~0 < 0") == 1);
 }
 
 TEST_CASE("a parameter's alignment is not its pointee's") {
@@ -76,17 +83,41 @@ TEST_CASE("a parameter's alignment is not its pointee's") {
   CHECK(parameters[0].attributes == ".ptr .global .align 1");
   CHECK(parameters[1].alignment() == 16);
   CHECK(parameters[1].size() == 48);
+  CHECK(module_of(".entry k(.param .u32 .align 16 p) { ret; }").functions[0].parameters[0].alignment() == 4);
 }
 
-TEST_CASE("initialisers are flat, with short rows filled") {
+TEST_CASE("initialisers are flat, and as for ptxas a short row is not filled") {
   const Module module = module_of(R"(
     .global .u32 rows[][3] = {{1}, {2, 3}};
     .const .v2 .u16 pairs[2] = {{1, 2}, {3, 4}};
     .global .u8 bytes[8] = {0xFF(generic(rows)+4), 7};)");
   CHECK(module.variables[0].dimensions == std::vector<std::uint64_t>{2, 3});
-  CHECK(values_of(module.variables[0]) == std::vector<std::int64_t>{1, 0, 0, 2, 3});
+  CHECK(values_of(module.variables[0]) == std::vector<std::int64_t>{1, 2, 3});
   CHECK(module.variables[1].size() == 8);
-  CHECK_THAT(print(module), mentions("{{1, 0, 0}, {2, 3}}") && mentions("{0xFF(generic(rows)+4), 7}"));
+  CHECK_THAT(print(module), mentions("rows[2][3] = {{1, 2, 3}}") && mentions("{0xFF(generic(rows)+4), 7}"));
+}
+
+TEST_CASE("an array's element becomes an address") {
+  CHECK_THAT(reprinted("mov.u64 a, table[3]; ld.global.u8 b, table[1 + 1];", ".global .u32 table[4];"),
+             mentions("mov.u64 a, table+12; ld.global.u8 b, [table+8];"));
+  CHECK_THROWS_WITH(reprinted("mov.u64 a, one[0];", ".global .u32 one;"), mentions("'one' is not an array"));
+}
+
+TEST_CASE("what old compilers and preprocessors write is read") {
+  const Module module = parse(R"(.version 2.1
+    .target sm_20
+    .target texmode_independent
+    # 7 "k.cu"
+    .visible .func f(.param .u32 x)
+    .global .samplerref s = { filter_mode = nearest, normalized_coords = 1 };
+    #line 9 "k.cu"
+    .align 8 .global .b8 bytes[8];)");
+  CHECK(module.address_size == 64);
+  CHECK(module.target_options == std::vector<std::string>{"texmode_independent"});
+  CHECK_FALSE(module.functions.at(0).is_defined);
+  CHECK(module.variables.at(1).alignment() == 8);
+  CHECK_THAT(print(module),
+             mentions("s = {filter_mode = nearest, normalized_coords = 1};") && !mentions("address_size"));
 }
 
 TEST_CASE("names that nested scopes repeat become unique") {

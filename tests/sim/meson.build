@@ -12,7 +12,7 @@ if nvcc.found()
 endif
 
 sim_tests = executable('sim-tests',
-  'driver_test.cpp', 'early_start_test.cpp', 'graphs_test.cpp', 'instruction_forms.cpp', 'instruction_runner.cpp',
+  'acceptance_test.cpp', 'driver_test.cpp', 'early_start_test.cpp', 'graphs_test.cpp', 'instruction_forms.cpp', 'instruction_runner.cpp',
   'instructions_test.cpp', 'kernels_test.cpp', 'raw_driver.cpp', 'simulator_test.cpp',
   dependencies: [test_support, driver, ptxbind_dep], kwargs: test_program)
 test('sim', sim_tests, depends: [sim_library, sim_test_kernels], kwargs: test_run)

@@ -100,7 +100,7 @@ TEST_CASE("each kind of bug has its report") {
        "thread (40, 0, 0): invalid read of 4 bytes"},
       {"st.global.u32 [%rd+-8], 1;", "700", "is 8 bytes before the 160-byte buffer"},
       {"ld.global.u64 %rd, [%rd+4];", "716", "misaligned read of 8 bytes"},
-      {"ld.u32 %r, [16];", "700", "null pointer"},
+      {"mov.u64 %rd, 16; ld.u32 %r, [%rd];", "700", "null pointer"},
       {"mov.u64 %rd, 0x7ffc00000000; ld.u32 %r, [%rd];", "700", "may be a host pointer"},
       {".shared .b32 tile[8]; st.shared.u32 [tile+32], 1;", "700", "offset 32 of 32 bytes of shared memory"},
       {".local .b32 own[2]; st.local.u32 [own+8], 1;", "700", "offset 8 of 8 bytes of local memory"},
@@ -135,7 +135,7 @@ TEST_CASE("a use after free is reported") {
 TEST_CASE("an unsupported instruction stops its own kernel only") {
   const Session session(simulator());
   for (const char* instruction :
-       {"tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];", "add.novel.u32 %r, %r, 1;"}) {
+       {"tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];", "vadd.u32.u32.u32 %r, %r, 1;"}) {
     const std::string ptx = kernel_with(instruction, ".entry fine() { ret; }");
     CHECK_THAT(report_of(session, ptx, 0),
                mentions("801: kernel k") && mentions(std::string(instruction, 9)));

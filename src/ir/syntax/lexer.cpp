@@ -55,6 +55,11 @@ std::string_view Lexer::expect(Token::Kind kind, std::string_view description) {
   return take().text;
 }
 
+std::string_view Lexer::expect_identifier() {
+  if (at("_") || at("$") || next_.text.find('.') != std::string_view::npos) refuse_token("a name");
+  return expect(Token::Kind::word, "a name");
+}
+
 std::string_view Lexer::take_enclosed(std::string_view open, std::string_view close) {
   const Token first = peek();
   expect(open);
@@ -79,13 +84,20 @@ char Lexer::character(std::size_t ahead) const {
   return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';
 }
 
+// `#line 5 "k.cu"` or `# 5 "k.cu"`, which a preprocessor leaves behind.
+bool Lexer::at_line_marker() const {
+  const std::size_t start = text_.find_first_not_of(" \t", position_ + 1);
+  return start != std::string_view::npos &&
+         (is_digit(text_[start]) || text_.substr(start).starts_with("line"));
+}
+
 void Lexer::skip_blanks() {
   while (true) {
     const char c = character();
     if (c == ' ' || (c >= '\t' && c <= '\r')) {
       if (c == '\n') ++line_;
       ++position_;
-    } else if (c == '/' && character(1) == '/') {
+    } else if ((c == '/' && character(1) == '/') || (c == '#' && at_line_marker())) {
       position_ = std::min(text_.find('\n', position_), text_.size());
     } else if (c == '/' && character(1) == '*') {
       skip_block_comment();
@@ -120,9 +132,9 @@ void Lexer::skip_number() {
   if (ends_in_exponent && (character() == '+' || character() == '-')) skip_name(false);
 }
 
+// For ptxas a backslash does not protect a quote.
 void Lexer::skip_string() {
   for (++position_; character() != '"'; ++position_) {
-    if (character() == '\\') ++position_;
     if (character() == '\n' || character() == '\0') refuse("this string is never closed");
   }
   ++position_;

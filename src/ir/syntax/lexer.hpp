@@ -33,6 +33,9 @@ class Lexer {
   void expect(std::string_view text);
   std::string_view expect(Token::Kind kind, std::string_view description);
 
+  /// The name that a declaration gives.
+  std::string_view expect_identifier();
+
   /// Takes everything from the next token, `open`, to its matching `close`. Returns the text between them.
   std::string_view take_enclosed(std::string_view open, std::string_view close);
 
@@ -44,6 +47,7 @@ class Lexer {
 
  private:
   char character(std::size_t ahead = 0) const;
+  bool at_line_marker() const;
   void skip_blanks();
   void skip_block_comment();
   void skip_name(bool with_scopes);

@@ -11,6 +11,5 @@ inline constexpr std::size_t nesting = 256;  ///< of scopes, of initialisers and
 inline constexpr std::uint64_t registers = std::uint64_t{1} << 22;  ///< in one function
 inline constexpr std::uint64_t variable_bytes = std::uint64_t{1} << 40;
 inline constexpr std::uint64_t alignment = std::uint64_t{1} << 24;
-inline constexpr std::uint64_t implied_zeros = std::uint64_t{1} << 20;  ///< between the rows of initialisers
 
 }  // namespace ptxbind::ir::limits

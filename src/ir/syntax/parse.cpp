@@ -6,8 +6,10 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "ir/syntax/array_elements.hpp"
 #include "ir/syntax/lexer.hpp"
 #include "ir/syntax/limits.hpp"
+#include "ir/syntax/parse_constant.hpp"
 #include "ir/syntax/parse_operand.hpp"
 #include "ir/syntax/parse_variable.hpp"
 #include "ir/syntax/scopes.hpp"
@@ -20,10 +22,48 @@ using Kind = Token::Kind;
 std::string unquote(std::string_view quoted) {
   std::string text;
   for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && (quoted[i + 1] == '\\' || quoted[i + 1] == '"')) ++i;
+    if (quoted[i] == '\\' && quoted[i + 1] == '\\') ++i;
     text += quoted[i];
   }
   return text;
+}
+
+enum class Owner : std::uint8_t { kernel, function, either };
+
+/// What may stand between a function's parameters and its body.
+struct FunctionDirective {
+  std::string_view name;
+  Owner owner;
+  std::size_t most_counts;
+};
+
+constexpr FunctionDirective function_directives[] = {{".maxntid", Owner::kernel, 3},
+                                                     {".reqntid", Owner::kernel, 3},
+                                                     {".minnctapersm", Owner::kernel, 1},
+                                                     {".maxnctapersm", Owner::kernel, 1},
+                                                     {".maxnreg", Owner::kernel, 1},
+                                                     {".local_maxnreg", Owner::either, 1},
+                                                     {".reqnctapercluster", Owner::kernel, 3},
+                                                     {".maxclusterrank", Owner::kernel, 1},
+                                                     {".explicitcluster", Owner::kernel, 0},
+                                                     {".blocksareclusters", Owner::kernel, 0},
+                                                     {".noreturn", Owner::function, 0},
+                                                     {".abi_preserve", Owner::function, 1},
+                                                     {".abi_preserve_control", Owner::function, 1}};
+
+bool starts_declaration(const Lexer& lexer) {
+  static constexpr std::string_view starts[] = {".visible", ".extern", ".weak",    ".common",
+                                                ".entry",   ".func",   ".global",  ".const",
+                                                ".shared",  ".file",   ".section", ".alias"};
+  return std::ranges::find(starts, lexer.peek().text) != std::end(starts);
+}
+
+bool are_alike(const Variable& a, const Variable& b) { return a.space == b.space; }
+
+bool are_alike(const Function& a, const Function& b) {
+  return a.is_kernel == b.is_kernel &&
+         std::ranges::equal(a.parameters, b.parameters, {}, &Variable::size, &Variable::size) &&
+         std::ranges::equal(a.results, b.results, {}, &Variable::size, &Variable::size);
 }
 
 class Parser {
@@ -56,8 +96,18 @@ class Parser {
     lexer_.take();
     lexer_.expect(".target");
     module_.target = name();
-    while (lexer_.accept(",")) module_.target_options.push_back(name());
-    module_.address_size = lexer_.accept(".address_size") ? small_number("an address size") : 32;
+    while (lexer_.accept(",") || lexer_.accept(".target")) target_option();
+    // Without it, the assembler takes the host's width.
+    if (lexer_.accept(".address_size")) module_.address_size = small_number("an address size");
+  }
+
+  void target_option() {
+    std::string option = name();
+    if (option.starts_with("sm_")) {
+      module_.target = std::move(option);
+    } else {
+      module_.target_options.push_back(std::move(option));
+    }
   }
 
   void top_level() {
@@ -74,8 +124,10 @@ class Parser {
            bool (*is_definition)(const Named&)) {
     const auto [position, is_new] = positions.try_emplace(item.name, all.size());
     if (is_new) return all.push_back(std::move(item));
-    if (!is_definition(item)) return;
     Named& earlier = all[position->second];
+    if (!are_alike(earlier, item))
+      fail("line {}: '{}' was declared differently before", item.line, item.name);
+    if (!is_definition(item)) return;
     if (is_definition(earlier)) fail("line {}: '{}' is defined twice", item.line, item.name);
     earlier = std::move(item);
   }
@@ -104,6 +156,7 @@ class Parser {
   // One that ends in a semicolon.
   Directive directive(std::string label = {}) {
     Directive result{.name = std::string(lexer_.take().text.substr(1)), .label = std::move(label)};
+    if (result.name == "pragma" && !lexer_.at(Kind::string)) lexer_.refuse_token("a string");
     do {
       const Token first = lexer_.peek();
       do {
@@ -120,10 +173,12 @@ class Parser {
     const Token keyword = lexer_.take();
     Function result{.is_kernel = keyword.text == ".entry", .linkage = declared, .line = keyword.line};
     if (!result.is_kernel) result.results = declarations_.parameters();
-    result.name = name();
+    result.name = lexer_.expect_identifier();
     result.parameters = declarations_.parameters();
-    while (lexer_.at(Kind::directive)) result.directives.push_back(function_directive());
-    if (lexer_.accept(";")) return result;
+    while (lexer_.at(Kind::directive) && !starts_declaration(lexer_))
+      result.directives.push_back(function_directive(result));
+    // Old compilers end a declaration with nothing.
+    if (lexer_.accept(";") || starts_declaration(lexer_)) return result;
     result.is_defined = true;
     if (bodies_ == Bodies::skip) {
       lexer_.take_enclosed("{", "}");
@@ -133,16 +188,22 @@ class Parser {
     make_names_unique(result, [&](const std::string& name) {
       return name == result.name || function_positions_.contains(name) || variable_positions_.contains(name);
     });
+    resolve_array_elements(result, module_);
     return result;
   }
 
-  Directive function_directive() {
+  Directive function_directive(const Function& function) {
     if (lexer_.at(".pragma")) return directive();
+    const auto* known = std::ranges::find(function_directives, lexer_.peek().text, &FunctionDirective::name);
+    const bool is_known = known != std::end(function_directives);
+    if (is_known ? known->owner == (function.is_kernel ? Owner::function : Owner::kernel)
+                 : module_.version <= newest_known_version)
+      lexer_.refuse_token("a body, or a directive that suits this function");
     Directive result{.name = std::string(lexer_.take().text.substr(1))};
-    if (!lexer_.at(Kind::number)) return result;
+    if (is_known ? known->most_counts == 0 : !lexer_.at(Kind::number)) return result;
     do {
       result.arguments.push_back(std::to_string(small_number("a count")));
-    } while (lexer_.accept(","));
+    } while ((!is_known || result.arguments.size() < known->most_counts) && lexer_.accept(","));
     return result;
   }
 
@@ -162,7 +223,7 @@ class Parser {
         statements_.emplace_back(Scope::close);
       } else if (lexer_.at(Kind::directive)) {
         body_directive();
-      } else if (!lexer_.accept(";")) {
+      } else {
         instruction_or_label();
       }
     }
@@ -172,6 +233,7 @@ class Parser {
   void body_directive() {
     if (lexer_.accept(".loc")) return location();
     if (lexer_.accept(".file")) return file();
+    if (lexer_.accept(".target")) return target_option();
     if (lexer_.at(".pragma")) return statements_.push_back(directive());
     for (Variable& variable : declarations_.variables(declarations_.linkage())) {
       registers_ += std::max<std::uint32_t>(variable.register_count, 1);

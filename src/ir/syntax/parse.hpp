@@ -6,10 +6,13 @@
 
 namespace ptxbind::ir {
 
+/// The newest PTX whose directives and instructions we have listed. Later text may hold others.
+inline constexpr Version newest_known_version{9, 0};
+
 enum class Bodies : bool { skip, keep };
 
 /// Parses PTX text. Any opcode is accepted; malformed text throws an Error that starts with "line N: ".
-/// So does text past the limits in text/limits.hpp.
+/// So does text past the limits in limits.hpp.
 /// `Bodies::skip` leaves each function's body empty, for callers that need only signatures and variables.
 Module parse(std::string_view text, Bodies bodies = Bodies::keep);
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ir/syntax/limits.hpp"
+#include "ir/syntax/parse_constant.hpp"
 #include "ir/syntax/parse_operand.hpp"
 
 namespace ptxbind::ir {
@@ -23,14 +24,16 @@ std::optional<Enum> peek_keyword(const Lexer& lexer, Enum last, std::string_view
   return std::nullopt;
 }
 
-bool is_variable_type(std::string_view type) {
-  return type_size(type) > 0 || type == "pred" || type == "texref" || type == "samplerref" ||
-         type == "surfref";
+bool is_opaque_type(std::string_view type) {
+  return type == "texref" || type == "samplerref" || type == "surfref";
 }
 
-Operand zero_of(std::string_view type) {
-  if (type == "f32") return {.kind = Operand::Kind::float32};
-  return {.kind = type == "f64" ? Operand::Kind::float64 : Operand::Kind::integer};
+// Other formats, such as bf16, are held in untyped bits.
+bool is_variable_type(std::string_view type) {
+  static constexpr std::string_view types[] = {"pred", "b32",  "b64", "f32", "f64", "b16",
+                                               "b8",   "b128", "u8",  "u16", "u32", "u64",
+                                               "s8",   "s16",  "s32", "s64", "f16", "f16x2"};
+  return std::ranges::find(types, type) != std::end(types) || is_opaque_type(type);
 }
 
 std::optional<Space> peek_space(const Lexer& lexer) {
@@ -67,21 +70,26 @@ std::vector<Variable> VariableParser::parameters() {
 
 // Everything before the name.
 Variable VariableParser::variable_head(Linkage declared) {
+  const std::uint32_t leading_alignment = lexer_.accept(".align") ? alignment() : 0;
   const auto space = peek_space(lexer_);
   if (!space) lexer_.refuse_token("a declaration");
-  Variable head{.space = *space, .linkage = declared, .line = lexer_.take().line};
+  Variable head{.space = *space,
+                .linkage = declared,
+                .declared_alignment = leading_alignment,
+                .line = lexer_.take().line};
   while (lexer_.at(Kind::directive)) {
     const Token first = lexer_.peek();
-    if (lexer_.accept(".align")) {
+    if (head.type.empty() && lexer_.accept(".align")) {
       head.declared_alignment = alignment();
-    } else if (lexer_.accept(".ptr")) {
+    } else if (lexer_.accept(".ptr") || (head.space == Space::param && lexer_.at(".align"))) {
+      // After the type, an alignment is the pointee's even without `.ptr`.
       if (peek_space(lexer_)) lexer_.take();
       if (lexer_.accept(".align")) alignment();
       head.attributes = lexer_.text_since(first);
     } else if (lexer_.accept(".attribute")) {
       lexer_.take_enclosed("(", ")");
       head.attributes = lexer_.text_since(first);
-    } else if (lexer_.at(".v2") || lexer_.at(".v4") || lexer_.at(".v8")) {
+    } else if (lexer_.at(".v2") || lexer_.at(".v4")) {
       head.vector_width = lexer_.take().text[2] - '0';
     } else if (head.type.empty() && is_variable_type(first.text.substr(1))) {
       head.type = lexer_.take().text.substr(1);
@@ -100,7 +108,7 @@ std::uint32_t VariableParser::alignment() {
 }
 
 Variable VariableParser::declarator(Variable variable) {
-  variable.name = lexer_.expect(Kind::word, "a name");
+  variable.name = lexer_.expect_identifier();
   if (lexer_.accept("<")) {
     variable.register_count = parse_count(lexer_, "a register count", limits::registers);
     lexer_.expect(">");
@@ -118,43 +126,44 @@ Variable VariableParser::declarator(Variable variable) {
 
 // `room` bounds the number of rows where the first dimension is left open.
 void VariableParser::initializer(Variable& variable, std::uint64_t room) {
+  if (is_opaque_type(variable.type)) return fields(variable);
   std::vector<std::uint64_t> extents = variable.dimensions;
   if (variable.vector_width > 1) extents.push_back(variable.vector_width);
   if (extents.empty()) return variable.initializer.push_back(parse_initial_value(lexer_));
   const bool is_open = extents[0] == 0;
   if (is_open) extents[0] = room;
-  std::vector<std::uint64_t> sizes(extents.size() + 1, 1);  // elements in a list of each depth
-  for (std::size_t depth = extents.size(); depth-- > 0;) sizes[depth] = sizes[depth + 1] * extents[depth];
-  if (sizes[0] == 0) lexer_.refuse("only the first dimension may be left open");
-  const std::uint64_t end = initializer_list(variable, sizes, 0, 0);
-  if (is_open) variable.dimensions[0] = (end + sizes[1] - 1) / sizes[1];
+  if (std::ranges::count(extents, 0) != 0) lexer_.refuse("only the first dimension may be left open");
+  const std::uint64_t rows = initializer_list(variable, extents);
+  if (is_open) variable.dimensions[0] = rows;
 }
 
-// Returns the position after the last element or row.
-std::uint64_t VariableParser::initializer_list(Variable& variable, const std::vector<std::uint64_t>& sizes,
-                                               std::size_t depth, std::uint64_t start) {
+// Returns the number of values or rows. ptxas does not fill a short row: the next one's values move up.
+std::uint64_t VariableParser::initializer_list(Variable& variable, std::span<const std::uint64_t> extents) {
   lexer_.expect("{");
-  std::uint64_t position = start;
-  if (lexer_.accept("}")) return position;
+  std::uint64_t count = 0;
+  if (lexer_.accept("}")) return count;
   do {
-    if (position - start >= sizes[depth]) {
-      lexer_.refuse(fmt::format("too many values for '{}'", variable.name));
+    if (++count > extents.front()) lexer_.refuse(fmt::format("too many values for '{}'", variable.name));
+    if (extents.size() > 1) {
+      initializer_list(variable, extents.subspan(1));
+    } else {
+      variable.initializer.push_back(parse_initial_value(lexer_));
     }
-    if (lexer_.at("{") && depth + 2 < sizes.size()) {
-      initializer_list(variable, sizes, depth + 1, position);
-      position += sizes[depth + 1];
-      continue;
-    }
-    if (position < variable.initializer.size()) lexer_.refuse("rows and single values are mixed");
-    implied_zeros_ += position - variable.initializer.size();
-    if (implied_zeros_ > limits::implied_zeros) {
-      lexer_.refuse(fmt::format("initialisers skip more than {} values", limits::implied_zeros));
-    }
-    variable.initializer.resize(position++, zero_of(variable.type));
-    variable.initializer.push_back(parse_initial_value(lexer_));
   } while (lexer_.accept(","));
   lexer_.expect("}");
-  return position;
+  return count;
+}
+
+// `{ width = 4, filter_mode = nearest }`
+void VariableParser::fields(Variable& variable) {
+  lexer_.expect("{");
+  do {
+    Operand field{.kind = Operand::Kind::applied, .name = std::string(lexer_.expect_identifier())};
+    lexer_.expect("=");
+    field.elements.push_back(parse_initial_value(lexer_));
+    variable.initializer.push_back(std::move(field));
+  } while (lexer_.accept(","));
+  lexer_.expect("}");
 }
 
 }  // namespace ptxbind::ir

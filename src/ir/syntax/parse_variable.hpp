@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "ir/syntax/lexer.hpp"
@@ -26,11 +27,10 @@ class VariableParser {
   std::uint32_t alignment();
   Variable declarator(Variable variable);
   void initializer(Variable& variable, std::uint64_t room);
-  std::uint64_t initializer_list(Variable& variable, const std::vector<std::uint64_t>& sizes,
-                                 std::size_t depth, std::uint64_t start);
+  std::uint64_t initializer_list(Variable& variable, std::span<const std::uint64_t> extents);
+  void fields(Variable& variable);
 
   Lexer& lexer_;
-  std::uint64_t implied_zeros_ = 0;  // in the whole module
 };
 
 }  // namespace ptxbind::ir

@@ -37,7 +37,7 @@ class Printer {
     for (const std::string& option : module.target_options) {
       if (option != "debug") format(", {}", option);  // it demands the debug sections
     }
-    if (module.address_size != 32) format("\n.address_size {}", module.address_size);  // new in ISA 2.3
+    if (module.version >= Version{2, 3}) format("\n.address_size {}", module.address_size);
     text += "\n\n";
     for (const SourceFile& file : module.files) write(file);
     write_directives(module, "pragma");
@@ -90,7 +90,7 @@ class Printer {
   void write(const SourceFile& file) {
     format(".file {} \"", file.index);
     for (const char c : file.path) {
-      if (c == '\\' || c == '"') text += '\\';
+      if (c == '\\') text += '\\';
       text += c;
     }
     text += "\"\n";
@@ -134,7 +134,8 @@ class Printer {
   }
 
   void write(const Variable& variable) {
-    const bool describes_pointee = variable.attributes.starts_with(".ptr");
+    const bool describes_pointee =
+        !variable.attributes.empty() && !variable.attributes.starts_with(".attribute");
     write_linkage(variable.linkage);
     format(".{} ", space_name(variable.space));
     if (!variable.attributes.empty() && !describes_pointee) format("{} ", variable.attributes);
@@ -149,10 +150,19 @@ class Printer {
     }
     if (variable.initializer.empty()) return;
     text += " = ";
+    if (variable.type.ends_with("ref")) return write_fields(variable.initializer);
     std::vector<std::uint64_t> extents = variable.dimensions;
     if (variable.vector_width > 1) extents.push_back(variable.vector_width);
     std::size_t next = 0;
     write_initializer(variable.initializer, extents, 0, next);
+  }
+
+  void write_fields(const std::vector<Operand>& fields) {
+    for (const Operand& field : fields) {
+      format("{}{} = ", &field == fields.data() ? "{" : ", ", field.name);
+      write(field.elements.front());
+    }
+    text += '}';
   }
 
   void write_initializer(const std::vector<Operand>& values, const std::vector<std::uint64_t>& extents,

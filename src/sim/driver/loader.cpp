@@ -2,23 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
-#include <unordered_set>
 
 #include "ir/syntax/parse.hpp"
+#include "sim/check/check.hpp"
 #include "sim/isa/decoder.hpp"
-#include "sim/isa/system_calls.hpp"
 
 namespace ptxbind::sim {
 namespace {
 
 using Kind = ir::Operand::Kind;
-
-constexpr std::size_t constant_bank_bytes = 64 * 1024;
-
-// The first target that has each of these.
-constexpr std::pair<std::string_view, int> newer_opcodes[] = {
-    {"dp2a", 61}, {"dp4a", 61},  {"match", 70}, {"nanosleep", 70},     {"tanh", 75},
-    {"cp", 80},   {"redux", 80}, {"elect", 90}, {"griddepcontrol", 90}};
 
 /// A driver takes text for PTX only if `.version` is the first thing in it.
 bool starts_with_version(std::string_view text) {
@@ -29,49 +21,6 @@ bool starts_with_version(std::string_view text) {
     const std::size_t end = text.find(closer, 2);
     if (end == std::string_view::npos) return false;
     text.remove_prefix(end + closer.size());
-  }
-}
-
-void check_instruction(const ir::Instruction& instruction, image::Target target, ir::Version version) {
-  const auto reject = [&](std::string_view why) {
-    refuse(Status::invalid_ptx, "line {}: {} {}", instruction.line, instruction.opcode, why);
-  };
-  if (!is_ptx_opcode(instruction.opcode)) reject("is not an instruction");
-  for (const auto& [opcode, sm] : newer_opcodes) {
-    if (opcode == instruction.opcode && target.sm < sm)
-      reject(fmt::format("needs .target sm_{} or later", sm));
-  }
-  const bool is_collective = instruction.opcode == "shfl" || instruction.opcode == "vote";
-  if (is_collective && !instruction.has("sync") && target.sm >= 70 && version >= ir::Version{6, 4})
-    reject("needs .sync on this target");
-}
-
-void check_contents(const ir::Module& ptx, image::Target target) {
-  std::size_t constant_bytes = 0;
-  for (const ir::Variable& variable : ptx.variables)
-    constant_bytes += variable.space == ir::Space::constant ? variable.size() : 0;
-  if (constant_bytes > constant_bank_bytes)
-    refuse(Status::invalid_ptx, "{} bytes of constants pass the limit of {}", constant_bytes,
-           constant_bank_bytes);
-
-  std::unordered_set<std::string_view> unresolved;
-  for (const ir::Function& function : ptx.functions) {
-    // A real driver supplies more than we do, all of it under such names.
-    const bool is_supplied = function.name.starts_with("__") || function.name.starts_with("cuda") ||
-                             std::ranges::count(system_calls(), function.name, &SystemCall::name) != 0;
-    if (!function.is_defined && function.linkage == ir::Linkage::external && !is_supplied)
-      unresolved.insert(function.name);
-  }
-  for (const ir::Function& function : ptx.functions) {
-    for (const ir::Statement& statement : function.body) {
-      const auto* instruction = std::get_if<ir::Instruction>(&statement);
-      if (instruction == nullptr) continue;
-      check_instruction(*instruction, target, ptx.version);
-      for (const ir::Operand& operand : instruction->operands) {
-        if (unresolved.contains(operand.name))
-          refuse(Status::invalid_ptx, "line {}: function {} is not defined", instruction->line, operand.name);
-      }
-    }
   }
 }
 
@@ -132,6 +81,11 @@ std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context&
                                             std::string_view text) {
   if (!starts_with_version(text))
     refuse(Status::invalid_image, "the image is neither machine code nor PTX that starts with .version");
+  if (const auto byte =
+          std::ranges::find_if(text, [](char c) { return static_cast<unsigned char>(c) > 0x7f; });
+      byte != text.end())
+    refuse(Status::invalid_ptx, "line {}: PTX must be ASCII, even in comments",
+           1 + std::count(text.begin(), byte, '\n'));
   std::shared_ptr<const ir::Module> ptx;
   try {
     ptx = std::make_shared<const ir::Module>(ir::parse(text));
@@ -154,7 +108,7 @@ std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context&
   if (const auto mismatch = image::device_mismatch(target, image::Format::ptx, driver.device_of(context).sm))
     refuse(Status::invalid_ptx, "PTX for {} {}", ptx->target, *mismatch);
   if (ptx->address_size != 64) refuse(Status::invalid_ptx, "the PTX must have 64-bit addresses");
-  check_contents(*ptx, target);
+  check_module(*ptx, target);
   return ptx;
 }
 

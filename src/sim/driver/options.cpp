@@ -7,18 +7,12 @@
 
 #include "base/fail.hpp"
 #include "sim/machine/refuse.hpp"
+#include "sim/split.hpp"
 
 namespace ptxbind::sim {
 namespace {
 
 constexpr std::size_t most_devices = 64;
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size(); start += parts.back().size() + 1)
-    parts.push_back(text.substr(start, text.find(separator, start) - start));
-  return parts;
-}
 
 std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint32_t most) {
   std::uint32_t number = 0;

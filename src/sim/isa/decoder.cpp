@@ -35,7 +35,14 @@ Decoder::Decoder(const ir::Instruction& instruction, Symbols& symbols, Program& 
       symbols_(symbols),
       program_(program),
       modifiers_(instruction.modifiers.begin(), instruction.modifiers.end()),
-      blank_{.instruction = &instruction} {}
+      vector_registers_(instruction.operands.size()),
+      blank_{.instruction = &instruction} {
+  for (std::size_t i = 0; i < operand_count(); ++i) {
+    const std::uint32_t width = operand(i).kind == Kind::name ? symbols.vector_width(operand(i).name) : 1;
+    for (std::uint32_t element = 0; width > 1 && element < width; ++element)
+      vector_registers_[i].push_back({.name = operand(i).name + '.' + "xyzw"[element]});
+  }
+}
 
 void Decoder::decode(const ir::Instruction& instruction, Symbols& symbols, Program& program) {
   const InstructionSet::Decode decode = InstructionSet::get().find_decoder(instruction.opcode);
@@ -124,6 +131,7 @@ const ir::Operand& Decoder::operand(std::size_t index) const {
 
 std::span<const ir::Operand> Decoder::elements(std::size_t index) const {
   const ir::Operand& whole = operand(index);
+  if (!vector_registers_[index].empty()) return vector_registers_[index];
   if ((whole.kind == Kind::vector || whole.kind == Kind::pair) && !whole.elements.empty())
     return whole.elements;
   return {&whole, 1};

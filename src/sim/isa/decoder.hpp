@@ -54,7 +54,7 @@ class Decoder {
   std::size_t operand_count() const { return instruction_.operands.size(); }
   void require_operands(std::size_t count) const;
   const ir::Operand& operand(std::size_t index) const;
-  /// The members of a vector or a pair, or else the operand alone.
+  /// The members of a vector, a vector register or a pair, or else the operand alone.
   std::span<const ir::Operand> elements(std::size_t index) const;
   Slot source(const ir::Operand& operand, Literal literal = Literal::as_written);
   Slot source(std::size_t index, Literal literal = Literal::as_written) {
@@ -84,6 +84,7 @@ class Decoder {
   Symbols& symbols_;
   Program& program_;
   std::vector<std::string_view> modifiers_;
+  std::vector<std::vector<ir::Operand>> vector_registers_;  ///< for each operand, its elements if it is one
   Op blank_;
   std::uint32_t next_temporary_ = first_temporary;
 };

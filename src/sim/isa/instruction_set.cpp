@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "sim/isa/decoder.hpp"
+#include "sim/split.hpp"
 
 namespace ptxbind::sim {
 namespace {
@@ -59,9 +60,7 @@ constexpr std::string_view unsimulated_opcodes[] = {"clusterlaunchcontrol",
 
 /// The opcode, the other modifiers in alphabetical order, then the types as written.
 std::string canonical_name(std::string_view name) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= name.size(); start += parts.back().size() + 1)
-    parts.push_back(name.substr(start, name.find('.', start) - start));
+  std::vector<std::string_view> parts = split(name, '.');
   const auto types = std::stable_partition(parts.begin() + 1, parts.end(),
                                            [](std::string_view part) { return !parse_type(part); });
   std::sort(parts.begin() + 1, types);

@@ -22,9 +22,21 @@ void unpack(Decoder& decoder, unsigned bits) {
     decoder.emit("shr.u64", decoder.result(parts[i]), {whole, decoder.constant(i * bits / parts.size())});
 }
 
+// All are read before any is written, since the two sides may share registers.
+void move_vector(Decoder& decoder, const Type& type) {
+  const auto results = decoder.elements(0);
+  if (decoder.elements(1).size() != results.size()) Decoder::unsupported();
+  std::vector<Slot> values;
+  for (const ir::Operand& source : decoder.elements(1))
+    values.push_back(decoder.compute("_copy", {decoder.source(source, literal_for(type))}));
+  for (std::size_t i = 0; i < results.size(); ++i)
+    decoder.emit("_copy", decoder.result(results[i]), {values[i]});
+}
+
 void decode_mov(Decoder& decoder) {
   const Type type = decoder.take_type();
   decoder.require_operands(2);
+  if (decoder.take_one_of({"v2", "v4"})) return move_vector(decoder, type);
   if (decoder.elements(0).size() > 1) return unpack(decoder, 8 * type.bytes);
   if (decoder.elements(1).size() > 1) return pack(decoder, 8 * type.bytes);
   const Slot result = decoder.result(decoder.elements(0).front());

@@ -138,9 +138,21 @@ bool Symbols::is_predicate(const std::string& name) const {
 
 std::optional<Slot> Symbols::find_register(const std::string& name) {
   if (const auto found = registers_.find(name); found != registers_.end()) return found->second;
-  const ir::Variable* declaration = register_declaration(name);
-  if (declaration == nullptr || declaration->vector_width != 1 || declaration->type == "b128") return {};
+  // Each element of a vector is a register, and `v.r` is another name for `v.x`.
+  const std::size_t dot = name.find('.');
+  const ir::Variable* declaration = register_declaration(name.substr(0, dot));
+  const bool is_element = dot != std::string::npos;
+  if (declaration == nullptr || (declaration->vector_width != 1) != is_element || declaration->type == "b128")
+    return {};
+  if (const std::size_t colour = std::string_view("rgba").find(name.back());
+      is_element && colour != std::string_view::npos)
+    return find_register(name.substr(0, dot + 1) + "xyzw"[colour]);
   return registers_[name] = Slot{program_.register_count++};
+}
+
+std::uint32_t Symbols::vector_width(const std::string& name) const {
+  const ir::Variable* declaration = register_declaration(name);
+  return declaration != nullptr ? declaration->vector_width : 1;
 }
 
 std::optional<Location> Symbols::find_location(const std::string& name) {

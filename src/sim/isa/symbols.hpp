@@ -37,6 +37,8 @@ class Symbols {
 
   Slot constant(Bits value);
   std::optional<Slot> find_register(const std::string& name);
+  /// 1 for anything but a whole vector register.
+  std::uint32_t vector_width(const std::string& name) const;
   bool is_predicate(const std::string& name) const;
   std::optional<Location> find_location(const std::string& name);
   const ir::Function* find_function(const std::string& name) const;
