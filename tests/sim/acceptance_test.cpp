@@ -82,7 +82,7 @@ const Sample invalid[] = {
     {"// d\xc3\xa9j\xc3\xa0", "ASCII"},
     {"elect.sync %r1|%p, -1;", "sm_90"},
     {"st.mmio.relaxed.sys.u32 [%rd0], 1;", ".version 8.2"},
-    {".shared .b8 big[49153]; st.shared.u8 [big], 1;", "static shared memory"},
+    {"", "not defined", ".func f();"},
     {"call f;", "1 parameters", ".func f(.param .u32 x) { ret; }"},
     {"", "declared differently", ".func f(); .func f(.param .u32 x) { ret; }"},
     {"", "does not suit its type", ".global .f32 one = 1;"},

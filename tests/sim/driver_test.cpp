@@ -33,6 +33,8 @@ TEST_CASE("bad images are refused with a driver's statuses") {
       {"not an image", Status::invalid_image},
       {"\xef\xbb\xbf" + ptx_with(""), Status::invalid_image},
       {module("9.9", "sm_75", "ret;"), Status::unsupported_ptx_version},
+      {module("7.9", "sm_75", "ret;"), Status::unsupported_ptx_version},
+      {module("7.0", "sm_71", "ret;"), Status::invalid_ptx},
       {module("6.5", "sm_80", "ret;"), Status::invalid_ptx},
       {module("8.8", "sm_121a", "ret;"), Status::invalid_ptx},
       {module("6.5", "sm_75", "frobnicate r;"), Status::invalid_ptx},

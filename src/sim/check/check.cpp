@@ -14,8 +14,6 @@ namespace {
 
 using Kind = ir::Operand::Kind;
 
-constexpr std::size_t static_shared_limit = 48 * 1024;
-
 std::string spelling_of(const ir::Instruction& instruction) {
   std::string spelling = instruction.opcode;
   for (const std::string& modifier : instruction.modifiers) spelling.append(".").append(modifier);
@@ -64,8 +62,10 @@ class Checker {
   void check(const ir::Function& function) {
     function_ = &function;
     check_function_head(function, module_.version, target_.sm);
+    if (!function.is_defined && function.linkage == ir::Linkage::internal &&
+        !aliases_.contains(function.name))
+      reject(function.line, "function {} is not defined", function.name);
     names_.enter(function);
-    shared_in_use_.clear();
     for (const ir::Variable& parameter : function.parameters) check_variable(parameter, names_);
     for (const ir::Statement& statement : function.body) {
       if (const auto* instruction = std::get_if<ir::Instruction>(&statement)) {
@@ -77,7 +77,6 @@ class Checker {
         names_.change_scope(*scope);
       }
     }
-    if (function.is_kernel) check_shared_memory(function);
   }
 
   void check(const ir::Instruction& instruction) {
@@ -127,22 +126,11 @@ class Checker {
     return std::nullopt;
   }
 
-  // Only what the kernel itself names is counted.
-  void check_shared_memory(const ir::Function& kernel) const {
-    std::size_t bytes = 0;
-    for (const ir::Variable* variable : shared_in_use_) bytes += variable->size();
-    if (bytes > static_shared_limit && target_.suffix == image::Target::Suffix::none)
-      reject(kernel.line, "{} bytes of static shared memory pass the limit of {}", bytes,
-             static_shared_limit);
-  }
-
-  void check_names(const ir::Operand& operand, int line) {
+  void check_names(const ir::Operand& operand, int line) const {
     for (const ir::Operand& element : operand.elements) check_names(element, line);
     if (operand.name.empty() || operand.name == "_") return;
     const auto meaning = names_.find(std::string_view(operand.name).substr(0, operand.name.find('.')), line);
     if (!meaning) reject(line, "'{}' is not declared", operand.name);
-    if (meaning->variable != nullptr && meaning->variable->space == ir::Space::shared)
-      shared_in_use_.insert(meaning->variable);
     const ir::Function* function = meaning->function;
     if (function != nullptr && !function->is_defined && !is_supplied_by_driver(function->name) &&
         !aliases_.contains(function->name))
@@ -192,7 +180,6 @@ class Checker {
   image::Target target_;
   Names names_;
   const ir::Function* function_ = nullptr;
-  std::unordered_set<const ir::Variable*> shared_in_use_;
   std::unordered_set<std::string_view> aliases_;
   std::unordered_map<std::string, Spelling> spellings_;
 };

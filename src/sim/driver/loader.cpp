@@ -15,7 +15,7 @@ using Kind = ir::Operand::Kind;
 /// A driver takes text for PTX only if `.version` is the first thing in it.
 bool starts_with_version(std::string_view text) {
   while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\f"), text.size()));
     if (!text.starts_with("//") && !text.starts_with("/*")) return text.starts_with(".version");
     const std::string_view closer = text.starts_with("//") ? "\n" : "*/";
     const std::size_t end = text.find(closer, 2);
@@ -97,6 +97,10 @@ std::shared_ptr<const ir::Module> check_ptx(const Driver& driver, const Context&
     refuse(Status::unsupported_ptx_version, "PTX {} needs a CUDA {} driver, and this one is {}",
            image::to_string(ptx->version), image::to_string(needed), image::to_string(driver.options.cuda));
   }
+  const ir::Version version = ptx->version;
+  if (version.major >= 6 && version <= ir::newest_known_version &&
+      image::next_ptx_version({version.major, version.minor - 1}) != version)
+    refuse(Status::unsupported_ptx_version, "there is no PTX {}", image::to_string(version));
   image::Target target;
   try {
     target = image::parse_target(ptx->target);
