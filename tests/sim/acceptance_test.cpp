@@ -69,6 +69,7 @@ const Sample invalid[] = {
     {"setp.lt.and.u32 %p, %r1, 1;", "takes 4 operands"},
     {"ld.global.v2.u32 {%r1, %r2, %r3}, [%rd0];", ".v2.u32"},
     {"ld.shared.u32 %r1, [table];", "state space"},
+    {"ld.u32 %r1, [out];", "state space"},
     {"ld.global.u32 %r1, [%rd0-4];", "'+-'"},
     {"st.param.u64 [out], %rd0;", "input parameter"},
     {"mov.u32 %r4, 1;", "'%r4' is not declared"},

@@ -54,6 +54,11 @@ class Checker {
           option != "map_f64_to_f32")
         refuse(Status::invalid_ptx, "'{}' is no option of .target", option);
     }
+    std::unordered_set<int> files;
+    for (const ir::SourceFile& file : module_.files) {
+      if (!files.insert(file.index).second)
+        refuse(Status::invalid_ptx, ".file {} is given twice", file.index);
+    }
     const bool is_known = target_.sm < 30 || image::oldest_ptx_version(target_);
     if (!is_known && module_.version <= ir::newest_known_version)
       refuse(Status::invalid_ptx, "there is no target {}", module_.target);

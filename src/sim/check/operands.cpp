@@ -80,8 +80,10 @@ class Matcher {
     if (operand.name.empty()) return space == "local";
     const auto base = meaning_of(operand);
     if (!base) return false;
-    if (base->kind == Meaning::Kind::variable)
-      return space.empty() || space == ir::space_name(base->variable->space);
+    if (base->kind == Meaning::Kind::variable) {
+      const ir::Space home = base->variable->space;
+      return space.empty() ? home != ir::Space::param : space == ir::space_name(home);
+    }
     if (base->kind != Meaning::Kind::reg || !(is_bits(base->type) || is_integer(base->type))) return false;
     return ir::type_size(base->type) != 4 || (!space.empty() && space != "global");
   }
