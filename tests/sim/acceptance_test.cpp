@@ -42,6 +42,7 @@ const Sample valid[] = {
     {"mov.u32 %r2, 2; mov.u64 %rd1, table[%r2]; ld.global.u32 %r1, [%rd1];"},
     {".shared .u16 s[4]; mov.u16 %h, 3; st.shared.u16 s[%h], 30; ld.shared.u16 %r1, [s+6];"},
     {"ld.global.u32 %r1, [rows+4];", nullptr, ".global .u32 rows[2][2] = {{1}, {30, 2}};"},
+    {".const .u32 own[2] = {1, 30}; ld.const.u32 %r1, [own+4];"},
     {"mov.u32 %r1, 33 + -7 / 2;"},
     {"cvt.rzi.u32.f64 %r1, 7.5 * 4.0;"},
     {"mov.u32 %r2, 29; mov.u32 %r1, %r2+1;"},

@@ -48,6 +48,11 @@ void initialize(const LoadedModule& module, const ir::Variable& variable, const 
   }
 }
 
+bool needs_device_memory(const ir::Variable& variable) {
+  return (variable.space == ir::Space::global || variable.space == ir::Space::constant) &&
+         variable.size() != 0;
+}
+
 void place_symbols(Driver& driver, Module& module) {
   const ir::Module& ptx = *module.loaded.ptx;
   auto& addresses = module.loaded.addresses;
@@ -60,16 +65,23 @@ void place_symbols(Driver& driver, Module& module) {
   }
 
   std::vector<const ir::Variable*> placed;
-  for (const ir::Variable& variable : ptx.variables) {
-    if ((variable.space != ir::Space::global && variable.space != ir::Space::constant) ||
-        variable.size() == 0)
-      continue;
+  const auto place = [&](const ir::Variable& variable) {
     const auto kind = variable.space == ir::Space::constant                       ? Allocation::Kind::constant
                       : variable.attributes.find(".managed") != std::string::npos ? Allocation::Kind::managed
                                                                                   : Allocation::Kind::device;
-    addresses[variable.name] =
-        module.variables.emplace_back(driver.allocate(*module.context, kind, variable.size(), variable.name));
     placed.push_back(&variable);
+    return module.variables.emplace_back(
+        driver.allocate(*module.context, kind, variable.size(), variable.name));
+  };
+  for (const ir::Variable& variable : ptx.variables) {
+    if (needs_device_memory(variable)) addresses[variable.name] = place(variable);
+  }
+  for (const ir::Function& function : ptx.functions) {
+    for (const ir::Statement& statement : function.body) {
+      const auto* variable = std::get_if<ir::Variable>(&statement);
+      if (variable != nullptr && needs_device_memory(*variable))
+        module.loaded.inner_addresses[variable] = place(*variable);
+    }
   }
   for (std::size_t i = 0; i < placed.size(); ++i)
     initialize(module.loaded, *placed[i], driver.memory.find(module.variables[i])->region);

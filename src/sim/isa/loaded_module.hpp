@@ -14,6 +14,7 @@ namespace ptxbind::sim {
 struct LoadedModule {
   std::shared_ptr<const ir::Module> ptx;
   std::unordered_map<std::string, Address> addresses;
+  std::unordered_map<const ir::Variable*, Address> inner_addresses{};  ///< of those declared in a function
 
   /// Null unless the address is a pointer to one of the module's functions.
   const ir::Function* function_at(Address address) const {

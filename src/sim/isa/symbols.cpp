@@ -163,6 +163,8 @@ std::optional<Location> Symbols::find_location(const std::string& name) {
     return Location{Space::global, constant(found->second)};
   const ir::Variable* variable =
       declared != declared_.end() ? declared->second : module_.ptx->find_variable(name);
+  if (const auto found = module_.inner_addresses.find(variable); found != module_.inner_addresses.end())
+    return Location{Space::global, constant(found->second)};
   if (variable == nullptr || variable->space != ir::Space::shared) return {};
   return locations_[name] = place_shared(*variable);
 }
