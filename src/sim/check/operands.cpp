@@ -21,7 +21,7 @@ bool register_suits(std::string_view held, std::string_view wanted, bool may_be_
   if (held == "pred" || wanted == "pred") return false;
   const std::size_t bytes = ir::type_size(held);
   if (may_be_wider ? bytes < ir::type_size(wanted) : bytes != ir::type_size(wanted)) return false;
-  return is_bits(held) || is_bits(wanted) || (is_integer(held) && is_integer(wanted));
+  return is_bits(held) || is_bits(wanted) || ((is_integer(held) || held == "f16x2") && is_integer(wanted));
 }
 
 bool literal_suits(Kind literal, std::string_view wanted) {
