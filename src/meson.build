@@ -28,6 +28,7 @@ endif
 # nodelete: a plug-in may be closed, but the library's threads and exit hooks must stay.
 ptxbind_library = library('ptxbind', library_sources,
   version: meson.project_version(),
+  soversion: 1,
   dependencies: [driver, image, json],
   cpp_args: library_arguments,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],

@@ -31,6 +31,7 @@
   X(cuCtxGetDevice, cuCtxGetDevice, 2000, (Device* device)) \
   X(cuCtxGetId, cuCtxGetId, 12000, (Context context, unsigned long long* id)) \
   X(cuCtxSynchronize, cuCtxSynchronize, 2000, ()) \
+  X(cuGreenCtxGetDevResource, cuGreenCtxGetDevResource, 12040, (GreenContext context, DeviceResource* resource, int type)) \
   X(cuModuleLoadData, cuModuleLoadData, 2000, (Module* module, const void* image)) \
   X(cuModuleLoadDataEx, cuModuleLoadDataEx, 2010, (Module* module, const void* image, unsigned count, int* options, void** values)) \
   X(cuModuleUnload, cuModuleUnload, 2000, (Module module)) \
@@ -41,6 +42,7 @@
   X(cuLinkComplete, cuLinkComplete, 5050, (Linker linker, void** image, std::size_t* bytes)) \
   X(cuLinkDestroy, cuLinkDestroy, 5050, (Linker linker)) \
   X(cuFuncGetAttribute, cuFuncGetAttribute, 2020, (int* value, int attribute, Function function)) \
+  X(cuFuncGetParamInfo, cuFuncGetParamInfo, 12040, (Function function, std::size_t index, std::size_t* offset, std::size_t* bytes)) \
   X(cuFuncSetAttribute, cuFuncSetAttribute, 9000, (Function function, int attribute, int value)) \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, (int* blocks, Function function, int threads, std::size_t shared_bytes)) \
   X(cuLaunchKernel, cuLaunchKernel, 4000, (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters, void** extra)) \
@@ -63,6 +65,8 @@
   X(cuStreamCreate, cuStreamCreate, 2000, (Stream* stream, unsigned flags)) \
   X(cuStreamDestroy, cuStreamDestroy_v2, 4000, (Stream stream)) \
   X(cuStreamGetCtx, cuStreamGetCtx, 9020, (Stream stream, Context* context)) \
+  X(cuStreamGetGreenCtx, cuStreamGetGreenCtx, 12040, (Stream stream, GreenContext* context)) \
+  X(cuStreamGetFlags, cuStreamGetFlags, 5050, (Stream stream, unsigned* flags)) \
   X(cuStreamQuery, cuStreamQuery, 2000, (Stream stream)) \
   X(cuStreamSynchronize, cuStreamSynchronize, 2000, (Stream stream)) \
   X(cuStreamWaitEvent, cuStreamWaitEvent, 3020, (Stream stream, Event event, unsigned flags)) \
@@ -84,6 +88,11 @@
   X(cuGraphAddDependencies, cuGraphAddDependencies_v2, 12030, (Graph graph, const GraphNode* from, const GraphNode* to, const GraphEdge* edges, std::size_t count)) \
   X(cuGraphGetNodes, cuGraphGetNodes, 10000, (Graph graph, GraphNode* nodes, std::size_t* count)) \
   X(cuGraphNodeGetType, cuGraphNodeGetType, 10000, (GraphNode node, int* type)) \
+  X(cuGraphGetRootNodes, cuGraphGetRootNodes, 10000, (Graph graph, GraphNode* nodes, std::size_t* count)) \
+  X(cuGraphGetEdges, cuGraphGetEdges_v2, 12030, (Graph graph, GraphNode* from, GraphNode* to, GraphEdge* edges, std::size_t* count)) \
+  X(cuGraphKernelNodeGetParams, cuGraphKernelNodeGetParams, 10000, (GraphNode node, KernelNode* parameters)) \
+  X(cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeGetParams, 10000, (GraphNode node, CopyNode* parameters)) \
+  X(cuGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams, 10000, (GraphNode node, FillNode* parameters)) \
   X(cuUserObjectCreate, cuUserObjectCreate, 11030, (UserObject* object, void* data, void (*destroy)(void*), unsigned references, unsigned flags)) \
   X(cuGraphRetainUserObject, cuGraphRetainUserObject, 11030, (Graph graph, UserObject object, unsigned references, unsigned flags)) \
   X(cuGraphDestroy, cuGraphDestroy, 10000, (Graph graph)) \

@@ -6,6 +6,7 @@
 #include "base/status.hpp"
 
 struct CUctx_st;
+struct CUgreenCtx_st;
 struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
@@ -62,6 +63,12 @@ struct CUuserObject_st;
   X(node_child_graph, CU_GRAPH_NODE_TYPE_GRAPH, 4)                                             \
   X(node_fill, CU_GRAPH_NODE_TYPE_MEMSET, 2)                                                   \
   X(node_copy, CU_GRAPH_NODE_TYPE_MEMCPY, 1)                                                   \
+  X(node_empty, CU_GRAPH_NODE_TYPE_EMPTY, 5)                                                   \
+  X(node_allocate, CU_GRAPH_NODE_TYPE_MEM_ALLOC, 10)                                           \
+  X(node_free, CU_GRAPH_NODE_TYPE_MEM_FREE, 11)                                                \
+  X(memory_host, CU_MEMORYTYPE_HOST, 1)                                                        \
+  X(memory_unified, CU_MEMORYTYPE_UNIFIED, 4)                                                  \
+  X(resource_multiprocessors, CU_DEV_RESOURCE_TYPE_SM, 1)                                      \
   X(user_object_no_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                                 \
   X(user_object_move, CU_GRAPH_USER_OBJECT_MOVE, 1)                                            \
   X(edge_dependent_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                            \
@@ -84,6 +91,7 @@ using Device = int;
 using Address = unsigned long long;
 using Texture = unsigned long long;
 using Context = CUctx_st*;
+using GreenContext = CUgreenCtx_st*;
 using Module = CUmod_st*;
 using Function = CUfunc_st*;
 using Stream = CUstream_st*;
@@ -118,6 +126,42 @@ struct KernelNode {
   unsigned shared_bytes;
   void** parameters;
   void** extra;
+};
+
+/// `CUDA_MEMCPY3D`
+struct CopyNode {
+  struct End {
+    std::size_t position[4];
+    int memory_type;
+    const void* host;
+    Address device;
+    const void* array;
+    const void* reserved;
+    std::size_t pitch;
+    std::size_t height;
+  };
+
+  End from;
+  End to;
+  std::size_t extent[3];
+};
+
+/// `CUDA_MEMSET_NODE_PARAMS`
+struct FillNode {
+  Address to;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_size;
+  std::size_t width;
+  std::size_t height;
+};
+
+/// `CUdevResource`, for multiprocessors.
+struct DeviceResource {
+  int type = 0;
+  unsigned char reserved[92] = {};
+  unsigned multiprocessors = 0;
+  unsigned char unused[44] = {};
 };
 
 /// `CUgraphEdgeData`

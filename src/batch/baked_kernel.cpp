@@ -7,7 +7,7 @@
 #include "batch/rewritable.hpp"
 #include "dispatch/allocation.hpp"
 #include "dispatch/module_state.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/stream_registry.hpp"
 #include "ir/bake.hpp"
 #include "ir/syntax/print.hpp"
 
@@ -61,7 +61,7 @@ struct BakedKernel::State {
   bool applies(const Launch& launch, std::span<const Argument> arguments) const {
     const image::Kernel& kernel = original.module().state()->table().kernels[original.index()];
     if (!baked || arguments.size() != kernel.parameters.size() ||
-        &resolve(launch.queue).stream->context() != context)
+        &resolve(launch.queue).stream->context().home() != context)
       return false;
     const auto holds = [&](const ir::Constant& constant) {
       const std::uint32_t index = constant.slot.parameter;

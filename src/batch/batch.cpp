@@ -2,7 +2,6 @@
 
 #include "base/fail.hpp"
 #include "batch/batch_state.hpp"
-#include "dispatch/ordering.hpp"
 
 namespace ptxbind {
 
@@ -45,22 +44,18 @@ BatchState& Batch::state() const {
   return *state_;
 }
 
-void Batch::submit() { state().flush(); }
+void Batch::submit() { state().submit(); }
 
-void Batch::call(NativeCall f) {
-  const detail::StreamState& target = *stream().state();
-  target.context().ordering().mark_unbounded(target);
-  state().note(with_default_queue(state(), std::move(f)));
-}
+void Batch::call(NativeCall f) { state().note_call(with_default_queue(state(), std::move(f))); }
 
 void Batch::call(std::string_view key, std::initializer_list<BufferUse> reads,
-                 std::initializer_list<BufferUse> writes, NativeCall f) {
+                 std::initializer_list<BufferUse> writes, KeyedCall f) {
   call(key, std::span(reads), std::span(writes), std::move(f));
 }
 
 void Batch::call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
-                 NativeCall f) {
-  state().note_call(key, reads, writes, with_default_queue(state(), std::move(f)));
+                 KeyedCall f) {
+  state().note_call({key, f.values_, reads, writes}, with_default_queue(state(), std::move(f.function_)));
 }
 
 void Batch::wait_for_compiler() { state().wait_for_compiler(); }

@@ -3,15 +3,23 @@
 #include "base/fail.hpp"
 #include "base/scope_exit.hpp"
 #include "base/settings.hpp"
+#include "batch/rewritten.hpp"
 #include "dispatch/argument_blocks.hpp"
-#include "dispatch/ordering.hpp"
-#include "dispatch/profile.hpp"
+#include "dispatch/enqueue.hpp"
+#include "dispatch/load_gate.hpp"
 
 namespace ptxbind::detail {
 namespace {
 
-// Bounds memory, and the time that the GPU idles, in a program that notes and never submits.
+// These bound memory, and the time that the GPU idles, in a program that notes and never submits.
 constexpr std::size_t most_notes = 1024;
+constexpr std::size_t most_held_bytes = std::size_t{16} << 20;
+
+// How long wait_for_compiler() waits for running kernels, before it leaves loading to later submits.
+constexpr std::chrono::seconds patience_to_load{2};
+
+const Allocation* owner_of(const Allocation* buffer) { return buffer; }
+const Allocation* owner_of(const Argument& argument) { return argument.reference.owner; }
 
 Action as_action(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                  const StreamState& stream) {
@@ -24,134 +32,191 @@ Action as_action(LoadedKernel& kernel, const Shape& shape, std::span<const std::
 }
 
 /// Why no run of this submit may use a plan; null if they may.
-const char* reason_against_plans(const StreamState& stream) {
+const char* reason_against_plans(bool is_captured) {
   static const bool turned_off = is_turned_off("PTXBIND_OPTIMIZE");
   if (turned_off) return "PTXBIND_OPTIMIZE is 0";
   if (is_tracing()) return "each kernel is being timed";
-  if (driver::is_capturing(stream.native())) return "the stream is being captured";
-  return nullptr;
+  return is_captured ? "the stream is being captured" : nullptr;
 }
 
 }  // namespace
 
 BatchState::BatchState(const Stream& stream, const BatchOptions& options)
-    : stream_(stream), state_(*stream_.state()), queue_(state_, this), workshop_(state_, options) {
+    : stream_(stream),
+      state_(*stream_.state()),
+      queue_(state_, this),
+      scope_queue_(state_, this, options.exclusive ? Standing::own_stream : Standing::default_stream),
+      presence_(state_),
+      workshop_(state_, options) {
   driver::api();
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
-  if (!state_.is_ordered_with_legacy()) state_.context().ordering().count_detached_batch(state_, 1);
 }
 
 BatchState::~BatchState() {
-  flush_quietly(*this, state_.context());
-  if (!state_.is_ordered_with_legacy()) {
-    Ordering& ordering = state_.context().ordering();
-    if (!state_.is_borrowed()) state_.context().clean_up([&] { ordering.catch_up(state_); });
-    ordering.count_detached_batch(state_, -1);
-  }
+  flush(OnFailure::keep);
   // The program may destroy the context next, and the compiler must be out of it by then.
   for (const auto& optimization : workshop_.optimizations) optimization->cancel();
-  wait_for_compiler();
+  for (const auto& optimization : workshop_.optimizations) optimization->wait();
 }
 
-std::unique_lock<std::recursive_mutex> BatchState::lock_to_note() {
+template <class Uses>
+std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(Standing standing, const Uses& uses) {
   driver::api();  // In a forked child this throws, where the lock might hang.
-  state_.context().ordering().precede_note(state_);
-  return std::unique_lock(state_.notes_mutex());
+  precede_note(state_, standing, [&] {
+    StreamSet users = 0;
+    for (const auto& use : uses) users |= owner_of(use) != nullptr ? owner_of(use)->known_users() : 0;
+    return users;
+  });
+  return std::unique_lock(state_.pending().mutex());
 }
 
-Run& BatchState::open_run() {
-  if (runs_in_use_ == 0) state_.begin_notes(*this);
-  if (runs_in_use_ == 0 || runs_[runs_in_use_ - 1].ending) {
+Run& BatchState::open_run(Standing standing) {
+  state_.pending().begin(*this, standing);
+  owner_ = this_thread_number();
+  if (runs_in_use_ == 0 || runs_[runs_in_use_ - 1].ending()) {
     if (++runs_in_use_ > runs_.size()) runs_.emplace_back();
   }
   return runs_[runs_in_use_ - 1];
 }
 
 void BatchState::after_note() {
-  if (++notes_ >= most_notes) flush();
+  if (++notes_ >= most_notes || held_bytes_ >= most_held_bytes) flush(OnFailure::throw_to_owner);
 }
 
-void BatchState::note(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
-                      std::span<const Argument> arguments) {
-  const auto lock = lock_to_note();
-  if (state_.is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
-    return note(as_action(kernel, shape, bytes, state_));
+void BatchState::note(Standing standing, LoadedKernel& kernel, const Shape& shape,
+                      std::span<const std::byte> bytes, std::span<const Argument> arguments) {
+  const auto lock = lock_to_note(standing, arguments);
+  if (state_.pending().is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
+    return note(standing, as_action(kernel, shape, bytes, state_), buffers_of(arguments), bytes.size());
   }
-  open_run().add_launch(kernel, shape, bytes, arguments);
+  open_run(standing).add_launch(kernel, shape, bytes, arguments);
   after_note();
 }
 
-void BatchState::note(Action action) {
-  const auto lock = lock_to_note();
+void BatchState::note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) {
+  const auto lock = lock_to_note(standing, buffers);
   // What a call() notes while it runs belongs at the call's place.
-  if (state_.is_submitting()) return action(state_.native());
-  open_run().ending = std::move(action);
+  if (state_.pending().is_submitting()) return action(state_.native());
+  open_run(standing).end_with(std::move(action), buffers);
+  held_bytes_ += held_bytes;
   after_note();
 }
 
-void BatchState::note_call(std::string_view key, std::span<const BufferUse> reads,
-                           std::span<const BufferUse> writes, Action call) {
-  for (const std::span uses : {reads, writes}) {
+void BatchState::note_call(Action call) {
+  state_.share();
+  add_to(state_.activity().unbounded, state_.bit());
+  note(Standing::own_stream, std::move(call), {}, 0);
+}
+
+void BatchState::note_call(const CallDescription& description, Action call) {
+  state_.share();
+  std::vector<Allocation*> buffers;
+  buffers.reserve(description.reads.size() + description.writes.size());
+  for (const std::span uses : {description.reads, description.writes}) {
     for (const BufferUse& use : uses) {
-      if (use.reference.owner != nullptr) use.reference.owner->use_on(state_);
+      if (use.reference.owner != nullptr) buffers.emplace_back(use.reference.owner)->use_on(*queue_);
     }
   }
-  const auto lock = lock_to_note();
-  if (state_.is_submitting() || !workshop_.captures.may_capture(key)) return note(std::move(call));
-  open_run().add_call(state_.context(), key, reads, writes, std::move(call));
+  const auto lock = lock_to_note(Standing::own_stream, buffers);
+  if (state_.pending().is_submitting()) return call(state_.native());
+  Run& run = open_run(Standing::own_stream);
+  if (workshop_.calls.admit(description.key, workshop_.counts.submits)) {
+    presence_.draw_attention();
+    run.add_call(description, std::move(call));
+  } else {
+    run.end_with(std::move(call), buffers);
+  }
   after_note();
 }
 
-void BatchState::flush() {
+void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}); }
+
+void BatchState::step_aside(Buffers buffers) {
   driver::api();
-  const std::lock_guard lock(state_.notes_mutex());
-  if (runs_in_use_ == 0 || state_.is_submitting()) return;
-  state_.submit_notes([this] {
-    const ScopeExit forget([this] {
-      for (std::size_t i = 0; i < runs_in_use_; ++i) runs_[i].clear();
-      runs_in_use_ = 0;
-      notes_ = 0;
-    });
-    submit_runs();
-  });
+  const std::lock_guard lock(state_.pending().mutex());
+  ++workshop_.counts.bypasses;
+  submit_notes(OnFailure::keep, buffers);
 }
 
-void flush_quietly(Recorder& batch, Context& context) noexcept {
-  if (driver::is_off_limits()) return;
-  try {
-    batch.flush();
-  } catch (...) {
-    context.defer(std::current_exception());
-  }
+void BatchState::submit() {
+  driver::api();
+  const std::lock_guard lock(state_.pending().mutex());
+  owner_ = this_thread_number();
+  flush(OnFailure::throw_to_owner);
+  if (!state_.pending().is_submitting()) state_.context().failures().rethrow_for(state_);
+}
+
+/// `dependents` are used by work that comes next, and so share in a failure.
+void BatchState::submit_notes(OnFailure on_failure, Buffers dependents) {
+  const std::lock_guard lock(state_.pending().mutex());
+  if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
+  FailureLog& failures = state_.context().failures();
+  state_.pending().submit([&] {
+    const ScopeExit forget([this] {
+      for (Run& run : open_runs()) run.clear();
+      runs_in_use_ = runs_submitted_ = notes_ = held_bytes_ = 0;
+    });
+    try {
+      submit_runs();
+      failures.recover(state_);
+    } catch (...) {
+      if (on_failure == OnFailure::throw_to_owner && owner_ == this_thread_number()) throw;
+      Failure failure{std::current_exception(), owner_, &state_, {dependents.begin(), dependents.end()}};
+      for (const Run& run : open_runs().subspan(runs_submitted_))
+        failure.buffers.insert(run.buffers().begin(), run.buffers().end());
+      failure.buffers.erase(nullptr);
+      failures.add(std::move(failure));
+    }
+  });
 }
 
 void BatchState::submit_runs() {
   const ContextScope scope(state_.context());
-  const char* why_plain = reason_against_plans(state_);
-  state_.context().ordering().catch_up(state_);
+  const driver::RelaxedCapture relaxed;  // Timing and making graphs would spoil another thread's capture.
+  const bool is_captured = state_.is_captured_by_program();
+  const char* why_plain = reason_against_plans(is_captured);
   ++workshop_.counts.submits;
   latest_.clear();
-  for (std::size_t i = 0; i < runs_in_use_; ++i) {
-    Run& run = runs_[i];
-    if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
-    if (run.ending) run.ending(state_.native());
+  StreamSet related = 0;
+  for (const Run& run : open_runs()) {
+    if (!state_.is_ordered_with_default()) related |= run.related_streams();
+    if (!is_captured) continue;
+    for (Allocation* buffer : run.buffers())
+      buffer->expose(Exposure::within);  // The graph may run on any stream.
   }
+  submit_in_order(state_, related, [&] {
+    for (Run& run : open_runs()) {
+      if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
+      if (!run.ending()) break;
+      run.forget_launch_buffers();
+      run.ending()(state_.native());
+      ++runs_submitted_;
+    }
+  });
+}
+
+std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
+  pattern_.describe(run);
+  return plans_.find(run, pattern_);
 }
 
 RunRecord BatchState::launch(Run& run, const char* why_plain) {
   const std::size_t notes = run.notes().size();
   workshop_.counts.launches_noted += notes;
-  std::shared_ptr<Plan> plan;
-  if (why_plain == nullptr) {
-    pattern_.describe(run);
-    plan = plans_.find(run, pattern_);
-    if (plan && plan->launch(run, pattern_)) return {notes, std::move(plan)};
-    why_plain = plan ? "its graph could not be made" : "it has not come often enough to be worth a plan";
-  }
-  if (plan) {
+  const bool may_plan = why_plain == nullptr;
+  if (may_plan && run.has_calls() && !workshop_.calls.can_replay(run)) {
+    why_plain = "its calls are being captured and compared";
+    for (const Note& note : run.notes()) {
+      note.kernel != nullptr ? run.launch_plainly(note, state_)
+                             : workshop_.calls.run_and_learn(run, note, workshop_.counts.submits);
+    }
+  } else if (std::shared_ptr<Plan> plan = may_plan ? find_plan(run) : nullptr) {
+    if (plan->launch(run, pattern_)) return {notes, std::move(plan)};
+    why_plain = "its graph could not be made";
     plans_.drop(*plan);
   } else {
+    if (may_plan) why_plain = "it has not come often enough to be worth a plan";
     for (const Note& note : run.notes()) run.launch_plainly(note, state_);
   }
   ++workshop_.counts.plain_runs;
@@ -163,6 +228,13 @@ void BatchState::wait_for_compiler() {
   const auto running =
       inspect([](const Workshop& workshop, const auto& /*runs*/) { return workshop.optimizations; });
   for (const auto& optimization : running) optimization->wait();
+  const std::lock_guard lock(state_.pending().mutex());
+  const auto needs_loading = [](const auto& optimization) { return optimization->needs_loading(); };
+  if (std::ranges::none_of(running, needs_loading) ||
+      !LoadGate::of(state_.context()).pass_within(patience_to_load, state_))
+    return;
+  for (const auto& optimization : running) optimization->load();
+  Rewritten::trim(state_.context());
 }
 
 }  // namespace ptxbind::detail

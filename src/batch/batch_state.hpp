@@ -1,15 +1,15 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "batch/explain.hpp"
 #include "batch/plan_cache.hpp"
+#include "dispatch/batch_order.hpp"
 
 namespace ptxbind::detail {
 
-/// Takes notes and submits them. Its stream's notes_mutex() guards it, since any thread may need them
-/// submitted.
+/// Takes notes and submits them. The mutex of its stream's PendingWork guards it, since any thread may need
+/// them submitted.
 class BatchState final : public Recorder {
  public:
   BatchState(const Stream& stream, const BatchOptions& options);
@@ -17,46 +17,60 @@ class BatchState final : public Recorder {
   BatchState& operator=(const BatchState&) = delete;
   ~BatchState();
 
-  void note(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
+  void note(Standing standing, LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
             std::span<const Argument> arguments) override;
-  void note(Action action) override;
-  void note_call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
-                 Action call);
-  void flush() override;
+  void note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) override;
+  void flush(OnFailure on_failure) override;
+  void step_aside(Buffers buffers) override;
+
+  void note_call(Action call);
+  void note_call(const CallDescription& description, Action call);
+
+  /// Also throws a failure of an earlier submit that has not been reported.
+  void submit();
 
   void wait_for_compiler();
 
   const Stream& stream() const { return stream_; }
   Queue queue() const { return (*queue_).queue(); }
 
+  /// Where its scopes send default work.
+  Queue scope_queue() const { return (*scope_queue_).queue(); }
+
   /// Runs `read` on the workshop and the runs of the latest submit.
   template <class Read>
   auto inspect(const Read& read) {
-    const std::lock_guard lock(state_.notes_mutex());
+    const std::lock_guard lock(state_.pending().mutex());
     return read(workshop_, latest_);
   }
 
  private:
-  std::unique_lock<std::recursive_mutex> lock_to_note();
-  Run& open_run();
+  template <class Uses>
+  std::unique_lock<std::recursive_mutex> lock_to_note(Standing standing, const Uses& uses);
+  Run& open_run(Standing standing);
   void after_note();
+  std::span<Run> open_runs() { return {runs_.data(), runs_in_use_}; }
+  void submit_notes(OnFailure on_failure, Buffers dependents);
   void submit_runs();
+  std::shared_ptr<Plan> find_plan(const Run& run);
   RunRecord launch(Run& run, const char* why_plain);
 
   Stream stream_;
   StreamState& state_;
   QueueSlot queue_;
+  QueueSlot scope_queue_;
+  BatchPresence presence_;
   Workshop workshop_;
   PlanCache plans_{workshop_};
   Pattern pattern_;
-  std::deque<Run> runs_;
+  std::vector<Run> runs_;
   std::size_t runs_in_use_ = 0;
+  std::size_t runs_submitted_ = 0;
   std::size_t notes_ = 0;
+  std::size_t held_bytes_ = 0;
+  ThreadNumber owner_ = 0;  ///< who made the latest note
 
   std::vector<RunRecord> latest_;
 };
-
-/// For destructors: a failure is reported by the context's next wait.
-void flush_quietly(Recorder& batch, Context& context) noexcept;
 
 }  // namespace ptxbind::detail

@@ -53,8 +53,13 @@ std::string explain(const Workshop& workshop, std::span<const RunRecord> runs) {
     text += fmt::format("run {}: {} launches", i + 1, runs[i].notes);
     text += runs[i].plan ? explain(*runs[i].plan) : fmt::format(", one by one: {}\n", runs[i].why_plain);
   }
-  for (const std::string& key : workshop.captures.refused()) {
-    text += fmt::format("call {} could not be captured, and runs on every submit\n", key);
+  for (const auto& [key, reason] : workshop.calls.refusals())
+    text += fmt::format("call {} {}, and runs on every submit\n", key, reason);
+  if (counts.bypasses != 0) {
+    text += fmt::format(
+        "{} times a scope's work went straight to the default stream, because other code could see it. "
+        "If all other GPU work goes through this batch, declare that with BatchOptions::exclusive.\n",
+        counts.bypasses);
   }
   return text;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/parallel.hpp"
 #include "batch/drafting.hpp"
 #include "batch/rewritten.hpp"
 #include "dispatch/background.hpp"
@@ -78,6 +77,11 @@ void connect(Schedule& schedule, const Outline& outline, bool in_parallel) {
   }
 }
 
+bool has_unloaded_kernel(const Schedule& schedule) {
+  return std::ranges::any_of(schedule.steps,
+                             [](const Step& step) { return step.code && step.code->needs_loading(); });
+}
+
 bool same_work(const Schedule& first, const Schedule& second) {
   return std::ranges::equal(first.steps, second.steps, [](const Step& one, const Step& other) {
     return one.notes == other.notes && one.after == other.after && one.code == other.code;
@@ -91,65 +95,53 @@ std::shared_ptr<Optimization> Optimization::start(Context& context, Outline outl
   auto optimization = std::make_shared<Optimization>();
   // Ends the wait even if the job is dropped.
   const std::shared_ptr<void> ending(nullptr, [optimization](void* /*none*/) { optimization->end({}); });
-  run_in_background(context, [optimization, ending, &context, outline = std::move(outline),
-                              options]() mutable { optimization->run(context, outline, options); });
+  optimization->outline_ = std::move(outline);
+  run_in_background(context,
+                    [optimization, ending, &context, options] { optimization->run(context, options); });
   return optimization;
 }
 
-void Optimization::run(Context& context, Outline& outline, const BatchOptions& options) {
+void Optimization::run(Context& context, const BatchOptions& options) {
   {
     const std::lock_guard lock(mutex_);
     if (phase_ != Phase::queued) return;
     phase_ = Phase::running;
   }
   try {
-    make_schedules(context, outline, options);
+    make_schedules(context, options);
   } catch (const std::exception& error) {
     end(error.what());
   }
 }
 
-void Optimization::make_schedules(Context& context, Outline& outline, const BatchOptions& options) {
-  analyse(outline);
-  Fusables fusables(outline);
+void Optimization::make_schedules(Context& context, const BatchOptions& options) {
+  analyse(outline_);
+  Fusables fusables(outline_);
   const bool has_dependent_launch =
       context.device().sm >= first_sm_with_dependent_launch && driver::api().cuGraphAddDependencies;
   const std::vector<Recipe> recipes = recipes_for(options, has_dependent_launch);
-  std::vector<Schedule> made;
   // The likeliest winner is ready first, and the others then compile side by side.
   for (const std::span<const Recipe> wave : {std::span(recipes).first(1), std::span(recipes).subspan(1)}) {
-    std::vector<Schedule> drafts;
+    std::vector<Compiled> drafts;
     Kernels distinct;
     for (const Recipe& recipe : wave) {
       if (should_stop()) return;
-      for (const Step& step : drafts.emplace_back(draft_schedule(context, outline, recipe, fusables)).steps)
-        distinct.insert(step.code);
+      drafts.push_back({draft_schedule(context, outline_, recipe, fusables), recipe.in_parallel});
+      for (const Step& step : drafts.back().schedule.steps) distinct.insert(step.code);
     }
     distinct.erase(nullptr);
     const std::vector kernels(distinct.begin(), distinct.end());
-    const auto compile = [&](std::size_t i) {
-      if (should_stop()) return;
-      const driver::RelaxedCapture relaxed;
-      kernels[i]->compile();
-    };
-    parallel_for(kernels.size(), compile, std::thread::hardware_concurrency() / 2);
+    for_each_in_parallel(context, kernels.size(), [&](std::size_t i) {
+      if (!should_stop()) kernels[i]->compile();
+    });
     if (should_stop()) return;
-    for (std::size_t i = 0; i < drafts.size(); ++i) {
-      Schedule& schedule = drafts[i];
-      undo_rewrites(schedule, outline, [&](const Step& step) {
-        return step.code->refusal(outline.tasks[step.notes.front()].shape);
-      });
-      connect(schedule, outline, wave[i].in_parallel);
-      if (std::ranges::any_of(made, [&](const Schedule& other) { return same_work(schedule, other); }))
-        continue;
-      publish(made.emplace_back(std::move(schedule)));
-    }
+    publish(std::move(drafts));
   }
 }
 
-void Optimization::publish(Schedule schedule) {
+void Optimization::publish(std::vector<Compiled> wave) {
   const std::lock_guard lock(mutex_);
-  news_.schedules.push_back(std::move(schedule));
+  std::ranges::move(wave, std::back_inserter(compiled_));
   has_news_ = true;
 }
 
@@ -157,16 +149,44 @@ void Optimization::end(std::string failure) {
   const std::lock_guard lock(mutex_);
   if (phase_ == Phase::over) return;
   phase_ = Phase::over;
-  news_.is_finished = true;
-  news_.failure = std::move(failure);
+  failure_ = std::move(failure);
   has_news_ = true;
   ended_.notify_all();
 }
 
+bool Optimization::needs_loading() {
+  const std::lock_guard lock(mutex_);
+  return !cancelled_ && std::ranges::any_of(compiled_, [](const Compiled& each) {
+    return has_unloaded_kernel(each.schedule);
+  });
+}
+
+void Optimization::load() {
+  const std::lock_guard lock(mutex_);
+  for (const Compiled& each : compiled_) {
+    for (const Step& step : each.schedule.steps) {
+      if (step.code && !cancelled_) step.code->load();
+    }
+  }
+}
+
 Optimization::News Optimization::take_news() {
   const std::lock_guard lock(mutex_);
-  has_news_ = false;
-  return std::exchange(news_, {});
+  News news;
+  while (!compiled_.empty() && !has_unloaded_kernel(compiled_.front().schedule)) {
+    auto [schedule, in_parallel] = std::move(compiled_.front());
+    compiled_.erase(compiled_.begin());
+    undo_rewrites(schedule, outline_, [&](const Step& step) {
+      return step.code->refusal(outline_.tasks[step.notes.front()].shape);
+    });
+    connect(schedule, outline_, in_parallel);
+    if (std::ranges::any_of(taken_, std::bind_front(same_work, std::cref(schedule)))) continue;
+    news.schedules.push_back(taken_.emplace_back(std::move(schedule)));
+  }
+  has_news_ = !compiled_.empty();
+  news.is_finished = phase_ == Phase::over && compiled_.empty();
+  if (news.is_finished) news.failure = failure_;
+  return news;
 }
 
 void Optimization::cancel() {
@@ -174,11 +194,6 @@ void Optimization::cancel() {
   cancelled_ = true;
   if (phase_ == Phase::queued) phase_ = Phase::over;
   ended_.notify_all();
-}
-
-bool Optimization::is_over() {
-  const std::lock_guard lock(mutex_);
-  return phase_ == Phase::over;
 }
 
 void Optimization::wait() {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "batch/rewritten.hpp"
+#include "dispatch/load_gate.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -49,14 +50,18 @@ void Plan::advance(const Run& run, const Pattern& pattern) {
   if (!is_started_ && --replays_until_start_ == 0) {
     is_started_ = true;
     Context& context = workshop_.stream.context();
-    Rewritten::trim(context);
     Outline outline = outline_of(run, pattern, steadiness_, workshop_.options.bake);
     outline.grids_vary = grids_vary_;
     outline.slices_move = slices_move_;
     optimization_ = Optimization::start(context, std::move(outline), workshop_.options);
-    std::erase_if(workshop_.optimizations, [](const auto& earlier) { return earlier->is_over(); });
+    std::erase_if(workshop_.optimizations, [](const auto& earlier) { return earlier.use_count() == 1; });
     workshop_.optimizations.push_back(optimization_);
   } else if (optimization_ && optimization_->has_news()) {
+    if (const StreamState& stream = workshop_.stream;
+        optimization_->needs_loading() && LoadGate::of(stream.context()).try_pass(stream)) {
+      optimization_->load();
+      Rewritten::trim(stream.context());
+    }
     Optimization::News news = optimization_->take_news();
     for (Schedule& schedule : news.schedules)
       optimized_.push_back(std::make_unique<Replay>(std::move(schedule)));
@@ -105,7 +110,7 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
   const StreamState& stream = workshop_.stream;
   const bool is_timed = tuner_ && tuner_->next();
   if (is_timed) tuner_->begin(stream);
-  if (!last_->launch(run, stream, workshop_.captures)) return false;
+  if (!last_->launch(run, stream, workshop_.calls)) return false;
   if (is_timed) tuner_->end(stream);
   ++workshop_.counts.replays;
   workshop_.counts.rewritten_replays += last_->is_rewritten() ? 1 : 0;
@@ -116,7 +121,12 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
 std::vector<std::string> Plan::remarks() const {
   std::vector<std::string> remarks = findings_;
   if (!is_started_) remarks.emplace_back("not yet replayed often enough to be optimised");
-  if (optimization_) remarks.emplace_back("rewritten kernels are being compiled");
+  if (optimization_) {
+    remarks.emplace_back(
+        optimization_->needs_loading()
+            ? "rewritten kernels will be loaded once every stream's running kernels have ended"
+            : "rewritten kernels are being compiled");
+  }
   if (tuner_) remarks.emplace_back("the alternatives are being timed");
   if (fallbacks_ > 0)
     remarks.push_back(fmt::format("fell back {} times, as a baked value or fused range changed", fallbacks_));

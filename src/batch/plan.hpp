@@ -14,11 +14,11 @@ namespace ptxbind::detail {
 
 /// What a batch's plans share.
 struct Workshop {
-  Workshop(const StreamState& on, const BatchOptions& chosen) : stream(on), options(chosen), captures(on) {}
+  Workshop(const StreamState& on, const BatchOptions& chosen) : stream(on), options(chosen), calls(on) {}
 
   const StreamState& stream;
   BatchOptions options;
-  Captures captures;
+  KeyedCalls calls;
   BatchCounts counts;
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
 };

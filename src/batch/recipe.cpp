@@ -34,7 +34,11 @@ std::vector<Recipe> recipes_for(const BatchOptions& options, bool has_dependent_
     if (!options.dependent_launch || !has_dependent_launch) recipe.signal.reset();
     if (recipe != Recipe{} && std::ranges::find(recipes, recipe) == recipes.end()) recipes.push_back(recipe);
   }
-  if (!options.tune) recipes.resize(1);
+  if (!options.tune) {
+    recipes.resize(1);
+    // An early signal can double the time of a grid of many short blocks, and only timing shows where.
+    if (recipes.front().signal) recipes.front().signal = Signal::at_exit;
+  }
   return recipes;
 }
 

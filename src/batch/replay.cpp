@@ -9,9 +9,9 @@ constexpr std::size_t first_graph_steps = 8;
 constexpr std::size_t growth = 4;
 constexpr std::size_t longest_single_graph = 32;
 
-bool try_to_prepare(StepGraph& graph, const Run& run, Context& context, Captures& captures) {
+bool try_to_prepare(StepGraph& graph, const Run& run, Context& context, KeyedCalls& calls) {
   try {
-    graph.prepare(run, context, captures);
+    graph.prepare(run, context, calls);
     return true;
   } catch (...) {
     return false;  // The plain launches that follow report the failure, if it is more than the graph's.
@@ -29,10 +29,10 @@ Replay::Replay(Schedule schedule) : schedule_(std::move(schedule)), is_rewritten
   }
 }
 
-bool Replay::launch(Run& run, const StreamState& stream, Captures& captures) {
+bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls) {
   bool is_sound = true;
   for (StepGraph& graph : graphs_) {
-    is_sound = is_sound && try_to_prepare(graph, run, stream.context(), captures);
+    is_sound = is_sound && try_to_prepare(graph, run, stream.context(), calls);
     if (is_sound) {
       graph.start(stream);
       continue;

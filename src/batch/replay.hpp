@@ -18,7 +18,7 @@ class Replay {
 
   /// Queues the run. False if a graph could not be made ready, and its steps went as plain launches; the
   /// replay must then not be used again.
-  bool launch(Run& run, const StreamState& stream, Captures& captures);
+  bool launch(Run& run, const StreamState& stream, KeyedCalls& calls);
 
  private:
   Schedule schedule_;

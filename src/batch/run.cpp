@@ -1,33 +1,46 @@
 #include "batch/run.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/hash.hpp"
 #include "dispatch/argument_blocks.hpp"
-#include "dispatch/context_memory.hpp"
-#include "dispatch/profile.hpp"
+#include "dispatch/enqueue.hpp"
 
 namespace ptxbind::detail {
-namespace {
 
 using Kind = NotedPointer::Kind;
 
-inline void locate(NotedPointer& pointer, const Reference& reference, Context& context) {
+inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   pointer.address = reference.address;
   if (reference.address == 0) return;
   pointer.kind = Kind::known;
-  if (reference.promised_bytes != 0) {
-    pointer.reach = {reference.address, reference.address + reference.promised_bytes};
-  } else if (reference.owner != nullptr) {
+  if (reference.owner != nullptr) {
     pointer.reach = reference.owner->range();
-  } else if (const auto buffer = context.memory().find_exposed(reference.address)) {
-    pointer.reach = *buffer;
-  } else {
-    pointer.kind = Kind::foreign;
+    return buffers_.push_back(reference.owner);
   }
+  has_bare_addresses_ = true;
+  if (reference.promised_bytes == 0) {
+    pointer.kind = Kind::foreign;  // Wherever it points, it may be the end of an array that lies before.
+    return;
+  }
+  pointer.reach = {reference.address, reference.address + reference.promised_bytes};
+  has_spans_ = true;
+  for (const std::uint32_t member : found_by_address_) pointers_[member].kind = Kind::foreign;
+  found_by_address_.clear();
 }
 
-}  // namespace
+/// A struct holds bare addresses. One that lies in a buffer of ours may yet be the end of another library's
+/// array. That can only matter beside a device_span(), since all other work with that array keeps its place.
+void Run::locate_member(NotedPointer& pointer, std::uint64_t address, Context& context) {
+  locate(pointer, {.address = address});
+  if (address == 0 || has_spans_) return;
+  if (const auto buffer = context.part<ExposedRanges>().find(address)) {
+    pointer.kind = Kind::known;
+    pointer.reach = *buffer;
+    found_by_address_.push_back(&pointer - pointers_.data());
+  }
+}
 
 std::byte* Run::append(Note& note, std::size_t size) {
   const std::size_t first = used_words_;
@@ -53,34 +66,47 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
     NotedPointer& pointer = pointers_.emplace_back();
     pointer.slot = slot;
     if (const Argument& argument = arguments[slot.parameter]; argument.bytes == nullptr) {
-      locate(pointer, argument.reference, kernel.context());
+      locate(pointer, argument.reference);
     } else {
-      Reference member;
-      std::memcpy(&member.address, static_cast<const std::byte*>(argument.bytes) + slot.offset,
-                  sizeof member.address);
-      locate(pointer, member, kernel.context());
+      std::uint64_t address = 0;
+      std::memcpy(&address, static_cast<const std::byte*>(argument.bytes) + slot.offset, sizeof address);
+      locate_member(pointer, address, kernel.context());
     }
     ++note.pointer_count;
   }
 }
 
-void Run::add_call(Context& context, std::string_view key, std::span<const BufferUse> reads,
-                   std::span<const BufferUse> writes, Action call) {
+void Run::add_call(const CallDescription& description, Action call) {
+  const auto& [key, values, reads, writes] = description;
   using Extent = std::array<std::uint64_t, 2>;
   Note& note = notes_.emplace_back(Note{.identity = stable_hash(key)});
   note.call = calls_.size();
   note.key_size = key.size();
   note.pointer_count = reads.size() + writes.size();
   calls_.push_back(std::move(call));
-  std::byte* out = append(note, key.size() + note.pointer_count * sizeof(Extent));
+  std::byte* out = append(note, key.size() + values.size() + note.pointer_count * sizeof(Extent));
   out = std::ranges::copy(std::as_bytes(std::span(key)), out).out;
+  out = std::ranges::copy(std::as_bytes(std::span(values)), out).out;
   for (const bool written : {false, true}) {
     for (const BufferUse& use : written ? writes : reads) {
-      locate(pointers_.emplace_back(NotedPointer{.is_written = written}), use.reference, context);
+      locate(pointers_.emplace_back(NotedPointer{.is_written = written}), use.reference);
       const Extent extent{use.reference.address, use.bytes};
       out = std::ranges::copy(std::as_bytes(std::span(extent)), out).out;
     }
   }
+}
+
+void Run::end_with(Action action, Buffers buffers) {
+  ending_ = std::move(action);
+  ending_buffers_ = std::ssize(buffers) - std::ranges::count(buffers, nullptr);
+  std::ranges::copy_if(buffers, std::back_inserter(buffers_),
+                       [](const Allocation* buffer) { return buffer != nullptr; });
+}
+
+StreamSet Run::related_streams() const {
+  StreamSet related = has_bare_addresses_ ? all_streams : 0;
+  for (const Allocation* buffer : buffers_) related |= buffer->possible_users();
+  return related;
 }
 
 void Run::clear() {
@@ -88,7 +114,11 @@ void Run::clear() {
   pointers_.clear();
   used_words_ = 0;
   calls_.clear();
-  ending = nullptr;
+  ending_ = nullptr;
+  buffers_.clear();
+  found_by_address_.clear();
+  has_spans_ = false;
+  has_bare_addresses_ = false;
 }
 
 void Run::launch_plainly(const Note& note, const StreamState& stream) {

@@ -28,7 +28,7 @@ struct Note {
   LoadedKernel* kernel = nullptr;  ///< null for a call
   std::uint64_t identity = 0;      ///< the kernel's serial, or a hash of the key
   Shape shape{};
-  std::uint32_t offset = 0;  ///< of its bytes: a launch's arguments, or a call's key and buffers
+  std::uint32_t offset = 0;  ///< of its bytes: a launch's arguments, or a call's key, values and buffers
   std::uint32_t size = 0;
   std::uint32_t first_pointer = 0;
   std::uint32_t pointer_count = 0;
@@ -36,17 +36,37 @@ struct Note {
   std::uint32_t key_size = 0;
 };
 
+/// All that tells one call with a key from another.
+struct CallDescription {
+  std::string_view key;
+  std::string_view values;  ///< that its function holds
+  std::span<const BufferUse> reads;
+  std::span<const BufferUse> writes;
+};
+
 /// Notes that can go into one graph, and the action that ends them.
 class Run {
  public:
   void add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                   std::span<const Argument> arguments);
-  void add_call(Context& context, std::string_view key, std::span<const BufferUse> reads,
-                std::span<const BufferUse> writes, Action call);
+  void add_call(const CallDescription& description, Action call);
+  void end_with(Action action, Buffers buffers);
   void clear();
 
   const std::vector<Note>& notes() const { return notes_; }
   const std::vector<NotedPointer>& pointers() const { return pointers_; }
+
+  bool has_calls() const { return !calls_.empty(); }
+  const Action& ending() const { return ending_; }
+
+  /// Those that its work names. They are alive, since freeing one submits the run.
+  Buffers buffers() const { return buffers_; }
+
+  /// Once the notes have been queued, only the ending can still be lost.
+  void forget_launch_buffers() { buffers_.erase(buffers_.begin(), buffers_.end() - ending_buffers_); }
+
+  /// The streams that have used any of its memory.
+  StreamSet related_streams() const;
 
   /// Every note's bytes. Each starts a new word and is padded with zeros.
   std::span<const std::uint64_t> words() const { return {words_.data(), used_words_}; }
@@ -64,16 +84,22 @@ class Run {
   /// One of its notes, without a plan.
   void launch_plainly(const Note& note, const StreamState& stream);
 
-  Action ending;
-
  private:
   std::byte* append(Note& note, std::size_t size);
+  void locate(NotedPointer& pointer, const Reference& reference);
+  void locate_member(NotedPointer& pointer, std::uint64_t address, Context& context);
 
   std::vector<Note> notes_;
   std::vector<NotedPointer> pointers_;
   std::vector<std::uint64_t> words_;
   std::size_t used_words_ = 0;
   std::vector<Action> calls_;
+  Action ending_;
+  std::vector<Allocation*> buffers_;
+  std::ptrdiff_t ending_buffers_ = 0;
+  std::vector<std::uint32_t> found_by_address_;  ///< the pointers in structs that were taken for our buffers
+  bool has_spans_ = false;
+  bool has_bare_addresses_ = false;
   std::vector<void*> argument_pointers_;
 };
 

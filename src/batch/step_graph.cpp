@@ -32,12 +32,12 @@ cuda::KernelNode StepGraph::Node::parameters() {
           nullptr};
 }
 
-void StepGraph::prepare(const Run& run, Context& context, Captures& captures) {
-  if (nodes_.empty()) return build(run, context, captures);
-  patch(run, captures);
+void StepGraph::prepare(const Run& run, Context& context, KeyedCalls& calls) {
+  if (nodes_.empty()) return build(run, context, calls);
+  patch(run, calls);
 }
 
-void StepGraph::build(const Run& run, Context& context, Captures& captures) {
+void StepGraph::build(const Run& run, Context& context, KeyedCalls& calls) {
   for (const Step& step : steps_) {
     const Note& note = run.notes()[step.notes.front()];
     Node& node = nodes_.emplace_back();
@@ -59,30 +59,34 @@ void StepGraph::build(const Run& run, Context& context, Captures& captures) {
   }
 
   graph_ = OwnedGraph::create(context, api().cuGraphCreate, 0U);
-  for (std::size_t i = 0; i < nodes_.size(); ++i) add_to_graph(steps_[i], nodes_[i], run, captures);
-  executable_ = decltype(executable_)::create(context, api().cuGraphInstantiateWithFlags, graph_.get(), 0ULL);
+  for (std::size_t i = 0; i < nodes_.size(); ++i) add_to_graph(steps_[i], nodes_[i], run, calls);
+  executable_ = OwnedExecutable::create(context, api().cuGraphInstantiateWithFlags, graph_.get(), 0ULL);
 }
 
-void StepGraph::add_to_graph(const Step& step, Node& node, const Run& run, Captures& captures) {
+void StepGraph::add_to_graph(const Step& step, Node& node, const Run& run, KeyedCalls& calls) {
   std::vector<cuda::GraphNode> after;
+  bool may_start_early = step.waits_itself;
   for (const std::uint32_t earlier : step.after) {
     if (earlier < first_) continue;
+    may_start_early = may_start_early && nodes_[earlier - first_].allows_early_start;
     for (const cuda::GraphNode handle : nodes_[earlier - first_].handles) {
       if (std::ranges::count(after, handle) == 0) after.push_back(handle);
     }
   }
   const Note& note = run.notes()[step.notes.front()];
   if (step.is_inlined) {
-    node.handles = captures.capture_into(graph_.get(), after, run, note);
-    return;
+    // A kernel that started early may end before the one that it follows.
+    node.allows_early_start = !calls.overlaps_its_kernels(run, note);
+    node.handles = calls.capture_into(graph_.get(), after, run, note);
+    if (!node.handles.empty()) return;
   }
   cuda::GraphNode& handle = node.handles.emplace_back();
   if (node.function == nullptr) {
     return api().cuGraphAddChildGraphNode(&handle, graph_.get(), after.data(), after.size(),
-                                          captures.graph_of(run, note));
+                                          calls.graph_of(run, note));
   }
   int earlier_type = -1;
-  if (step.waits_itself && after.size() == 1) api().cuGraphNodeGetType(after.front(), &earlier_type);
+  if (may_start_early && after.size() == 1) api().cuGraphNodeGetType(after.front(), &earlier_type);
   const bool starts_early = earlier_type == cuda::node_kernel;
   const cuda::KernelNode parameters = node.parameters();
   api().cuGraphAddKernelNode(&handle, graph_.get(), after.data(), starts_early ? 0 : after.size(),
@@ -93,13 +97,12 @@ void StepGraph::add_to_graph(const Step& step, Node& node, const Run& run, Captu
   }
 }
 
-void StepGraph::patch(const Run& run, Captures& captures) {
+void StepGraph::patch(const Run& run, KeyedCalls& calls) {
   for (std::size_t i = 0; i < nodes_.size(); ++i) {
     Node& node = nodes_[i];
     if (steps_[i].is_inlined || !node.update(run, steps_[i])) continue;
     if (node.function == nullptr) {
-      const cuda::Graph call = captures.graph_of(run, run.notes()[steps_[i].notes.front()]);
-      api().cuGraphExecChildGraphNodeSetParams(executable_.get(), node.handles.front(), call);
+      calls.update(executable_.get(), node.handles.front(), run, run.notes()[steps_[i].notes.front()]);
     } else {
       const cuda::KernelNode parameters = node.parameters();
       api().cuGraphExecKernelNodeSetParams(executable_.get(), node.handles.front(), &parameters);

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "batch/captures.hpp"
+#include "batch/keyed_calls.hpp"
 #include "batch/schedule.hpp"
 
 namespace ptxbind::detail {
@@ -18,7 +18,7 @@ class StepGraph {
   std::span<const Step> steps() const { return steps_; }
 
   /// Builds or patches the graph, and queues nothing. After a failure it must not be used again.
-  void prepare(const Run& run, Context& context, Captures& captures);
+  void prepare(const Run& run, Context& context, KeyedCalls& calls);
 
   void start(const StreamState& stream) const;
 
@@ -30,21 +30,22 @@ class StepGraph {
     std::vector<void*> arguments;
     std::vector<ArgumentCopy> copies;
     std::vector<cuda::GraphNode> handles;  ///< one, but for an inlined call: its last nodes
+    bool allows_early_start = true;        ///< of the step after it
 
     /// Takes the run's values, and tells whether any differed.
     bool update(const Run& run, const Step& step);
     cuda::KernelNode parameters();
   };
 
-  void build(const Run& run, Context& context, Captures& captures);
-  void patch(const Run& run, Captures& captures);
-  void add_to_graph(const Step& step, Node& node, const Run& run, Captures& captures);
+  void build(const Run& run, Context& context, KeyedCalls& calls);
+  void patch(const Run& run, KeyedCalls& calls);
+  void add_to_graph(const Step& step, Node& node, const Run& run, KeyedCalls& calls);
 
   std::span<const Step> steps_;
   std::size_t first_;
   std::vector<Node> nodes_;
   OwnedGraph graph_;  ///< patching needs the nodes of the graph that the executable came from
-  Owned<cuda::GraphExec, &cuda::Api::cuGraphExecDestroy> executable_;
+  OwnedExecutable executable_;
 };
 
 }  // namespace ptxbind::detail

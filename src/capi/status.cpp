@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <new>
 
-#include "driver/api.hpp"
+#include <ptxbind/error.hpp>
 
 namespace ptxbind::capi {
 namespace {
@@ -19,9 +19,17 @@ ptxbind_status note(ptxbind_status status, const char* text, int driver_status =
 }
 
 ptxbind_status status_of(const Error& error) {
-  if (error.status() == 0) return PTXBIND_REFUSED;
-  const bool is_memory = error.status() == static_cast<int>(cuda::Status::out_of_memory);
-  return is_memory ? PTXBIND_OUT_OF_MEMORY : PTXBIND_DRIVER_ERROR;
+  switch (error.kind()) {
+    case Error::Kind::refused:
+      return PTXBIND_REFUSED;
+    case Error::Kind::out_of_memory:
+      return PTXBIND_OUT_OF_MEMORY;
+    case Error::Kind::unavailable:
+      return PTXBIND_UNAVAILABLE;
+    case Error::Kind::driver:
+      break;
+  }
+  return PTXBIND_DRIVER_ERROR;
 }
 
 }  // namespace
@@ -29,8 +37,6 @@ ptxbind_status status_of(const Error& error) {
 ptxbind_status note_failure() noexcept {
   try {
     throw;
-  } catch (const driver::Unavailable& error) {
-    return note(PTXBIND_UNAVAILABLE, error.what(), error.status());
   } catch (const Error& error) {
     return note(status_of(error), error.what(), error.status());
   } catch (const std::bad_alloc&) {

@@ -1,8 +1,7 @@
 #include "dispatch/allocation.hpp"
 
 #include "base/fail.hpp"
-#include "dispatch/context_memory.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/batch_order.hpp"
 
 namespace ptxbind::detail {
 
@@ -27,6 +26,8 @@ namespace {
 
 Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
     : context_(context), kind_(kind) {
+  const ContextScope scope(context);
+  const driver::RelaxedCapture relaxed;
   try {
     if (kind == MemoryKind::pinned) {
       host_memory_ = OwnedHostMemory::create(context, api().cuMemHostAlloc, bytes, 0U);
@@ -45,24 +46,28 @@ Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
 }
 
 Allocation::~Allocation() {
-  context_.clean_up([this] { context_.ordering().wait_to_free(users()); });
-  if (exposure_ != Exposure::none && !driver::is_off_limits()) context_.memory().forget_exposed(range_);
+  if (driver::is_off_limits()) return;
+  context_.clean_up([this] { wait_to_free(context_, usage()); });
+  if (is_exposed()) context_.part<ExposedRanges>().forget(range_);
+  context_.failures().forget(*this);
 }
 
-void Allocation::use_on(const StreamState& stream) {
-  if (&context_ != &stream.context()) {
-    fail("the buffer belongs to {}, but the stream is on device {}", context_.name_beside(stream.context()),
-         stream.context().device().ordinal);
-  }
-  add_user(stream);
+void Allocation::use_on(const QueueState& queue) {
+  const Context& user = queue.stream->context();
+  if (&context_ != &user.home())
+    fail("the buffer belongs to {}, but the stream is on device {}", context_.name_beside(user),
+         user.device().ordinal);
+  add_users(user_bits(queue));
 }
 
 void Allocation::expose(Exposure exposure) {
   if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
-  users_ = all_streams;
-  context_.memory().remember_exposed(range_, exposure);
-  exposure_ = exposure;
+  context_.part<ExposedRanges>().remember(range_, exposure);
+  for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;
+  // Other code may now look, and expects a scope's work to be on the default stream already.
+  if ((known_users() & scope_bit) != 0)
+    submit_notes(context_, StreamRegistry::of(context_).activity().noting_for_default.get(), OnFailure::keep);
 }
 
 void expose(const Reference& reference, bool may_move) {

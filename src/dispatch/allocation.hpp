@@ -5,26 +5,14 @@
 
 #include <ptxbind/memory.hpp>
 
-#include "dispatch/stream_state.hpp"
+#include "dispatch/exposed_ranges.hpp"
+#include "dispatch/host_wait.hpp"
 
 namespace ptxbind::detail {
-
-/// The addresses from `begin` up to `end`.
-struct AddressRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  bool overlaps(const AddressRange& other) const { return begin < other.end && other.begin < end; }
-  bool operator==(const AddressRange&) const = default;
-};
-
-/// Which addresses of a buffer the program may hold. One past its end may be another buffer's first.
-enum class Exposure : std::uint8_t { none, within, to_the_end };
 
 /// One block of memory from the driver, and the streams that have used it.
 class Allocation {
  public:
-  /// The context must be current.
   Allocation(Context& context, std::size_t bytes, MemoryKind kind);
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -34,12 +22,20 @@ class Allocation {
   const AddressRange& range() const { return range_; }
   MemoryKind kind() const { return kind_; }
 
-  StreamSet users() const { return users_.load(std::memory_order_relaxed); }
-  void add_user(const StreamState& stream) { add_to(users_, stream.bit()); }
+  /// The streams that we have put work with it on.
+  StreamSet known_users() const { return users_.load(std::memory_order_relaxed); }
+
+  /// Whether other code may hold its address.
+  bool is_exposed() const { return exposure_.load(std::memory_order_relaxed) != Exposure::none; }
+
+  StreamSet possible_users() const { return known_users() | (is_exposed() ? all_streams : 0); }
+  Usage usage() const { return {known_users(), is_exposed(), this}; }
+
+  void add_users(StreamSet users) { add_to(users_, users); }
   void expose(Exposure exposure);
 
-  /// add_user(), or an error if the stream is another context's.
-  void use_on(const StreamState& stream);
+  /// Adds the queue to its users, or throws if that is another context's.
+  void use_on(const QueueState& queue);
 
  private:
   Context& context_;

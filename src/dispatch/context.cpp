@@ -6,8 +6,6 @@
 #include "base/fail.hpp"
 #include "base/immortal.hpp"
 #include "base/scope_exit.hpp"
-#include "dispatch/context_memory.hpp"
-#include "dispatch/ordering.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -16,7 +14,7 @@ using cuda::Status;
 using driver::api;
 
 struct Contexts {
-  std::mutex mutex;
+  std::recursive_mutex mutex;  ///< a green context asks for its primary one while it is recorded
   std::deque<Context> records;
   std::map<cuda::Context, Context*> newest;
   std::map<int, cuda::Context> primaries;
@@ -53,6 +51,19 @@ void reactivate_current(cuda::Context handle) {
     throw Error("the thread's current CUDA context has been destroyed",
                 static_cast<int>(Status::context_is_destroyed));
   }
+}
+
+/// Null unless the current context is a green one.
+cuda::GreenContext current_green_context() {
+  cuda::GreenContext green = nullptr;
+  if (api().cuStreamGetGreenCtx) api().cuStreamGetGreenCtx(nullptr, &green);
+  return green;
+}
+
+int current_ordinal() {
+  cuda::Device ordinal = 0;
+  api().cuCtxGetDevice(&ordinal);
+  return ordinal;
 }
 
 }  // namespace
@@ -103,7 +114,8 @@ Context& Context::of(cuda::Context handle) {
     if (record != nullptr && record->is_alive()) return *record;
     api().cuCtxPushCurrent(handle);
     const ScopeExit pop([popped = handle]() mutable { api().cuCtxPopCurrent.attempt(&popped); });
-    record = &contexts.records.emplace_back(handle, contexts.records.size());
+    Context* home = current_green_context() != nullptr ? &of(primary(current_ordinal())) : nullptr;
+    record = &contexts.records.emplace_back(handle, contexts.records.size(), home);
     return *record;
   } catch (...) {
     if (record == nullptr) contexts.newest.erase(handle);
@@ -121,10 +133,16 @@ cuda::Context Context::primary(int ordinal) {
   return handle;
 }
 
-Context::Context(cuda::Context handle, std::size_t serial) : handle_(handle), serial_(serial) {
-  cuda::Device ordinal = 0;
-  api().cuCtxGetDevice(&ordinal);
-  device_ = query_limits(ordinal);
+Context::Context(cuda::Context handle, std::size_t serial, Context* home)
+    : handle_(handle),
+      serial_(serial),
+      home_(home != nullptr ? home : this),
+      device_(query_limits(current_ordinal())) {
+  if (home != nullptr) {
+    cuda::DeviceResource share;
+    api().cuGreenCtxGetDevResource(current_green_context(), &share, cuda::resource_multiprocessors);
+    device_.multiprocessors = static_cast<int>(share.multiprocessors);
+  }
   if (api().cuCtxGetId) {
     api().cuCtxGetId(handle, &id_);
   } else {
@@ -136,12 +154,13 @@ Context::Context(cuda::Context handle, std::size_t serial) : handle_(handle), se
       driver::fail_with(status, "cuPointerGetAttribute");
     }
   }
-  ordering_ = std::make_unique<Ordering>(*this);
-  legacy_queue_ = &ordering_->legacy().queue_state();
-  memory_ = std::make_unique<ContextMemory>(*this);
 }
 
-Context::~Context() = default;
+void* Context::make_part(std::atomic<void*>& slot, void* (*make)(Context&)) {
+  const std::lock_guard lock(parts_mutex_);
+  if (slot == nullptr) slot = make(*this);
+  return slot;
+}
 
 bool Context::has_current_handle() const {
   cuda::Context handle = nullptr;
@@ -161,20 +180,6 @@ std::string Context::name_beside(const Context& other) const {
   if (!is_alive()) return "a context that has since been reset or destroyed";
   return fmt::format("{}device {}", device_.ordinal == other.device_.ordinal ? "another context of " : "",
                      device_.ordinal);
-}
-
-void Context::defer(std::exception_ptr error) {
-  const std::lock_guard lock(deferred_mutex_);
-  if (!deferred_) deferred_ = std::move(error);
-}
-
-std::exception_ptr Context::take_deferred() {
-  const std::lock_guard lock(deferred_mutex_);
-  return std::exchange(deferred_, nullptr);
-}
-
-void Context::rethrow_deferred() {
-  if (const std::exception_ptr error = take_deferred()) std::rethrow_exception(error);
 }
 
 void ContextScope::push(const Context& context) {

@@ -1,23 +1,35 @@
 // A driver context as the library knows it.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <exception>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
 
 #include <ptxbind/launch.hpp>
 
+#include "dispatch/failures.hpp"
 #include "driver/api.hpp"
 #include "driver/lifetime.hpp"
 
 namespace ptxbind::detail {
 
-class Ordering;
-class ContextMemory;
-class QueueState;
+/// What the layers above keep for each context. See Context::part().
+enum class ContextPart : std::uint8_t {
+  streams,
+  default_stream,
+  capture_lock,
+  transfers,
+  exposed_ranges,
+  staging,
+  scratch,
+  load_gate,
+  kernel_cache,
+  count
+};
 
 struct DeviceLimits {
   int ordinal = 0;
@@ -44,15 +56,28 @@ class Context {
   static Context& of(cuda::Context handle);
   static cuda::Context primary(int ordinal);
 
-  Context(cuda::Context handle, std::size_t serial);
-  ~Context();
+  /// The context must be current. `home` is null unless it is a green one.
+  Context(cuda::Context handle, std::size_t serial, Context* home);
 
   cuda::Context handle() const { return handle_; }
   std::size_t serial() const { return serial_; }
   const DeviceLimits& device() const { return device_; }
-  Ordering& ordering() const { return *ordering_; }
-  QueueState& legacy_queue() const { return *legacy_queue_; }
-  ContextMemory& memory() const { return *memory_; }
+
+  /// A green context is some multiprocessors of a primary one, whose memory, modules and events it shares.
+  /// This gives that primary context, and for any other the context itself.
+  Context& home() const { return *home_; }
+
+  FailureLog& failures() const { return home_->failures_; }
+
+  /// The context's one `Part`, which is made from the context at first use and never destroyed.
+  template <class Part>
+  Part& part() {
+    std::atomic<void*>& slot = parts_[static_cast<std::size_t>(Part::slot)];
+    void* made = slot.load(std::memory_order_acquire);
+    if (made == nullptr) [[unlikely]]
+      made = make_part(slot, [](Context& context) -> void* { return new Part(context); });
+    return *static_cast<Part*>(made);
+  }
 
   bool is_current() const {
     if (witness_ != 0) [[unlikely]]
@@ -68,16 +93,13 @@ class Context {
   std::string name_beside(const Context& other) const;
 
   /// Runs the driver calls of a destructor, unless the context or the driver is gone.
-  /// A failure is kept for the next wait.
+  /// They disturb nobody's stream capture, and a failure is kept for this thread's next wait.
   template <class Cleanup>
   void clean_up(const Cleanup& cleanup) noexcept;
 
-  void defer(std::exception_ptr error);
-  std::exception_ptr take_deferred();
-  void rethrow_deferred();
-
  private:
   static Context& find_current();
+  void* make_part(std::atomic<void*>& slot, void* (*make)(Context&));
 
   [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Context* last_used_ = nullptr;
 
@@ -85,12 +107,11 @@ class Context {
   std::size_t serial_;
   unsigned long long id_ = 0;
   cuda::Address witness_ = 0;  ///< before CUDA 12, an allocation whose unique id stands in for the context's
-  std::unique_ptr<Ordering> ordering_;
-  QueueState* legacy_queue_ = nullptr;
+  Context* home_;
+  std::array<std::atomic<void*>, static_cast<std::size_t>(ContextPart::count)> parts_{};
   DeviceLimits device_;
-  std::unique_ptr<ContextMemory> memory_;
-  std::mutex deferred_mutex_;
-  std::exception_ptr deferred_;
+  std::recursive_mutex parts_mutex_;  ///< held while a part is made, which may need another
+  FailureLog failures_;
 };
 
 /// Makes a context current until the end of the scope, and then leaves the thread's own as it was.
@@ -119,9 +140,10 @@ void Context::clean_up(const Cleanup& cleanup) noexcept {
   try {
     if (!is_alive()) return;
     const ContextScope scope(*this);
+    const driver::RelaxedCapture relaxed;
     cleanup();
   } catch (...) {
-    defer(std::current_exception());
+    failures().add({std::current_exception()});
   }
 }
 
@@ -130,7 +152,7 @@ template <class Handle, auto release>
 class Owned {
  public:
   Owned() = default;
-  Owned(Context& context, Handle handle) : context_(&context), handle_(handle) {}
+  Owned(Context& context, Handle handle) : context_(&context.home()), handle_(handle) {}
   Owned(Owned&& other) noexcept : context_(other.context_), handle_(std::exchange(other.handle_, Handle{})) {}
   Owned& operator=(Owned&& other) noexcept {
     std::swap(context_, other.context_);

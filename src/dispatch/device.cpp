@@ -1,7 +1,7 @@
 #include <ptxbind/device.hpp>
 
 #include "base/fail.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/host_wait.hpp"
 
 namespace ptxbind {
 
@@ -49,6 +49,6 @@ DeviceScope::~DeviceScope() {
   if (!driver::is_off_limits()) api().cuCtxSetCurrent.attempt(previous_);
 }
 
-void synchronize() { Context::current().ordering().wait_for_all(); }
+void synchronize() { detail::wait_for_context(Context::current()); }
 
 }  // namespace ptxbind

@@ -3,9 +3,9 @@
 
 #include "base/fail.hpp"
 #include "dispatch/allocation.hpp"
+#include "dispatch/batch_order.hpp"
+#include "dispatch/enqueue.hpp"
 #include "dispatch/module_state.hpp"
-#include "dispatch/ordering.hpp"
-#include "dispatch/profile.hpp"
 
 namespace ptxbind {
 namespace {
@@ -19,36 +19,55 @@ using namespace detail;
 [[noreturn, gnu::noinline]] void fail_wrong_context(const LoadedKernel& kernel, std::size_t argument,
                                                     const Context& owner) {
   fail(
-      "{}: argument {} ({}) belongs to {}, but the launch is on device {}. Launch on a stream of the "
-      "buffer's device, or "
-      "make that device current.",
+      "{}: argument {} ({}) belongs to {}, but the launch is on device {}. "
+      "Launch on a stream of the buffer's device, or make that device current.",
       kernel.name(), argument + 1, kernel.signature().kernel().parameters[argument].name,
       owner.name_beside(kernel.context()), kernel.context().device().ordinal);
 }
 
-void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, const StreamState& stream) {
+void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, const QueueState& queue) {
+  const StreamSet bits = user_bits(queue);
   for (const Argument& argument : arguments) {
     Allocation* owner = argument.reference.owner;
     if (owner == nullptr) continue;
-    if (&owner->context() != &stream.context()) [[unlikely]]
+    if (&owner->context() != &kernel.context()) [[unlikely]]
       fail_wrong_context(kernel, &argument - arguments.data(), owner->context());
-    owner->add_user(stream);
+    owner->add_users(bits);
   }
-  // Waiting for the legacy stream is what any CUDA copy does, so its kernels are spared the analysis.
-  if (stream.bit() == legacy_bit || !kernel.is_bounded(arguments))
-    stream.context().ordering().mark_unbounded(stream);
+  const StreamState& stream = *queue.stream;
+  if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
+  if ((!stream.is_default() || queue.recorder != nullptr) && !kernel.is_bounded(arguments))
+    add_to(stream.activity().unbounded, stream.bit());
 }
 
-/// The streams that use memory which this launch may reach.
-[[gnu::noinline]] StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
+/// The users of the memory that this launch may reach; `all_streams` if other code may reach some of it too.
+StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
   StreamSet related = kernel.is_bounded(arguments) ? 0 : all_streams;
   for (const ir::Slot& slot : kernel.signature().pointer_slots()) {
     const Argument& argument = arguments[slot.parameter];
     const bool is_null = argument.bytes == nullptr && argument.reference.address == 0;
-    if (!is_null)
-      related |= argument.reference.owner != nullptr ? argument.reference.owner->users() : all_streams;
+    if (is_null || !kernel.signature().holds_pointer(slot, arguments)) continue;
+    related |= argument.reference.owner != nullptr ? argument.reference.owner->possible_users() : all_streams;
   }
   return related;
+}
+
+[[gnu::noinline]] QueueState& route_scope_work(QueueState& scope, LoadedKernel& kernel,
+                                               std::span<const Argument> arguments) {
+  const bool is_seen = (related_streams(kernel, arguments) & all_streams) == all_streams;
+  return is_seen ? bypass(scope, buffers_of(arguments)) : scope;
+}
+
+[[gnu::noinline]] void launch_after_batches(StreamState& stream, LoadedKernel& kernel, const Shape& shape,
+                                            std::span<const Argument> arguments, void** pointers) {
+  const DirectWork direct(stream, related_streams(kernel, arguments));
+  launch_on(stream, kernel, shape, pointers);
+}
+
+/// The program may run its graph on any stream, unseen.
+[[gnu::noinline]] void expose_to_graph(std::span<const Argument> arguments) {
+  if (CallCapture::is_active()) return;
+  for (const Argument& argument : arguments) expose(argument.reference, /*may_move=*/false);
 }
 
 }  // namespace
@@ -64,18 +83,22 @@ void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, con
   kernel.signature.pack(arguments, block->bytes.data());
   if (launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) return;
 
-  QueueState& queue = resolve(launch.queue);
-  StreamState& stream = *queue.stream;
-  LoadedKernel& loaded = module.load_kernel(kernel, stream.context());
+  QueueState* queue = &resolve(launch.queue);
+  LoadedKernel& loaded = module.load_kernel(kernel, queue->stream->context());
   const Shape shape = loaded.shape_for(launch);
-  mark_buffers(loaded, arguments, stream);
-  if (queue.recorder != nullptr) return queue.recorder->note(loaded, shape, block->bytes, arguments);
+  if (queue->standing == Standing::default_stream) queue = &route_scope_work(*queue, loaded, arguments);
+  mark_buffers(loaded, arguments, *queue);
+  if (queue->recorder != nullptr)
+    return queue->recorder->note(queue->standing, loaded, shape, block->bytes, arguments);
+
+  StreamState& stream = *queue->stream;
   std::optional<ContextScope> scope;  // The default stream is the current context's already.
   if (launch.queue.state() != nullptr && !stream.context().is_current()) [[unlikely]]
     scope.emplace(stream.context());
-  Ordering& ordering = stream.context().ordering();
-  if (ordering.has_batches()) [[unlikely]]
-    ordering.precede(stream, related_streams(loaded, arguments));
+  if (stream.is_captured_by_program()) [[unlikely]]
+    expose_to_graph(arguments);
+  if (has_batches(stream)) [[unlikely]]
+    return launch_after_batches(stream, loaded, shape, arguments, block->pointers.data());
   launch_on(stream, loaded, shape, block->pointers.data());
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "dispatch/module_state.hpp"
 #include "ir/effects.hpp"
 
 namespace ptxbind::detail {
@@ -39,9 +38,9 @@ std::optional<Dim3> required_block_of(const ir::Function& kernel) {
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(ModuleState& module, const Signature& signature, std::size_t image,
+LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image,
                            Context& context, cuda::Module loaded)
-    : module_(module), signature_(signature), image_(image), context_(context), serial_(next_serial++) {
+    : images_(images), signature_(signature), image_(image), context_(context), serial_(next_serial++) {
   api().cuModuleGetFunction(&function_, loaded, symbol().c_str());
   const auto get = [this](int attribute) {
     int value = 0;
@@ -58,24 +57,36 @@ LoadedKernel::LoadedKernel(ModuleState& module, const Signature& signature, std:
                          std::max(get(cuda::function_cluster_height), 1),
                          std::max(get(cuda::function_cluster_depth), 1)};
   }
-  if (module.parsed().mentions_required_blocks(image)) {
+  if (images.mentions_required_blocks(image)) {
     if (const auto parsed = ptx()) required_block_ = required_block_of(parsed->index.kernel(symbol()));
   }
   if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
 }
 
-std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return module_.parsed().ptx(image_); }
+std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return images_.ptx(image_); }
 
 bool LoadedKernel::runs_machine_code() const {
-  return module_.table().images[image_].format == image::Format::cubin;
+  return images_.table().images[image_].format == image::Format::cubin;
 }
 
 void LoadedKernel::examine(std::span<const Argument> arguments) {
+  const std::lock_guard lock(examining_);
+  if (reach_ != Reach::unexamined) return;
   std::vector<ir::Slot> slots = signature_.pointer_slots();
   std::erase_if(slots, [&](ir::Slot slot) { return !signature_.holds_pointer(slot, arguments); });
   const auto parsed = ptx();
   const bool bounded = parsed && ir::effects(parsed->index, symbol(), slots).unknown.empty();
-  reach_ = bounded ? Reach::bounded : Reach::unbounded;
+  const bool is_typed = std::ranges::all_of(slots, [&](ir::Slot slot) {
+    const ValueType::Kind kind = signature_.kernel().parameters[slot.parameter].type.kind;
+    return kind == ValueType::Kind::pointer || kind == ValueType::Kind::record;
+  });
+  examined_pointers_ = std::move(slots);
+  reach_ = !bounded ? Reach::unbounded : is_typed ? Reach::bounded : Reach::bounded_if_given_pointers;
+}
+
+bool LoadedKernel::has_examined_pointers(std::span<const Argument> arguments) const {
+  return std::ranges::all_of(examined_pointers_,
+                             [&](ir::Slot slot) { return signature_.holds_pointer(slot, arguments); });
 }
 
 Shape LoadedKernel::special_shape(const Launch& launch) {
@@ -169,7 +180,7 @@ int LoadedKernel::resident_blocks(std::uint64_t block_threads, std::size_t share
   int blocks = 0;
   api().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function_, static_cast<int>(block_threads),
                                                     shared_bytes);
-  return blocks * context_.device().multiprocessors;
+  return blocks;
 }
 
 int LoadedKernel::best_block_size(std::size_t shared_bytes) {
@@ -200,7 +211,7 @@ void LoadedKernel::fail_to_launch(cuda::Status status, const Shape& shape) const
     throw Error(
         fmt::format(
             "{}: a cooperative grid of {} blocks is past the limit of {} that the device holds at once",
-            name(), volume(grid), resident * context_.device().multiprocessors),
+            name(), volume(grid), resident * Context::current().device().multiprocessors),
         static_cast<int>(status));
   }
   driver::fail_with(

@@ -8,19 +8,17 @@
 #include <ptxbind/module.hpp>
 
 #include "dispatch/context.hpp"
+#include "dispatch/parsed_images.hpp"
 #include "dispatch/shape.hpp"
 #include "dispatch/signature.hpp"
 
 namespace ptxbind::detail {
 
-class ModuleState;
-struct ParsedPtx;
-
 /// A kernel in one context and image: its function, and the limits that a launch of it must keep.
 class LoadedKernel {
  public:
   /// The context must be current.
-  LoadedKernel(ModuleState& module, const Signature& signature, std::size_t image, Context& context,
+  LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image, Context& context,
                cuda::Module loaded);
 
   const Signature& signature() const { return signature_; }
@@ -43,7 +41,9 @@ class LoadedKernel {
   bool is_bounded(std::span<const Argument> arguments) {
     if (reach_.load(std::memory_order_relaxed) == Reach::unexamined) [[unlikely]]
       examine(arguments);
-    return reach_.load(std::memory_order_relaxed) == Reach::bounded;
+    const Reach reach = reach_.load(std::memory_order_acquire);
+    return reach == Reach::bounded ||
+           (reach == Reach::bounded_if_given_pointers && has_examined_pointers(arguments));
   }
 
   /// Settles the block, and throws for a launch past a limit.
@@ -56,6 +56,7 @@ class LoadedKernel {
     return is_ordinary ? as_shape(launch) : special_shape(launch);
   }
 
+  /// On one multiprocessor.
   int resident_blocks(std::uint64_t block_threads, std::size_t shared_bytes);
   int best_block_size(std::size_t shared_bytes);
 
@@ -68,7 +69,8 @@ class LoadedKernel {
   }
 
  private:
-  enum class Reach : std::uint8_t { unexamined, bounded, unbounded };
+  /// In bare PTX one call may pass a buffer where the next passes an address as an integer.
+  enum class Reach : std::uint8_t { unexamined, bounded, bounded_if_given_pointers, unbounded };
 
   static Shape as_shape(const Launch& launch) {
     return {narrow(launch.grid), narrow(launch.block), narrow(launch.cluster),
@@ -77,13 +79,14 @@ class LoadedKernel {
 
   Shape special_shape(const Launch& launch);
   void examine(std::span<const Argument> arguments);
+  bool has_examined_pointers(std::span<const Argument> arguments) const;
   Launch refitted(const Launch& launch);
   Shape checked(const Launch& launch);
   void allow_shared(std::size_t bytes);
   void check_cluster(const Launch& launch);
   [[noreturn]] void fail_to_launch(cuda::Status status, const Shape& shape) const;
 
-  ModuleState& module_;
+  ParsedImages& images_;
   const Signature& signature_;
   std::size_t image_;
   Context& context_;
@@ -94,9 +97,11 @@ class LoadedKernel {
   std::optional<Dim3> required_block_;
   Dim3 required_cluster_;
   std::atomic<std::size_t> shared_allowed_{0};
-  std::atomic<std::uint64_t> best_block_{
-      0};  ///< shared bytes in the high half, the answer for them in the low
+  /// Shared bytes in the high half, and the answer for them in the low.
+  std::atomic<std::uint64_t> best_block_{0};
   std::atomic<Reach> reach_{Reach::unexamined};
+  std::mutex examining_;
+  std::vector<ir::Slot> examined_pointers_;  ///< written once, before `reach_`
 };
 
 }  // namespace ptxbind::detail

@@ -3,22 +3,11 @@
 
 #include "base/fail.hpp"
 #include "dispatch/allocation.hpp"
-#include "dispatch/context_memory.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/host_wait.hpp"
 
 namespace ptxbind::detail {
 
 using driver::api;
-
-namespace {
-
-void transfer_now(const Allocation* owner, std::size_t bytes, const Action& transfer) {
-  if (bytes == 0) return;
-  const ContextScope scope(owner->context());
-  owner->context().ordering().transfer(owner->users(), transfer);
-}
-
-}  // namespace
 
 void fail_negative(std::int64_t value) { fail("a size, offset or extent is negative: {}", value); }
 
@@ -27,7 +16,7 @@ Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind) {
     fail("cannot allocate {} elements of {} bytes: the size does not fit 64 bits", count, element_size);
   }
   if (bytes_ == 0) return;
-  owner_ = std::make_shared<Allocation>(Context::current(), bytes_, kind);
+  owner_ = std::make_shared<Allocation>(Context::current().home(), bytes_, kind);
   reference_ = {owner_->range().begin, owner_.get()};
 }
 
@@ -57,7 +46,7 @@ void Memory::check_count(std::size_t count, std::size_t element_size) const {
 
 void Memory::initialize(const void* from) const {
   if (bytes_ == 0) return;
-  owner_->context().ordering().initialize([&](cuda::Stream stream) {
+  transfer_unordered(owner_->context(), [&](cuda::Stream stream) {
     if (from == nullptr) return api().cuMemsetD8Async(reference_.address, 0, bytes_, stream);
     api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream);
   });
@@ -65,14 +54,19 @@ void Memory::initialize(const void* from) const {
 
 void Memory::write(const void* from, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
-  transfer_now(owner_.get(), bytes_, [&](cuda::Stream stream) {
-    api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream);
-  });
+  if (bytes_ == 0) return;
+  // What lost work left in the buffer does not matter to an upload, and is gone after a whole one.
+  transfer_now(
+      owner_->context(), {.users = owner_->known_users(), .is_exposed = owner_->is_exposed()},
+      [&](cuda::Stream stream) { api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream); });
+  if (AddressRange{reference_.address, reference_.address + bytes_} == owner_->range())
+    owner_->context().failures().forget(*owner_);
 }
 
 void Memory::read(void* to, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
-  transfer_now(owner_.get(), bytes_,
+  if (bytes_ == 0) return;
+  transfer_now(owner_->context(), owner_->usage(),
                [&](cuda::Stream stream) { api().cuMemcpyDtoHAsync(to, reference_.address, bytes_, stream); });
 }
 
@@ -80,15 +74,10 @@ void* Memory::host_address() const {
   if (!owner_) return nullptr;
   if (owner_->kind() == MemoryKind::device)
     fail("host_span() needs a pinned or managed buffer; use to_host()");
-  const ContextScope scope(owner_->context());
+  const Usage usage = owner_->usage();
   owner_->expose(Exposure::to_the_end);  // The host's address is the device's too.
-  owner_->context().ordering().wait(all_streams);
+  wait_for(owner_->context(), usage);
   return reinterpret_cast<void*>(reference_.address);
-}
-
-Memory scratch(Queue queue, std::size_t bytes) {
-  const StreamState& stream = *resolve(queue).stream;
-  return stream.context().memory().scratch(stream, bytes);
 }
 
 }  // namespace ptxbind::detail

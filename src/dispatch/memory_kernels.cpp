@@ -14,7 +14,8 @@
 
 #include "base/immortal.hpp"
 #include "base/status.hpp"
-#include "dispatch/queue_state.hpp"
+#include "dispatch/load_gate.hpp"
+#include "dispatch/module_state.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -97,13 +98,19 @@ std::size_t word_for(std::uint64_t bits, std::size_t bytes, std::size_t element_
 }
 
 bool launch(const std::vector<Module>& modules, QueueState& queue, const Memory& to, std::size_t word,
-            const Argument& source) {
+            const Argument& source, Loading loading) {
   auto& refused = immortal<Kernels>().jit_refused;
   if (refused) return false;
+  const Module& module = modules[std::countr_zero(word)];
+  const StreamState& stream = *queue.stream;
+  if (loading == Loading::if_safe &&
+      ModuleState::find_loaded(module.state()->kernel(0), stream.context()) == nullptr &&
+      !LoadGate::of(stream.context()).try_pass(stream)) {
+    return false;
+  }
   const std::size_t count = to.bytes() / word;
   try {
-    modules[std::countr_zero(word)].launch(0, linear(count).on(queue.queue()), Ptr<void>(to.reference()),
-                                           count, source);
+    module.launch(0, linear(count).on(queue.queue()), Ptr<void>(to.reference()), count, source);
     return true;
   } catch (const Error& error) {
     const auto status = static_cast<cuda::Status>(error.status());
@@ -122,17 +129,18 @@ bool copy_by_kernel(QueueState& queue, const Memory& to, const Memory& from, std
   const std::size_t word =
       word_for(to.reference().address | from.reference().address, to.bytes(), element_size);
   if (word < widest_word && to.bytes() >= wide_from_bytes) return false;
-  return launch(immortal<Kernels>().copies, queue, to, word, Ptr<const void>(from.reference()));
+  return launch(immortal<Kernels>().copies, queue, to, word, Ptr<const void>(from.reference()),
+                Loading::if_safe);
 }
 
 bool fill_by_kernel(QueueState& queue, const Memory& to, const void* element, std::size_t element_size,
-                    std::size_t period) {
+                    std::size_t period, Loading loading) {
   const std::size_t word = word_for(to.reference().address, to.bytes(), element_size);
   if (word % period != 0 || (word < widest_word && to.bytes() >= wide_from_bytes && period <= 4))
     return false;
   std::array<std::byte, widest_word> pattern{};
   for (std::size_t at = 0; at < pattern.size(); at += period) std::memcpy(&pattern[at], element, period);
-  return launch(immortal<Kernels>().fills, queue, to, word, pattern);
+  return launch(immortal<Kernels>().fills, queue, to, word, pattern, loading);
 }
 
 }  // namespace ptxbind::detail

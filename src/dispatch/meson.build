@@ -1,7 +1,8 @@
 library_sources = files(
-  'allocation.cpp', 'argument_blocks.cpp', 'background.cpp', 'context.cpp', 'context_memory.cpp', 'device.cpp',
-  'diagnose.cpp', 'kernel_names.cpp', 'launch.cpp', 'loaded_kernel.cpp', 'memory.cpp', 'memory_kernels.cpp',
-  'module.cpp', 'module_state.cpp', 'ordering.cpp', 'parsed_images.cpp', 'preload.cpp', 'profile.cpp',
-  'queue_state.cpp', 'queued_memory.cpp', 'shape.cpp', 'signature.cpp', 'stream.cpp', 'stream_state.cpp',
-  'texture.cpp', 'time_log.cpp',
+  'allocation.cpp', 'argument_blocks.cpp', 'background.cpp', 'batch_order.cpp', 'capture_lock.cpp',
+  'context.cpp', 'device.cpp', 'diagnose.cpp', 'exposed_ranges.cpp', 'failures.cpp', 'host_wait.cpp',
+  'kernel_names.cpp', 'launch.cpp', 'load_gate.cpp', 'loaded_kernel.cpp', 'memory.cpp', 'memory_kernels.cpp',
+  'module.cpp', 'module_state.cpp', 'parsed_images.cpp', 'pending_read.cpp', 'pending_work.cpp', 'preload.cpp',
+  'profile.cpp', 'queue_state.cpp', 'queued_memory.cpp', 'scratch.cpp', 'shape.cpp', 'signature.cpp',
+  'stream.cpp', 'stream_registry.cpp', 'stream_state.cpp', 'texture.cpp', 'time_log.cpp',
 )

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "dispatch/host_wait.hpp"
 #include "dispatch/module_state.hpp"
-#include "dispatch/ordering.hpp"
 #include "image/table_format.hpp"
 
 namespace ptxbind {
@@ -45,7 +45,7 @@ void transfer_variable(ModuleState& module, std::string_view name, std::size_t b
   std::size_t size = 0;
   driver::api().cuModuleGetGlobal(&address, &size, loaded, variable->symbols[image].c_str());
   if (size != bytes) fail("variable {} has {} bytes, and the host's value has {}", name, size, bytes);
-  context.ordering().transfer(all_streams, [&](cuda::Stream stream) { transfer(address, stream); });
+  transfer_now(context, {.users = all_streams}, [&](cuda::Stream stream) { transfer(address, stream); });
 }
 
 }  // namespace
@@ -133,7 +133,8 @@ KernelResources Kernel::resources() const { return load(*this).resources(); }
 int Kernel::best_block_size(Count shared_bytes) const { return load(*this).best_block_size(shared_bytes); }
 
 int Kernel::resident_blocks(Count block_threads, Count shared_bytes) const {
-  return load(*this).resident_blocks(block_threads, shared_bytes);
+  return load(*this).resident_blocks(block_threads, shared_bytes) *
+         Context::current().device().multiprocessors;
 }
 
 void set_target(std::string_view target) { ModuleState::set_target(nullptr, target_or_none(target)); }

@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/immortal.hpp"
 #include "base/settings.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/host_wait.hpp"
 #include "ir/extract.hpp"
 #include "ir/syntax/print.hpp"
 
@@ -70,7 +70,7 @@ ModuleState::~ModuleState() {
   }
   for (Instance& instance : instances_) {
     if (!instance.kernels.empty())
-      instance.context.clean_up([&] { instance.context.ordering().wait_to_free(all_streams); });
+      instance.context.clean_up([&] { wait_to_free(instance.context, {.users = all_streams}); });
   }
 }
 
@@ -133,6 +133,7 @@ cuda::Module ModuleState::try_piece(Instance& instance, const std::string& symbo
 LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& context) {
   const image::Kernel& description = kernel.signature.kernel();
   const ContextScope scope(context);
+  const driver::RelaxedCapture relaxed;
   const std::lock_guard lock(mutex_);
   cuda::Module piece = nullptr;
   Instance& chosen = choose(context, [&](Instance& candidate) {
@@ -144,7 +145,7 @@ LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& cont
   const cuda::Module code = piece != nullptr ? piece : chosen.whole.get();
   try {
     LoadedKernel& loaded =
-        chosen.kernels.try_emplace(&kernel, *this, kernel.signature, chosen.image, context, code)
+        chosen.kernels.try_emplace(&kernel, parsed_, kernel.signature, chosen.image, context, code)
             .first->second;
     kernel.recent[context.serial() % kernel.recent.size()].store(&loaded, std::memory_order_release);
     return loaded;
@@ -154,7 +155,8 @@ LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& cont
   }
 }
 
-ModuleState::Whole ModuleState::load_whole(Context& context, driver::Compiler compiler) {
+ModuleState::Whole ModuleState::load_whole(Context& user, driver::Compiler compiler) {
+  Context& context = user.home();
   const ContextScope scope(context);
   const std::lock_guard lock(mutex_);
   const Instance& chosen =

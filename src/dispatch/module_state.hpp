@@ -43,11 +43,17 @@ class ModuleState {
   ParsedImages& parsed() { return parsed_; }
   KernelState& kernel(std::size_t index) { return *kernels_.at(index); }
 
-  LoadedKernel& load_kernel(KernelState& kernel, Context& context) {
+  /// Null if the next launch may have to load it.
+  static LoadedKernel* find_loaded(KernelState& kernel, const Context& user) {
+    const Context& context = user.home();
     LoadedKernel* recent =
         kernel.recent[context.serial() % kernel.recent.size()].load(std::memory_order_acquire);
-    return recent != nullptr && &recent->context() == &context ? *recent
-                                                               : load_kernel_slowly(kernel, context);
+    return recent != nullptr && &recent->context() == &context ? recent : nullptr;
+  }
+
+  LoadedKernel& load_kernel(KernelState& kernel, const Context& user) {
+    LoadedKernel* loaded = find_loaded(kernel, user);
+    return loaded != nullptr ? *loaded : load_kernel_slowly(kernel, user.home());
   }
 
   struct Whole {
@@ -55,7 +61,7 @@ class ModuleState {
     cuda::Module module;
   };
 
-  Whole load_whole(Context& context, driver::Compiler compiler = driver::Compiler::loader);
+  Whole load_whole(Context& user, driver::Compiler compiler = driver::Compiler::loader);
 
   /// Forces a target for one module, or with none given for all. Throws, changing nothing, if variables would
   /// be lost.

@@ -23,6 +23,8 @@ class ParsedImages {
  public:
   explicit ParsedImages(const image::Table& table) : table_(table), entries_(table.images.size()) {}
 
+  const image::Table& table() const { return table_; }
+
   /// Null if there is none that parses.
   std::shared_ptr<const ParsedPtx> ptx(std::size_t image);
 

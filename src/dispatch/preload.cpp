@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include <ptxbind/module.hpp>
 
 #include "base/immortal.hpp"
-#include "base/parallel.hpp"
 #include "dispatch/background.hpp"
 #include "dispatch/module_state.hpp"
 
@@ -26,9 +26,9 @@ std::size_t size_of(const std::shared_ptr<ModuleState>& module) {
 }
 
 /// Leaves out damaged tables, which are reported when they are used.
-States read_tables(const std::vector<const Module*>& modules) {
+States read_tables(Context& context, const std::vector<const Module*>& modules) {
   States states(modules.size());
-  parallel_for(modules.size(), [&](std::size_t i) {
+  for_each_in_parallel(context, modules.size(), [&](std::size_t i) {
     try {
       states[i] = modules[i]->state();
     } catch (const Error&) {
@@ -59,7 +59,7 @@ void load_on_all_cores(const States& states, Context& context) {
       ++finished;
     }
   };
-  parallel_for(std::min<std::size_t>(states.size(), std::max(std::thread::hardware_concurrency(), 1U)), work);
+  share_work(context, std::max<std::size_t>(states.size(), 1) - 1, work);
 }
 
 void load_all(States states, Context& context, Preload when) {
@@ -96,7 +96,7 @@ void preload(Preload when) {
   Context& context = Context::current();
   auto& registry = immortal<Registry>();
   std::unique_lock lock(registry.mutex);
-  States states = read_tables(registry.modules);
+  States states = read_tables(context, registry.modules);
   lock.unlock();
   load_all(std::move(states), context, when);
 }

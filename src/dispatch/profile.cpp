@@ -66,7 +66,7 @@ class Profiler {
   }
 
   void launch(const LoadedKernel& kernel, const Shape& shape, const StreamState& stream, void** arguments) {
-    Context& context = stream.context();
+    Context& context = stream.context().home();
     const std::lock_guard lock(mutex_);
     Timeline& timeline = timelines_[&context];
     Interval interval{0, std::countr_zero(stream.bit()), take_event(context, timeline),
@@ -146,18 +146,16 @@ bool read_tracing_settings() { return is_synchronous() || is_on("PTXBIND_PROFILE
 void launch_traced(const LoadedKernel& kernel, const Shape& shape, const StreamState& stream,
                    void** arguments) {
   const NvtxRange range(kernel.name());
+  const driver::RelaxedCapture relaxed;
   if (driver::is_capturing(stream.native())) return kernel.launch(shape, stream.native(), arguments);
   if (is_synchronous()) wait_and_blame(stream, "work before the launch of " + kernel.name());
   immortal<Profiler>().launch(kernel, shape, stream, arguments);
   if (!is_synchronous()) return;
   wait_and_blame(stream, "kernel " + kernel.name());
-  immortal<Profiler>().collect(stream.context());
+  collect_times(stream.context());
 }
 
-void after_wait(Context& context) {
-  if (is_tracing()) immortal<Profiler>().collect(context);
-  context.rethrow_deferred();
-}
+void collect_times(Context& context) { immortal<Profiler>().collect(context.home()); }
 
 }  // namespace ptxbind::detail
 

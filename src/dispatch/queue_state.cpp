@@ -21,7 +21,7 @@ struct QueueStates {
 
 void fail_stale_queue() { fail("the stream or batch that this work was sent to has been destroyed"); }
 
-QueueSlot::QueueSlot(StreamState& stream, Recorder* recorder) {
+QueueSlot::QueueSlot(StreamState& stream, Recorder* recorder, Standing standing) {
   auto& states = immortal<QueueStates>();
   const std::lock_guard lock(states.mutex);
   if (states.unused.empty()) states.unused.push_back(&states.all.emplace_back());
@@ -29,6 +29,7 @@ QueueSlot::QueueSlot(StreamState& stream, Recorder* recorder) {
   states.unused.pop_back();
   state_->stream = &stream;
   state_->recorder = recorder;
+  state_->standing = standing;
 }
 
 QueueSlot::~QueueSlot() {

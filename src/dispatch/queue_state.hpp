@@ -10,12 +10,16 @@ namespace ptxbind::detail {
 class Recorder;
 class StreamState;
 
+/// Whose order noted work must keep. A scope's work stands for work on the default stream.
+enum class Standing : bool { own_stream, default_stream };
+
 /// What a Queue refers to. These are used again and never freed, so a stale Queue can be told by its
 /// generation.
 class QueueState {
  public:
   StreamState* stream = nullptr;
   Recorder* recorder = nullptr;  ///< null if work runs at once
+  Standing standing = Standing::own_stream;
   std::atomic<std::uint64_t> generation{0};
 
   Queue queue() { return {this, generation.load(std::memory_order_relaxed)}; }
@@ -34,7 +38,7 @@ inline QueueState* live_state(Queue queue) {
 /// A QueueState for as long as its stream or batch lives.
 class QueueSlot {
  public:
-  QueueSlot(StreamState& stream, Recorder* recorder);
+  QueueSlot(StreamState& stream, Recorder* recorder, Standing standing = Standing::own_stream);
   QueueSlot(const QueueSlot&) = delete;
   QueueSlot& operator=(const QueueSlot&) = delete;
   ~QueueSlot();

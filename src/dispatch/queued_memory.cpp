@@ -6,9 +6,10 @@
 #include <ptxbind/memory.hpp>
 
 #include "base/fail.hpp"
-#include "dispatch/context_memory.hpp"
+#include "dispatch/allocation.hpp"
+#include "dispatch/batch_order.hpp"
 #include "dispatch/memory_kernels.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/pending_read.hpp"
 
 namespace ptxbind::detail {
 
@@ -16,17 +17,25 @@ using driver::api;
 
 namespace {
 
-void enqueue(QueueState& queue, std::initializer_list<Allocation*> touched, Action action) {
+using Touched = std::initializer_list<Allocation*>;
+
+void enqueue(QueueState& queue, Touched touched, Action action, std::size_t held_bytes = 0) {
   StreamState& stream = *queue.stream;
   const ContextScope scope(stream.context());
   StreamSet related = 0;
   for (Allocation* allocation : touched) {
-    related |= allocation->users();
-    allocation->use_on(stream);
+    related |= allocation->possible_users();
+    allocation->use_on(queue);
   }
-  if (queue.recorder != nullptr) return queue.recorder->note(std::move(action));
-  stream.context().ordering().precede(stream, related);
-  action(stream.native());
+  if (queue.recorder != nullptr)
+    return queue.recorder->note(queue.standing, std::move(action), touched, held_bytes);
+  {
+    const DirectWork direct(stream, related);
+    action(stream.native());
+  }
+  if (!stream.is_captured_by_program() || CallCapture::is_active()) return;
+  for (Allocation* allocation : touched)
+    allocation->expose(Exposure::within);  // The graph may run on any stream.
 }
 
 /// A graph would keep the host's address and use it long after it is gone.
@@ -36,11 +45,19 @@ void refuse_capture(cuda::Stream stream) {
 }
 
 /// Buffers' own operations default to the legacy stream of their device, whichever device is current.
-QueueState& resolve_for(Queue queue, const Allocation& allocation) {
-  if (queue.state() != nullptr) return resolve(queue);
-  QueueState* scope = Redirection::target();
-  const bool is_in_scope = scope != nullptr && &scope->stream->context() == &allocation.context();
-  return is_in_scope ? *scope : allocation.context().legacy_queue();
+QueueState& resolve_for(Queue queue, Touched touched) {
+  Context& home = (*touched.begin())->context();
+  const auto usual_context = [&]() -> Context& {
+    cuda::Context handle = nullptr;
+    api().cuCtxGetCurrent(&handle);
+    if (handle == nullptr || handle == home.handle()) return home;
+    Context& current = Context::current();  // It may be a green context of theirs.
+    return &current.home() == &home ? current : home;
+  };
+  QueueState& named = queue.state() != nullptr ? resolve(queue) : default_queue(usual_context());
+  const bool is_seen =
+      named.standing == Standing::default_stream && std::ranges::any_of(touched, &Allocation::is_exposed);
+  return is_seen ? bypass(named, touched) : named;
 }
 
 /// The fewest bytes, a power of two, whose repetition is the element; else the element's size.
@@ -64,53 +81,15 @@ Action memset_action(const Memory& to, const void* pattern, std::size_t period) 
 
 }  // namespace
 
-class ReadState {
- public:
-  ReadState(Context& context, StreamSet stream, std::size_t bytes)
-      : context_(context), stream_(stream), bytes_(bytes), landing_(context.memory().take_landing(bytes)) {}
-
-  ~ReadState() {
-    context_.clean_up([this] {
-      api().cuEventSynchronize(landing_.arrived.get());
-      context_.memory().return_landing(std::move(landing_));
-    });
-  }
-
-  void start(cuda::Address from, cuda::Stream stream) {
-    refuse_capture(stream);
-    api().cuMemcpyDtoHAsync(landing_.memory.get(), from, bytes_, stream);
-    api().cuEventRecord(landing_.arrived.get(), stream);
-    started_ = true;
-  }
-
-  void collect(void* to) {
-    const ContextScope scope(context_);
-    if (!started_) context_.ordering().flush(stream_);
-    if (!started_) fail("the read did not run, because its batch failed before it");
-    api().cuEventSynchronize(landing_.arrived.get());
-    context_.rethrow_deferred();
-    std::memcpy(to, landing_.memory.get(), bytes_);
-  }
-
- private:
-  Context& context_;
-  StreamSet stream_;
-  std::size_t bytes_;
-  Landing landing_;
-  std::atomic<bool> started_{false};
-};
-
-void collect(ReadState* read, void* to) {
-  if (read != nullptr) read->collect(to);
-}
-
 std::shared_ptr<ReadState> Memory::read(Queue queue) const {
   if (bytes_ == 0) return nullptr;
-  QueueState& state = resolve_for(queue, *owner_);
-  const ContextScope scope(owner_->context());
-  auto read = std::make_shared<ReadState>(owner_->context(), state.stream->bit(), bytes_);
-  enqueue(state, {owner_.get()},
-          [read, from = reference_.address](cuda::Stream stream) { read->start(from, stream); });
+  QueueState& state = resolve_for(queue, {owner_.get()});
+  const ContextScope scope(state.stream->context());
+  auto read = std::make_shared<ReadState>(*state.stream, *owner_, bytes_);
+  enqueue(state, {owner_.get()}, [read, from = reference_.address](cuda::Stream stream) {
+    refuse_capture(stream);
+    read->start(from, stream);
+  });
   return read;
 }
 
@@ -119,11 +98,13 @@ void Memory::write(const void* from, std::size_t count, std::size_t element_size
   if (bytes_ == 0) return;
   // The driver has taken its own copy of pageable memory by the time it returns.
   const auto* first = static_cast<const std::byte*>(from);
-  enqueue(resolve_for(queue, *owner_), {owner_.get()},
-          [to = reference_.address, bytes = std::vector(first, first + bytes_)](cuda::Stream stream) {
-            refuse_capture(stream);
-            api().cuMemcpyHtoDAsync(to, bytes.data(), bytes.size(), stream);
-          });
+  enqueue(
+      resolve_for(queue, {owner_.get()}), {owner_.get()},
+      [to = reference_.address, bytes = std::vector(first, first + bytes_)](cuda::Stream stream) {
+        refuse_capture(stream);
+        api().cuMemcpyHtoDAsync(to, bytes.data(), bytes.size(), stream);
+      },
+      bytes_);
 }
 
 void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue) const {
@@ -137,23 +118,22 @@ void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue
                      bytes = bytes_](cuda::Stream stream) { api().cuMemcpyAsync(to, source, bytes, stream); };
   if (Context& other = from.owner_->context(); &other != &owner_->context()) {
     // No stream orders two contexts, so the host does.
-    const ContextScope source_scope(other);
-    other.ordering().wait(from.owner_->users());
-    const ContextScope scope(owner_->context());
-    return owner_->context().ordering().transfer(owner_->users(), copy);
+    wait_for(other, from.owner_->usage());
+    return transfer_now(owner_->context(), {owner_->known_users(), owner_->is_exposed()}, copy);
   }
-  QueueState& state = resolve_for(queue, *owner_);
+  QueueState& state = resolve_for(queue, {owner_.get(), from.owner_.get()});
   if (state.recorder != nullptr && copy_by_kernel(state, *this, from, element_size)) return;
   enqueue(state, {owner_.get(), from.owner_.get()}, copy);
 }
 
 void Memory::fill(const void* element, std::size_t element_size, Queue queue) const {
   if (bytes_ == 0) return;
-  QueueState& state = resolve_for(queue, *owner_);
+  QueueState& state = resolve_for(queue, {owner_.get()});
   const std::size_t period = period_of(element, element_size);
   const bool suits_memset = period <= 4 && period != 3 && reference_.address % period == 0;
   if ((state.recorder != nullptr || !suits_memset) &&
-      fill_by_kernel(state, *this, element, element_size, period))
+      fill_by_kernel(state, *this, element, element_size, period,
+                     suits_memset ? Loading::if_safe : Loading::at_once))
     return;
   if (suits_memset) return enqueue(state, {owner_.get()}, memset_action(*this, element, period));
 

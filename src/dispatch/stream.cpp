@@ -1,66 +1,84 @@
 #include <ptxbind/stream.hpp>
 
 #include "base/fail.hpp"
-#include "dispatch/ordering.hpp"
-#include "dispatch/profile.hpp"
+#include "dispatch/batch_order.hpp"
+#include "dispatch/host_wait.hpp"
 
 namespace ptxbind {
 
 using detail::Context;
 using detail::ContextScope;
+using detail::DirectWork;
 using detail::StreamState;
 using driver::api;
 
 struct detail::EventState {
+  explicit EventState(Context& current, unsigned flags)
+      : context(current.home()), event(create_event(context, flags)) {}
+
   Context& context;
   OwnedEvent event;
+  std::atomic<const StreamState*> stream{nullptr};  ///< of its last record; only ever compared
 };
 
 namespace {
 
-std::shared_ptr<StreamState> create_stream(Stream::Mode mode) {
-  Context& context = Context::current();
-  const bool blocking = mode == Stream::Mode::blocking;
-  cuda::Stream native = nullptr;
-  api().cuStreamCreate(&native, blocking ? 0 : cuda::stream_non_blocking);
-  return context.ordering().add(native,
-                                blocking ? StreamState::Origin::blocking : StreamState::Origin::non_blocking);
+std::shared_ptr<StreamState> register_stream(Context& context, cuda::Stream native, unsigned flags,
+                                             StreamState::Ownership ownership) {
+  const auto kind = (flags & cuda::stream_non_blocking) != 0 ? StreamState::Kind::non_blocking
+                                                             : StreamState::Kind::blocking;
+  return detail::StreamRegistry::of(context).add(context, native, kind, ownership);
 }
 
-/// Submits the noted work that a wait or an event on the stream covers.
-void flush_before_mark(StreamState& stream) {
-  detail::Ordering& ordering = stream.context().ordering();
-  ordering.precede(stream, &stream == &ordering.legacy() ? detail::all_streams : 0);
+std::shared_ptr<StreamState> create_stream(Stream::Mode mode) {
+  Context& context = Context::current();
+  const unsigned flags = mode == Stream::Mode::blocking ? 0 : cuda::stream_non_blocking;
+  cuda::Stream native = nullptr;
+  api().cuStreamCreate(&native, flags);
+  return register_stream(context, native, flags, StreamState::Ownership::own);
+}
+
+/// A wait or an event on the default stream covers every batch, as a launch there may have been meant for
+/// one.
+detail::StreamSet covered_by_mark(const StreamState& stream) {
+  return stream.is_default() ? detail::all_streams : 0;
+}
+
+void submit_before_wait(StreamState& stream) {
+  detail::refuse_wait_in_capture();
+  const DirectWork submitted(stream, covered_by_mark(stream));
 }
 
 }  // namespace
 
-Event::Event(Timing timing) {
-  Context& context = Context::current();
-  state_ = std::make_shared<detail::EventState>(detail::EventState{
-      context, detail::create_event(context, timing == Timing::on ? 0 : cuda::event_disable_timing)});
-}
+Event::Event(Timing timing)
+    : state_(std::make_shared<detail::EventState>(Context::current(),
+                                                  timing == Timing::on ? 0 : cuda::event_disable_timing)) {}
 
 void Event::record(Queue queue) {
-  StreamState& stream = *detail::resolve(queue).stream;
+  detail::QueueState& named = detail::resolve(queue);
+  // Other code may wait for the event, so in a scope it is recorded where it would be without one.
+  StreamState& stream =
+      *(named.standing == detail::Standing::default_stream ? detail::bypass(named, {}) : named).stream;
   const ContextScope scope(stream.context());
-  if (&stream.context() != &state_->context) {
+  if (&stream.context().home() != &state_->context) {
     fail("the event belongs to {}, but the stream is on device {}",
          state_->context.name_beside(stream.context()), stream.context().device().ordinal);
   }
-  flush_before_mark(stream);
+  const DirectWork direct(stream, covered_by_mark(stream));
   api().cuEventRecord(native(), stream.native());
+  state_->stream = &stream;
 }
 
 void Event::synchronize() const {
-  const ContextScope scope(state_->context);
-  api().cuEventSynchronize(native());
-  detail::after_wait(state_->context);
+  detail::await(state_->context, {.stream = state_->stream}, [this] { api().cuEventSynchronize(native()); });
 }
 
 bool Event::done() const {
-  const ContextScope scope(state_->context);
-  return driver::is_done(api().cuEventQuery.attempt(native()), "cuEventQuery");
+  bool is_done = false;
+  detail::await(state_->context, {.stream = state_->stream},
+                [&] { is_done = driver::is_done(api().cuEventQuery.attempt(native()), "cuEventQuery"); });
+  return is_done;
 }
 
 float Event::milliseconds_since(const Event& start) const {
@@ -86,35 +104,45 @@ Stream Stream::borrow(CUstream_st* native) {
   constexpr std::uintptr_t legacy_handle = 1;
   constexpr std::uintptr_t per_thread_handle = 2;
   const auto number = reinterpret_cast<std::uintptr_t>(native);
-  if (number <= legacy_handle) return Stream(Context::current().ordering().shared_legacy());
+  if (number <= legacy_handle) return Stream(Context::current().part<detail::DefaultStream>().state);
   cuda::Context owner = nullptr;
   if (number != per_thread_handle) api().cuStreamGetCtx(native, &owner);
   Context& context = owner != nullptr ? Context::of(owner) : Context::current();
-  return Stream(context.ordering().add(native, StreamState::Origin::borrowed));
+  unsigned flags = 0;
+  api().cuStreamGetFlags(native, &flags);
+  return Stream(register_stream(context, native, flags, StreamState::Ownership::borrowed));
 }
 
 void Stream::synchronize() const {
-  const ContextScope scope(state_->context());
-  flush_before_mark(*state_);
-  api().cuStreamSynchronize(native());
-  detail::after_wait(state_->context());
+  detail::await(state_->context(), {.stream = state_.get()}, [this] {
+    submit_before_wait(*state_);
+    const detail::CapturesHeldOff no_captures = detail::hold_off_captures(state_->context());
+    api().cuStreamSynchronize(state_->native());
+  });
 }
 
 bool Stream::done() const {
-  const ContextScope scope(state_->context());
-  flush_before_mark(*state_);
-  return driver::is_done(api().cuStreamQuery.attempt(native()), "cuStreamQuery");
+  bool is_done = false;
+  detail::await(state_->context(), {.stream = state_.get()}, [&] {
+    submit_before_wait(*state_);
+    const detail::CapturesHeldOff no_captures = detail::hold_off_captures(state_->context());
+    is_done = driver::is_done(api().cuStreamQuery.attempt(state_->native()), "cuStreamQuery");
+  });
+  return is_done;
 }
 
 void Stream::wait(const Event& event) const {
   { const ContextScope event_is_alive(event.state_->context); }
   const ContextScope scope(state_->context());
-  state_->flush();
-  api().cuStreamWaitEvent(native(), event.native(), 0);
+  const DirectWork direct(*state_, 0);
+  api().cuStreamWaitEvent(state_->native(), event.native(), 0);
 }
 
 Device Stream::device() const { return Device(state_->context().device().ordinal); }
 
-CUstream_st* Stream::native() const { return state_->native(); }
+CUstream_st* Stream::native() const {
+  state_->share();
+  return state_->native();
+}
 
 }  // namespace ptxbind

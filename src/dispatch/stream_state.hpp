@@ -2,30 +2,22 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <mutex>
 
 #include "dispatch/context.hpp"
+#include "dispatch/pending_work.hpp"
 #include "dispatch/queue_state.hpp"
-#include "dispatch/recorder.hpp"
 
 namespace ptxbind::detail {
 
-/// A set of a context's streams, a bit for each. Past 64 streams some share a bit, which only adds waiting.
-using StreamSet = std::uint64_t;
-inline constexpr StreamSet all_streams = ~StreamSet{0};
-inline constexpr StreamSet legacy_bit = 1;
-
-/// Adds to a set. Once the bits are there it only reads, so threads do not fight over the cache line.
-inline void add_to(std::atomic<StreamSet>& set, StreamSet bits) {
-  if ((set.load(std::memory_order_relaxed) & bits) != bits) set.fetch_or(bits);
-}
-
 class StreamState {
  public:
-  enum class Origin : std::uint8_t { legacy, blocking, non_blocking, borrowed };
+  enum class Kind : std::uint8_t { legacy_default, blocking, non_blocking };
+  enum class Ownership : bool { own, borrowed };
 
-  StreamState(Context& context, cuda::Stream native, Origin origin, StreamSet bit);
+  StreamState(Context& context, cuda::Stream native, Kind kind, Ownership ownership, StreamSet bit,
+              StreamActivity& activity);
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState();
@@ -33,53 +25,63 @@ class StreamState {
   Context& context() const { return context_; }
   cuda::Stream native() const { return native_; }
   StreamSet bit() const { return bit_; }
+  StreamActivity& activity() const { return activity_; }
   QueueState& queue_state() const { return *queue_; }
+  PendingWork& pending() { return pending_; }
 
-  bool is_borrowed() const { return origin_ == Origin::borrowed; }
-  bool is_ordered_with_legacy() const { return origin_ == Origin::legacy || origin_ == Origin::blocking; }
+  bool is_default() const { return kind_ == Kind::legacy_default; }
+  bool is_ordered_with_default() const { return kind_ != Kind::non_blocking; }
+  bool is_borrowed() const { return is_borrowed_; }
 
   /// `cudaStreamPerThread` names another stream on each thread.
   bool is_per_thread() const { return native_ == reinterpret_cast<cuda::Stream>(2); }
 
-  /// Guards the notes of this stream's batches. Recursive, as a submit runs the user's functions.
-  std::recursive_mutex& notes_mutex() { return notes_mutex_; }
+  /// Whether its handle means this stream on any thread, while the home context is current.
+  bool has_own_handle() const { return !is_per_thread() && (!is_default() || &context_.home() == &context_); }
 
-  /// The one batch with notes. It is flushed before another begins, so work keeps the program's order.
-  /// Needs notes_mutex().
-  void begin_notes(Recorder& recorder) {
-    if (noting_ != &recorder) [[unlikely]]
-      switch_notes(recorder);
+  /// Notes that other code has the handle, and so may capture the stream.
+  void share() { is_shared_.store(true, std::memory_order_relaxed); }
+
+  /// Whether the program is capturing it into a graph.
+  bool is_captured_by_program() const {
+    return is_shared_.load(std::memory_order_relaxed) && !is_default() && driver::is_capturing(native_);
   }
 
-  /// Runs `submit`, after which no batch has notes here, whatever it throws. Needs notes_mutex().
-  void submit_notes(const std::function<void()>& submit);
+  /// Whether a wait, a query or an event would now spoil somebody's capture.
+  bool is_held_by_capture() const;
 
-  /// Whether a call() is running, so that what it notes here must run at once. Needs notes_mutex().
-  bool is_submitting() const { return is_submitting_; }
+  /// False where that cannot be asked.
+  bool is_idle() const;
 
-  /// Submits what is noted.
-  void flush();
-
-  /// Makes later work here wait for the work now on `earlier`. The context must be current.
+  /// Makes later work here wait for the work now on `earlier`.
   void follow(StreamState& earlier);
 
- private:
-  void switch_notes(Recorder& recorder);
-  bool lock_notes();
+  /// Sets what runs once the stream is out of use.
+  void on_destruction(std::function<void()> action);
 
+  // The counts of StreamActivity up to which it has followed the default stream.
+  std::atomic<std::uint64_t> followed_default_work{0};
+  std::atomic<std::uint64_t> followed_scope_submits{0};
+
+ private:
   Context& context_;
   cuda::Stream native_;
-  Origin origin_;
   StreamSet bit_;
+  StreamActivity& activity_;
+  Kind kind_;
+  bool is_borrowed_;
+  std::atomic<bool> is_shared_;
   OwnedStream owned_;
   QueueSlot queue_{*this, nullptr};
-  std::recursive_mutex notes_mutex_;
-  Recorder* noting_ = nullptr;
-  bool is_submitting_ = false;
-  StreamState* outer_submit_ = nullptr;
-  std::atomic<bool> is_stalled_{false};  ///< a call() of its submit waits for another stream's notes
-  std::mutex marker_mutex_;
+  PendingWork pending_;
+  std::mutex mutex_;  ///< guards the members below
   OwnedEvent marker_;
+  std::function<void()> on_destruction_;
 };
+
+/// What work in `queue` adds to the users of its buffers.
+inline StreamSet user_bits(const QueueState& queue) {
+  return queue.stream->bit() | (queue.standing == Standing::default_stream ? scope_bit : 0);
+}
 
 }  // namespace ptxbind::detail

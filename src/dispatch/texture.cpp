@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "dispatch/allocation.hpp"
-#include "dispatch/ordering.hpp"
+#include "dispatch/host_wait.hpp"
 
 namespace ptxbind {
 namespace {
@@ -53,6 +53,25 @@ cuda::Resource resource_for(const detail::Memory& memory, ValueType element, con
   return resource;
 }
 
+/// The driver takes these and then ignores them.
+void check_sampling(ValueType element, const TextureOptions& options) {
+  using Edge = TextureOptions::Edge;
+  const bool repeats = options.edge == Edge::wrap || options.edge == Edge::mirror;
+  const bool is_integer = element.kind != Kind::floating;
+  if (options.width == 0 && options.height == 0 &&
+      (repeats || options.interpolate || options.normalized_coordinates)) {
+    fail(
+        "a texture for tex1Dfetch cannot wrap, mirror, interpolate or have normalized coordinates; "
+        "give it a width, and read it with tex2D");
+  }
+  if (repeats && !options.normalized_coordinates)
+    fail("a texture can wrap or mirror only with normalized_coordinates; without them CUDA clamps");
+  if (options.normalized_values && (!is_integer || element.size == 4))
+    fail("a texture has normalized_values only for integers of 8 or 16 bits");
+  if (options.interpolate && is_integer && !options.normalized_values)
+    fail("a texture of integers can interpolate only with normalized_values");
+}
+
 cuda::Sampling sampling_for(const TextureOptions& options) {
   const int edge = static_cast<int>(options.edge);
   const int flags = (options.normalized_values ? 0 : cuda::texture_read_as_integer) |
@@ -70,7 +89,7 @@ struct Texture::State {
 
   ~State() {
     detail::Context& context = memory.reference().owner->context();
-    context.clean_up([&] { context.ordering().wait_to_free(detail::all_streams); });
+    context.clean_up([&] { detail::wait_to_free(context, memory.reference().owner->usage()); });
   }
 };
 
@@ -79,6 +98,7 @@ Texture::Texture(const detail::Memory& memory, ValueType element, const TextureO
   detail::Allocation& allocation = *memory.reference().owner;
   const detail::ContextScope scope(allocation.context());
   const cuda::Resource resource = resource_for(memory, element, options);
+  check_sampling(element, options);
   const cuda::Sampling sampling = sampling_for(options);
   allocation.expose(detail::Exposure::within);
   state_ = std::make_shared<State>();

@@ -58,7 +58,7 @@ namespace ptxbind::driver {
 class Unavailable : public Error {
  public:
   Unavailable(const std::string& why, const std::string& advice, int driver_version, cuda::Status status = {})
-      : Error(why + ". " + advice, static_cast<int>(status)),
+      : Error(why + ". " + advice, static_cast<int>(status), Kind::unavailable),
         cause(why),
         remedy(advice),
         version(driver_version) {}
@@ -83,13 +83,19 @@ inline const cuda::Api& api() {
 /// Lets this thread allocate and wait while the program captures a graph, until the end of the scope.
 class RelaxedCapture {
  public:
-  RelaxedCapture() { api().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture() : is_set_(exchange()) {}
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { api().cuThreadExchangeStreamCaptureMode.attempt(&mode_); }
+  ~RelaxedCapture() {
+    if (is_set_) exchange();
+  }
 
  private:
+  // A failure must not stop a destructor's work, and the calls that follow report whatever is wrong.
+  bool exchange() { return api().cuThreadExchangeStreamCaptureMode.attempt(&mode_) == cuda::Status::success; }
+
   int mode_ = cuda::capture_mode_relaxed;
+  bool is_set_;
 };
 
 bool is_capturing(cuda::Stream stream);

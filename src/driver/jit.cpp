@@ -15,17 +15,10 @@ struct ErrorLog {
   void* values[option_count] = {text, reinterpret_cast<void*>(sizeof text - 1)};
 };
 
-Status link_and_load(cuda::Module* module, const std::string& ptx, ErrorLog& log) {
-  cuda::Linker linker = nullptr;
-  Status status = api().cuLinkCreate.attempt(ErrorLog::option_count, log.options, log.values, &linker);
-  if (status != Status::success) return status;
-  const ScopeExit destroy([&] { api().cuLinkDestroy.attempt(linker); });
-  status = api().cuLinkAddData.attempt(linker, cuda::jit_input_ptx, const_cast<char*>(ptx.c_str()),
-                                       ptx.size() + 1, "ptxbind", 0, nullptr, nullptr);
-  void* machine_code = nullptr;
-  std::size_t bytes = 0;
-  if (status == Status::success) status = api().cuLinkComplete.attempt(linker, &machine_code, &bytes);
-  return status == Status::success ? api().cuModuleLoadData.attempt(module, machine_code) : status;
+/// Throws unless the failure is about the code.
+std::string rejection_of(Status status, const ErrorLog& log) {
+  if (!blames_code(status)) fail_with(status, "loading a module");
+  return describe(status) + (log.text[0] != '\0' ? "\n" : "") + log.text;
 }
 
 }  // namespace
@@ -37,16 +30,40 @@ bool blames_code(Status status) {
          status == Status::invalid_source;
 }
 
+CompileResult compile(const std::string& ptx) {
+  ErrorLog log;
+  cuda::Linker linker = nullptr;
+  Status status = api().cuLinkCreate.attempt(ErrorLog::option_count, log.options, log.values, &linker);
+  if (status != Status::success) return {{}, status, rejection_of(status, log)};
+  const ScopeExit destroy([&] { api().cuLinkDestroy.attempt(linker); });
+  status = api().cuLinkAddData.attempt(linker, cuda::jit_input_ptx, const_cast<char*>(ptx.c_str()),
+                                       ptx.size() + 1, "ptxbind", 0, nullptr, nullptr);
+  void* machine_code = nullptr;
+  std::size_t bytes = 0;
+  if (status == Status::success) status = api().cuLinkComplete.attempt(linker, &machine_code, &bytes);
+  if (status != Status::success) return {{}, status, rejection_of(status, log)};
+  return {std::string(static_cast<const char*>(machine_code), bytes)};
+}
+
+LoadResult load_compiled(const std::string& machine_code) {
+  cuda::Module module = nullptr;
+  const Status status = api().cuModuleLoadData.attempt(&module, machine_code.data());
+  if (status == Status::success) return {module};
+  return {nullptr, status, rejection_of(status, {})};
+}
+
 LoadResult load(const std::string& code, Compiler compiler) {
+  if (compiler == Compiler::linker) {
+    const CompileResult compiled = compile(code);
+    if (compiled.machine_code.empty()) return {nullptr, compiled.status, compiled.rejection};
+    return load_compiled(compiled.machine_code);
+  }
   ErrorLog log;
   cuda::Module module = nullptr;
-  const Status status = compiler == Compiler::linker
-                            ? link_and_load(&module, code, log)
-                            : api().cuModuleLoadDataEx.attempt(&module, code.c_str(), ErrorLog::option_count,
-                                                               log.options, log.values);
+  const Status status = api().cuModuleLoadDataEx.attempt(&module, code.c_str(), ErrorLog::option_count,
+                                                         log.options, log.values);
   if (status == Status::success) return {module};
-  if (!blames_code(status)) fail_with(status, "loading a module");
-  return {nullptr, status, describe(status) + (log.text[0] != '\0' ? "\n" : "") + log.text};
+  return {nullptr, status, rejection_of(status, log)};
 }
 
 }  // namespace ptxbind::driver

@@ -19,6 +19,16 @@ struct LoadResult {
   std::string rejection{};  ///< the status in words, and the JIT's log
 };
 
+struct CompileResult {
+  std::string machine_code{};  ///< empty if the driver rejected the PTX
+  cuda::Status status{};
+  std::string rejection{};
+};
+
+/// Compiles PTX for the current context. Unlike loading, it waits for no kernel.
+CompileResult compile(const std::string& ptx);
+LoadResult load_compiled(const std::string& machine_code);
+
 /// Whether the driver rejected the code itself, so that other code might load.
 bool blames_code(cuda::Status status);
 

@@ -28,6 +28,12 @@ struct Plain<LaunchConfig> : std::type_identity<CUlaunchConfig> {};
 template <>
 struct Plain<KernelNode> : std::type_identity<CUDA_KERNEL_NODE_PARAMS_v1> {};
 template <>
+struct Plain<CopyNode> : std::type_identity<CUDA_MEMCPY3D> {};
+template <>
+struct Plain<FillNode> : std::type_identity<CUDA_MEMSET_NODE_PARAMS> {};
+template <>
+struct Plain<DeviceResource> : std::type_identity<CUdevResource> {};
+template <>
 struct Plain<GraphEdge> : std::type_identity<CUgraphEdgeData> {};
 template <>
 struct Plain<Resource> : std::type_identity<CUDA_RESOURCE_DESC> {};
@@ -44,6 +50,7 @@ constexpr bool same_call = std::is_same_v<typename Plain<Ours>::type, typename P
 // cuda.h declares only the newest form of these, and renames them; cudaTypedefs.h has the forms that we call.
 #undef cuGraphAddKernelNode
 #undef cuGraphExecKernelNodeSetParams
+#undef cuGraphKernelNodeGetParams
 #undef cuEventElapsedTime
 namespace older_forms {
 
@@ -52,6 +59,7 @@ std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030> cuStreamGetCaptureInfo_
 std::remove_pointer_t<PFN_cuEventElapsedTime_v2000> cuEventElapsedTime;
 std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
 std::remove_pointer_t<PFN_cuGraphExecKernelNodeSetParams_v10010> cuGraphExecKernelNodeSetParams;
+std::remove_pointer_t<PFN_cuGraphKernelNodeGetParams_v10000> cuGraphKernelNodeGetParams;
 
 TEST_CASE("each call has the signature of its symbol in cuda.h") {
 #define PTXBIND_X(name, symbol, since, parameters)         \
@@ -91,6 +99,12 @@ TEST_CASE("structs have the layout in cuda.h") {
   CHECK(offsetof(LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
   CHECK(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
   CHECK(offsetof(KernelNode, parameters) == offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams));
+  CHECK(sizeof(CopyNode) == sizeof(CUDA_MEMCPY3D));
+  CHECK(offsetof(CopyNode, from.device) == offsetof(CUDA_MEMCPY3D, srcDevice));
+  CHECK(offsetof(CopyNode, to.memory_type) == offsetof(CUDA_MEMCPY3D, dstMemoryType));
+  CHECK(sizeof(FillNode) == sizeof(CUDA_MEMSET_NODE_PARAMS));
+  CHECK(sizeof(DeviceResource) == sizeof(CUdevResource));
+  CHECK(offsetof(DeviceResource, multiprocessors) == offsetof(CUdevResource, sm.smCount));
   CHECK(sizeof(GraphEdge) == sizeof(CUgraphEdgeData));
   CHECK(offsetof(GraphEdge, type) == offsetof(CUgraphEdgeData, type));
   CHECK(sizeof(Resource) == sizeof(CUDA_RESOURCE_DESC));

@@ -1,11 +1,13 @@
 // A batch leaves the bits that plain launches leave. PTXBIND_TEST_SEQUENCES and PTXBIND_TEST_SEED set how
 // many random programs run, and which.
+#include <atomic>
 #include <bit>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <map>
 
-#include "random_program.hpp"
+#include "placement.hpp"
 #include "support/gpu.hpp"
 
 using namespace ptxbind;
@@ -30,22 +32,19 @@ class Machine {
   Machine(const Machine&) = delete;
   ~Machine() { raw().cuMemFree.attempt(foreign_); }
 
-  /// With no batch, everything goes straight to the stream.
-  Bits run(const std::vector<Iteration>& program, unsigned seed, const Stream& stream, Batch* batch) {
+  Bits run(const std::vector<Iteration>& program, unsigned seed, Placement& placement) {
     reset(seed);
     for (const Iteration& iteration : program) {
       arrays_ = iteration.arrays;
-      for (const Operation& operation : iteration.operations) perform(operation, stream, batch);
-      if (batch == nullptr) continue;
-      batch->submit();
-      batch->wait_for_compiler();
-      explanations += batch->explain();
+      for (std::size_t i = 0; i < iteration.operations.size(); ++i) {
+        const Operation& operation = iteration.operations[i];
+        placement.place(i, operation, [&](const Site& site) { perform(operation, site); });
+      }
+      placement.end_iteration();
     }
-    stream.synchronize();  // First and alone, so that the simulator runs nothing that it does not wait for.
+    placement.finish();
     return collect();
   }
-
-  std::string explanations;  ///< of every submit
 
  private:
   struct Pointers {
@@ -60,6 +59,7 @@ class Machine {
       buffer.upload(values);
     }
     raw().cuMemcpyHtoDAsync(foreign_, values.data(), array_size * sizeof(float), nullptr);
+    raw().cuStreamSynchronize(nullptr);
     state().set(0.5F);
     reads_.clear();
   }
@@ -115,25 +115,24 @@ class Machine {
     return table;
   }
 
-  void call(const Operation& op, const Stream& stream, Batch* batch) {
+  void call(const Operation& op, const Site& site) {
     const Slice<float> out = slice(op.out, op.n);
     const Slice<float> a = slice(op.a, op.n);
     const auto copy = [to = DevicePointer<float>(out), from = DevicePointer<float>(a),
                        bytes = a.size_bytes()](cuda::Stream native) {
       raw().cuMemcpyAsync(to.address(), from.address(), bytes, native);
     };
-    if (batch == nullptr) return copy(stream.native());
-    if (op.kind == Kind::call) return batch->call(copy);
-    batch->call("copy", {a}, {out}, copy);
+    if (site.batch == nullptr) return copy(site.native);
+    if (op.kind == Kind::call) return site.batch->call(copy);
+    site.batch->call("copy", {a}, {out}, copy);
   }
 
-  void perform(const Operation& op, const Stream& stream, Batch* batch) {
-    const Queue queue = batch != nullptr ? Queue(*batch) : Queue(stream);
+  void perform(const Operation& op, const Site& site) {
+    const Queue queue = site.queue;
     switch (op.kind) {
       case Kind::launch:
-        return launch(op, queue);
       case Kind::direct_launch:
-        return launch(op, batch != nullptr && op.k % 2 == 0 ? Queue() : Queue(stream));
+        return launch(op, queue);
       case Kind::fill:
         return slice(op.out, op.n).fill(op.s, queue);
       case Kind::copy:
@@ -146,7 +145,7 @@ class Machine {
       case Kind::set_variable:
         return state().set(op.s);
       default:
-        return call(op, stream, batch);
+        return call(op, site);
     }
   }
 
@@ -169,29 +168,63 @@ BatchOptions random_options(std::mt19937& random) {
           .tune = random() % 24 == 0};
 }
 
-}  // namespace
+/// Another thread's batch, reads and frees, for as long as it lives.
+class Neighbour {
+ public:
+  Neighbour() : is_right_(std::async(std::launch::async, [this] { return work(); })) {}
+  Neighbour(const Neighbour&) = delete;
+  ~Neighbour() { stops_ = true; }
 
-TEST_CASE("random programs give the same bits in a batch") {
+  bool stop() {
+    stops_ = true;
+    return is_right_.get();
+  }
+
+ private:
+  bool work() const {
+    Batch batch(Stream(), {.tune = false});
+    Buffer<int> kept(64);
+    for (int i = 0; !stops_; ++i) {
+      Buffer<int> temporary(64);
+      const BatchScope scope(batch);
+      temporary.fill(i);
+      kept.copy_from(temporary);
+      if (kept.to_host() != std::vector(64, i)) return false;
+    }
+    return true;
+  }
+
+  std::atomic<bool> stops_{false};
+  std::future<bool> is_right_;
+};
+
+/// Counts the programs whose explanations have each remark, to show that the test reaches it.
+using Coverage = std::map<std::string, int>;
+
+/// `place` gives the placement to compare with plain launches on one stream.
+template <class Place>
+void compare_random_programs(int sequences, Coverage seen, const Place& place) {
   constexpr int sequences_for_each_module = 100;
-  const int sequences = setting_or("PTXBIND_TEST_SEQUENCES", 1500);
   const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
-  std::map<std::string, int> seen{{"  fused\n", 0},          {"  merged\n", 0}, {"  baked", 0},
-                                  {"  dependent launch", 0}, {" fell back", 0}, {" keeps its place", 0}};
   for (int first = first_seed; first < first_seed + sequences; first += sequences_for_each_module) {
     std::mt19937 module_random(first);
     const std::vector<RandomKernel> kernels = random_kernels(module_random, 44);
     for (int seed = first; seed < std::min(first + sequences_for_each_module, first_seed + sequences);
          ++seed) {
       std::mt19937 random(seed);
-      Machine machine(kernels.front().kernel.module());
       const BatchOptions options = random_options(random);
       const std::vector<Iteration> program = random_program(random, kernels, options.tune ? 40 : 10);
       const Stream stream(random() % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
-      Batch batch(stream, options);
-      const Bits expected = machine.run(program, seed, stream, nullptr);
-      const bool is_same = machine.run(program, seed, stream, &batch) == expected;
-      const std::string& explanation = machine.explanations;
-      INFO("seed " << seed << "\n" << batch.explain());
+      const Module& module = kernels.front().kernel.module();
+      // Each has its own buffers: once an address has been given out, a scope no longer notes work with it.
+      const Bits expected = Machine(module).run(program, seed, *on_stream(stream));
+      Machine machine(module);
+      const std::unique_ptr<Placement> placement = place(random, stream, options);
+      const bool is_same = machine.run(program, seed, *placement) == expected;
+      const std::string& explanation = placement->explanations;
+      INFO("seed " << seed << "\n"
+                   << explanation.substr(explanation.size() -
+                                         std::min<std::size_t>(explanation.size(), 4000)));
       REQUIRE(is_same);
       REQUIRE_THAT(explanation, !mentions("optimising failed") && !mentions("driver rejected") &&
                                     !mentions("could not be"));
@@ -203,4 +236,38 @@ TEST_CASE("random programs give the same bits in a batch") {
               << "\n";
     if (remark != "  dependent launch" || Device::current().capability() >= 90) CHECK(count > 0);
   }
+}
+
+int sequences() { return setting_or("PTXBIND_TEST_SEQUENCES", 1000); }
+
+}  // namespace
+
+TEST_CASE("random programs give the same bits in a batch") {
+  compare_random_programs(sequences(),
+                          {{"  fused\n", 0},
+                           {"  merged\n", 0},
+                           {"  baked", 0},
+                           {"  dependent launch", 0},
+                           {" fell back", 0},
+                           {" keeps its place", 0},
+                           {". call copy", 0}},
+                          [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
+                            return in_batch(stream, options);
+                          });
+}
+
+TEST_CASE("random programs give the same bits across streams, batches and scopes") {
+  compare_random_programs(sequences(), {{"  fused\n", 0}, {" went straight to the default stream", 0}},
+                          [](std::mt19937& random, const Stream& /*stream*/, const BatchOptions& options) {
+                            return scattered(random, options);
+                          });
+}
+
+TEST_CASE("random programs give the same bits beside another thread's work") {
+  Neighbour neighbour;
+  compare_random_programs(sequences() / 10, {{" replays", 0}},
+                          [](std::mt19937& random, const Stream& stream, const BatchOptions& options) {
+                            return random() % 2 == 0 ? scattered(random, options) : in_batch(stream, options);
+                          });
+  CHECK(neighbour.stop());
 }

@@ -1,4 +1,6 @@
 // What a batch makes of its sequences.
+#include <filesystem>
+
 #include "steps.hpp"
 #include "support/gpu.hpp"
 
@@ -161,6 +163,26 @@ TEST_CASE("PTXBIND_OPTIMIZE=0 launches one by one") {
   CHECK(value.to_host()[0] == 6);
   CHECK(batch.counts().plain_runs == 6);
   CHECK_THAT(batch.explain(), mentions("PTXBIND_OPTIMIZE"));
+}
+
+TEST_CASE("one background thread is enough") {
+  if (!test::in_child({"PTXBIND_THREADS=1"})) return;
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  Batch batch;
+  Buffer<int> value(1);
+  kernels::add_one(linear(1), value, 1);
+  value.to_host();
+  const auto before = threads();
+  preload();
+  repeat(batch, 6, [&](int /*i*/) {
+    kernels::add_one(linear(1).on(batch), value, 1);
+    kernels::double_all(linear(1).on(batch), value, 1);
+  });
+  CHECK(batch.counts().rewritten_replays > 0);
+  if (!test::on_real_gpu()) CHECK(threads() == before + 1);  // A driver has threads of its own.
+  CHECK_THROWS_WITH(set_background_threads(0), mentions("at least one"));
 }
 
 TEST_CASE("an old driver or GPU loses dependent launch and nothing else") {

@@ -38,6 +38,7 @@ class Composer {
     usual_n_ = size();
     usual_block_ = 32 << below(3);
     usual_offset_odds_ = chance(2) ? 30 : 2;
+    swaps_arrays_ = !chance(3);
     theme_ = static_cast<Theme>(below(3));
     Iteration iteration;
     std::iota(iteration.arrays.begin(), iteration.arrays.end(), 0);
@@ -52,7 +53,8 @@ class Composer {
 
   /// Values change often and the rest seldom, so that plans live long enough to be rewritten.
   void change(Iteration& iteration, bool may_break_plan) {
-    if (chance(2)) std::swap(iteration.arrays[below(array_count)], iteration.arrays[below(array_count)]);
+    if (swaps_arrays_ && chance(2))
+      std::swap(iteration.arrays[below(array_count)], iteration.arrays[below(array_count)]);
     for (Operation& op : iteration.operations)
       op.s = chance(2) && op.kind != Kind::captured_call ? factor() : op.s;
     if (!may_break_plan || !chance(2)) return;
@@ -115,6 +117,8 @@ class Composer {
   std::mt19937& random_;
   const std::vector<RandomKernel>& kernels_;
   Theme theme_ = Theme::anything;
+  bool swaps_arrays_ =
+      true;  ///< otherwise a call with a key has the same buffers often enough to be replayed
   int usual_n_ = 0;
   int usual_block_ = 0;
   int usual_offset_odds_ = 0;

@@ -37,3 +37,26 @@ __global__ void stage_in_shared(int* values, int n) {
   __syncthreads();
   values[threadIdx.x] = staged[n - 1 - threadIdx.x] + 1;
 }
+
+// `top` is one past the last element.
+__global__ void pop_all(int* out, const int* top) {
+  out[threadIdx.x] = top[-1 - static_cast<int>(threadIdx.x)];
+}
+
+__global__ void pop_pair(Pair pair) { pair.to[threadIdx.x] = pair.from[-1 - static_cast<int>(threadIdx.x)]; }
+
+__global__ void add(int* value, int amount) { *value += amount; }
+
+// The store comes late, so that whatever overtakes it reads the old value.
+__global__ void slow_set(unsigned* values, unsigned value, float rounds) {
+  unsigned noise = value;
+  for (float round = 0; round < rounds; ++round) noise = noise * 1664525U + 1013904223U;
+  values[1] = noise;
+  values[0] = value;
+}
+
+// Leaves 1 in flags[1] if flags[0] is raised in time, and otherwise 2.
+__global__ void await_flag(volatile int* flags, int milliseconds) {
+  for (int waited = 0; flags[0] == 0 && waited < 10 * milliseconds; ++waited) __nanosleep(100000);
+  flags[1] = flags[0] != 0 ? 1 : 2;
+}

@@ -57,3 +57,13 @@ TEST_CASE("the oldest driver that an image names runs it, and an older one is re
 TEST_CASE("the simulator is never chosen silently") {
   if (test::in_child({"PTXBIND_DRIVER="})) CHECK(diagnose().driver == "libcuda.so.1");
 }
+
+TEST_CASE("C++ can tell that there is no GPU") {
+  if (!test::in_child({"PTXBIND_DRIVER=sim:devices=0"})) return;
+  try {
+    const Buffer<int> buffer(1);
+    FAIL("it was allocated");
+  } catch (const Error& error) {
+    CHECK(error.kind() == Error::Kind::unavailable);
+  }
+}

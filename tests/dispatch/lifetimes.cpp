@@ -1,4 +1,5 @@
-// Ends with everything alive: statics of each kind, noted work and a compilation in the background.
+// Ends with everything alive: statics of each kind and a compilation in the background. Its argument
+// adds noted work, a fault or an exit from another thread.
 // On the simulator it prints the first driver call that the main thread makes during exit.
 #include <dlfcn.h>
 
@@ -47,7 +48,22 @@ int main(int argc, char** argv) {
   if (copy.to_host()[3] != 2) return 2;
   kernels::weigh(ptxbind::Launch{.block = 4}.on(batch), values);
 
-  if (argc > 1 && argv[1] == std::string_view("from-thread")) std::thread([] { std::exit(0); }).join();
+  const std::string_view ending = argc > 1 ? argv[1] : "";
+  if (ending == "from-thread") std::thread([] { std::exit(0); }).join();
+  if (ending != "noted") batch.submit();
+  if (ending == "fault" || ending == "reported-fault") {
+    {
+      ptxbind::Buffer<float> used(4);
+      kernels::weigh(ptxbind::Launch{.block = 4}, used);
+      kernels::weigh(ptxbind::Launch{.block = 4}, nullptr);
+    }
+    try {
+      if (ending == "reported-fault") ptxbind::synchronize();
+    } catch (const ptxbind::Error&) {
+      std::puts("caught");
+    }
+    return 0;
+  }
   if (void* simulator = dlopen("libptxbind-sim.so", RTLD_NOW | RTLD_NOLOAD)) {
     fail_call = reinterpret_cast<decltype(fail_call)>(dlsym(simulator, "ptxbind_sim_fail_call"));
     failed_call = reinterpret_cast<decltype(failed_call)>(dlsym(simulator, "ptxbind_sim_failed_call"));

@@ -1,4 +1,5 @@
 #include <array>
+#include <optional>
 
 #include "basics.hpp"
 #include "support/gpu.hpp"
@@ -105,4 +106,34 @@ TEST_CASE("another library's memory is passed with device_ptr") {
   synchronize();
   test::raw().cuMemFree(address);
   CHECK(value == 42);
+}
+
+TEST_CASE("texture options that CUDA would ignore are refused") {
+  using Edge = TextureOptions::Edge;
+  const Buffer<float> floats(8);
+  const Buffer<unsigned char> bytes(32);
+  const Edge edge = GENERATE(Edge::wrap, Edge::mirror);
+  CHECK_THROWS_WITH(Texture(floats, {.width = 8, .height = 1, .edge = edge}),
+                    mentions("normalized_coordinates"));
+  CHECK_NOTHROW(Texture(floats, {.width = 8, .height = 1, .edge = edge, .normalized_coordinates = true}));
+  CHECK_THROWS_WITH(Texture(floats, {.edge = edge}), mentions("tex1Dfetch"));
+  CHECK_THROWS_WITH(Texture(floats, {.interpolate = true}), mentions("tex1Dfetch"));
+  CHECK_THROWS_WITH(Texture(floats, {.normalized_values = true}), mentions("8 or 16 bits"));
+  CHECK_THROWS_WITH(Texture(bytes, {.width = 32, .interpolate = true}), mentions("normalized_values"));
+}
+
+TEST_CASE("an error has a kind") {
+  const auto kind_of = [](const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      return std::optional(error.kind());
+    }
+    return std::optional<Error::Kind>();
+  };
+  CHECK(kind_of([] { Buffer<int>(1).subspan(2, 1); }) == Error::Kind::refused);
+  CHECK(kind_of([] { Buffer<char>::uninitialized(std::size_t{1} << 45); }) == Error::Kind::out_of_memory);
+  CHECK(kind_of([] {
+          Module::from_ptx(".version 8.8 .target sm_121a .address_size 64 .entry k() { ret; }").image();
+        }) == Error::Kind::driver);
 }

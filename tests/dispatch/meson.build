@@ -8,7 +8,8 @@ if nvcc.found()
     wrappers += {name: custom_target(name, input: name + '.cu', command: [generate, '--nvcc', nvcc, '--arch', targets], kwargs: generated)}
   endforeach
   dispatch_sources = [wrappers['arch'], wrappers['basics'], wrappers['stateful'], files(
-    'context_test.cpp', 'driver_test.cpp', 'failure_test.cpp', 'launch_test.cpp', 'loading_test.cpp', 'memory_test.cpp',
+    'context_test.cpp', 'driver_test.cpp', 'failure_test.cpp', 'green_context_test.cpp',
+    'launch_test.cpp', 'loading_test.cpp', 'memory_test.cpp',
     'module_test.cpp', 'ordering_test.cpp', 'process_test.cpp', 'profile_test.cpp', 'selection_test.cpp')]
 
   # Two plug-ins whose files and kernels have the same names.

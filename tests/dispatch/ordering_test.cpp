@@ -113,3 +113,49 @@ TEST_CASE("events order two streams and time them") {
   CHECK(second.done());
   CHECK(written.milliseconds_since(start) > 0);
 }
+
+TEST_CASE("a read waits for another library's own stream, once it has the buffer's address") {
+  cuda::Stream theirs = nullptr;
+  test::raw().cuStreamCreate(&theirs, cuda::stream_non_blocking);
+  Buffer<unsigned> buffer(1);
+  const auto address = reinterpret_cast<cuda::Address>(buffer.data());
+  const Buffer<char> large = Buffer<char>::uninitialized(test::on_real_gpu() ? 1 << 30 : 1);
+  for (int i = 0; i < 20; ++i)
+    test::raw().cuMemsetD8Async(reinterpret_cast<cuda::Address>(large.data()), 0, large.size(), theirs);
+  test::raw().cuMemsetD32Async(address, 6, 1, theirs);
+  CHECK(buffer.to_host()[0] == 6);
+  test::raw().cuStreamDestroy(theirs);
+}
+
+TEST_CASE("a read waits for the program's graph on any stream") {
+  const Stream captured = free_stream();
+  Buffer<unsigned> buffer(1);
+  cuda::Graph graph = nullptr;
+  cuda::GraphExec executable = nullptr;
+  cuda::Stream theirs = nullptr;
+  test::raw().cuStreamCreate(&theirs, cuda::stream_non_blocking);
+  test::raw().cuStreamBeginCapture(captured.native(), cuda::capture_mode_global);
+  kernels::slow_store(Launch{}.on(captured), buffer, 4, slow_rounds());
+  test::raw().cuStreamEndCapture(captured.native(), &graph);
+  test::raw().cuGraphInstantiateWithFlags(&executable, graph, 0);
+  test::raw().cuGraphLaunch(executable, theirs);
+  CHECK(buffer.to_host()[0] == 4);
+  test::raw().cuGraphExecDestroy(executable);
+  test::raw().cuGraphDestroy(graph);
+  test::raw().cuStreamDestroy(theirs);
+}
+
+TEST_CASE("a read makes no more calls beside a thousand streams than beside a hundred") {
+  if (!test::in_child({"PTXBIND_DRIVER=sim"})) return;
+  Buffer<unsigned> buffer(1);
+  buffer.data();
+  buffer.to_host();
+  const auto calls_beside = [&](std::size_t count) {
+    std::vector<Stream> streams;
+    while (streams.size() < count) streams.emplace_back();
+    const std::uint64_t before = SIMULATOR(ptxbind_sim_call_count)("cuStreamSynchronize");
+    buffer.to_host();
+    return SIMULATOR(ptxbind_sim_call_count)("cuStreamSynchronize") - before;
+  };
+  CHECK(calls_beside(1000) == calls_beside(100));
+}

@@ -50,6 +50,15 @@ TEST_CASE("nothing touches the driver before main or during exit") {
   CHECK(run({lifetimes(), "from-thread"}).exit_code == 0);
 }
 
+TEST_CASE("one line at exit tells of what no call could report") {
+  CHECK_THAT(run({lifetimes(), "noted"}).output,
+             mentions("ptxbind: the program ended, and work that was noted"));
+  const std::string fault = run({lifetimes(), "fault"}).output;
+  CHECK_THAT(fault, mentions("no call could report this failure") && mentions("ILLEGAL_ADDRESS"));
+  CHECK(std::ranges::count(fault, '\n') == 1);
+  CHECK(run({lifetimes(), "reported-fault"}).output == "caught\n");
+}
+
 TEST_CASE("32 processes start at once, with a home that cannot be written") {
   std::atomic<int> succeeded{0};
   parallel_for(

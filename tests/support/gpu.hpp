@@ -21,10 +21,12 @@ inline const cuda::Api& raw() {
 }
 
 /// One of the simulator's hooks: `SIMULATOR(ptxbind_sim_live_objects)()`.
-#define SIMULATOR(hook) reinterpret_cast<decltype(&hook)>(ptxbind::test::simulator_symbol(#hook))
+#define SIMULATOR(hook) ptxbind::test::driver_function<decltype(hook)>(#hook)
 
-inline void* simulator_symbol(const char* name) {
-  return dlsym(dlopen(diagnose().driver.c_str(), RTLD_NOW), name);
+/// A function of the driver that the library does not call.
+template <class Signature>
+Signature* driver_function(const char* name) {
+  return reinterpret_cast<Signature*>(dlsym(dlopen(diagnose().driver.c_str(), RTLD_NOW), name));
 }
 
 template <class T>

@@ -1,4 +1,5 @@
 // Batches of the reference kernels: a solver step, a chain of operations, and sequences that do not repeat.
+#include <optional>
 #include <random>
 
 #include <fmt/core.h>
@@ -40,6 +41,39 @@ void solver_steps() {
                           .result = [&] { return heun.result(); }};
     compare_steps(fmt::format("17 launches, N={}", n), program, stream,
                   {{"hand-built graph", [&] { by_hand.launch(); }}});
+  }
+}
+
+/// What it costs that a scope changes nothing that other code can see.
+void scopes() {
+  constexpr int steps = 300;
+  const Stream stream;
+  for (const bool is_held : {false, true}) {
+    test::HeunStep heun(128);
+    heun.run(stream, 0);
+    if (is_held)
+      CapturedGraph(stream, [&] { heun.run(stream, 0); });  // A graph holds its buffers' addresses.
+    Batch on_default;
+    Batch on_own(stream);
+    Batch exclusive(stream, {.exclusive = true});
+    const auto sample = [&](Batch* batch) {
+      if (batch != nullptr) batch->wait_for_compiler();
+      const auto work = [&] {
+        for (int i = 0; i < steps; ++i) {
+          std::optional<BatchScope> scope;
+          if (batch != nullptr) scope.emplace(*batch);
+          heun.run(Queue(), 1e-3F + 1e-6F * static_cast<float>(i));
+        }
+        synchronize();
+      };
+      return seconds_of(work) / steps * 1e6;
+    };
+    compare(is_held ? "scopes, on memory that other code holds" : "scopes",
+            {{"no scope", [&] { return sample(nullptr); }},
+             {"batch on the default stream", [&] { return sample(&on_default); }},
+             {"batch on its own stream", [&] { return sample(&on_own); }},
+             {"exclusive batch", [&] { return sample(&exclusive); }}},
+            11, "us");
   }
 }
 
@@ -95,6 +129,8 @@ void never_repeating() {
             15, "us a launch");
   }
 }
+
+const Section scopes_section("scopes", scopes);
 
 const Section section("batches", [] {
   solver_steps();

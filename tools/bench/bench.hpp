@@ -22,6 +22,9 @@ std::string reference_path(const std::string& name);
 /// The last image of a generated module that is linked into this program.
 std::string embedded_ptx(std::string_view module);
 
+/// Adds to the mean over programs that ends the output. Give each program's sizes from small to large.
+void count_gain(const std::string& program, double gain);
+
 double median(std::vector<double> samples);
 
 /// The wall-clock seconds that `work` takes.

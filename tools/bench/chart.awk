@@ -5,8 +5,8 @@ BEGIN {
   split("#9aa0a6,#5f8dd3,#e07b39", colour, ",")
 }
 
-$2 ~ /^(17 launches|8 chained|RK45)/ && $2 !~ /waiting/ {
-  if (!($2 in known)) name[known[$2] = ++cases] = $2
+$2 !~ /waiting/ {
+  if ($3 == "captured graph") name[++cases] = $2
   time[$2, $3] = $4
 }
 

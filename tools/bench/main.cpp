@@ -1,6 +1,7 @@
 // ptxbind-bench [SECTION...]: times ptxbind beside its peers. With no argument it runs every section.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -23,6 +24,21 @@ std::map<std::string, void (*)()>& sections() {
 
 std::string running_section;
 
+/// For each program, the batch's gain over the captured graph at each of its sizes, from small to large.
+std::map<std::string, std::vector<double>> gains;
+
+void report_mean_gains() {
+  if (gains.empty()) return;
+  running_section = "summary";
+  for (const bool is_large : {false, true}) {
+    double sum = 0;
+    for (const auto& [program, sizes] : gains) sum += std::log(is_large ? sizes.back() : sizes.front());
+    report(fmt::format("geometric mean of {} programs, {} size", gains.size(),
+                       is_large ? "largest" : "smallest"),
+           "batch against the captured graph", std::exp(sum / static_cast<double>(gains.size())), "x");
+  }
+}
+
 int run(std::vector<std::string> chosen) {
   std::vector<std::string> names;
   for (const auto& section : sections()) names.push_back(section.first);
@@ -38,6 +54,7 @@ int run(std::vector<std::string> chosen) {
     running_section = name;
     sections().at(name)();
   }
+  report_mean_gains();
   return 0;
 }
 
@@ -49,6 +66,8 @@ void report(std::string_view case_name, std::string_view contender, double value
   fmt::print("{}\t{}\t{}\t{:.3f}\t{}\n", running_section, case_name, contender, value, unit);
   std::fflush(stdout);
 }
+
+void count_gain(const std::string& program, double gain) { gains[program].push_back(gain); }
 
 std::string reference_path(const std::string& name) {
   const char* root = std::getenv("PTXBIND_TEST_SHARED");

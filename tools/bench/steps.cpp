@@ -99,7 +99,8 @@ void compare_steps(const std::string& name, const Program& program, const Stream
     contenders.reserve(rivals.size());
     for (const Rival& rival : rivals)
       contenders.push_back({rival.name, [&] { return time(rival, steps, waits) * 1e6; }});
-    compare(name + (waits ? ", waiting" : ""), contenders, 9, "us");
+    const std::vector<double> times = compare(name + (waits ? ", waiting" : ""), contenders, 9, "us");
+    if (!waits) count_gain(name.substr(0, name.find(',')), times[1] / times[2]);
   }
   if (std::getenv("PTXBIND_BENCH_EXPLAIN") == nullptr) return;
   for (const auto& part : program.parts) {

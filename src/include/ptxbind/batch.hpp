@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 
 #include <ptxbind/export.hpp>
 #include <ptxbind/pointer.hpp>
@@ -27,6 +29,10 @@ struct BatchOptions {
   bool bake = true;              ///< integers and null pointers that stay the same become constants
   bool dependent_launch = true;  ///< a kernel starts up while its predecessor ends
   bool tune = true;  ///< time the alternatives on the program's own iterations, and keep the fastest
+
+  /// Declares that all of the program's other GPU work goes through this batch while one of its scopes is
+  /// open. The scope then notes work on memory that other code may hold, and keeps only its stream's order.
+  bool exclusive = false;
 };
 
 /// A run is the work between two of: a submit, a plain call(), an upload, a read, a cooperative or cluster
@@ -40,6 +46,7 @@ struct BatchCounts {
   std::size_t fallbacks = 0;          ///< times that a baked value or a fused range changed
   std::size_t launches_noted = 0;
   std::size_t launches_run = 0;  ///< fewer, by merging and fusion
+  std::size_t bypasses = 0;      ///< times that a scope's work went straight to the default stream
 };
 
 /// Memory that another library's call touches: a Buffer, a Slice, device_span() or device_ptr().
@@ -52,6 +59,33 @@ struct BufferUse {
 
   detail::Reference reference;
   std::size_t bytes;
+};
+
+/// The function of a call with a key. Where it is a lambda that holds plain values, those count as part of
+/// the key.
+class KeyedCall {
+ public:
+  template <class Function>
+  requires std::is_convertible_v<Function, std::function<void(CUstream_st*)>> KeyedCall(Function function)
+      : values_(values_of(function)), function_(std::move(function)) {}
+
+ private:
+  friend class Batch;
+
+  template <class Function>
+  static std::string values_of(Function& function) {
+    if constexpr (std::is_trivially_copyable_v<Function> && !std::is_empty_v<Function>) {
+#if __has_builtin(__builtin_clear_padding)
+      __builtin_clear_padding(&function);
+#endif
+      return {reinterpret_cast<const char*>(&function), sizeof function};
+    } else {
+      return {};
+    }
+  }
+
+  std::string values_;
+  std::function<void(CUstream_st*)> function_;
 };
 
 /// Notes the work that is given `.on(batch)`, and runs it at submit(). Keep it across iterations: it learns.
@@ -74,12 +108,12 @@ class PTXBIND_API Batch {
   void call(NativeCall f);
 
   /// The same for an `f` that only queues work on the stream, and touches no buffer of the program but those
-  /// named. Its work is captured and replayed, so `f` runs again only now and then: put whatever else it
-  /// depends on into `key`.
+  /// named. Once its first captures have agreed it is replayed, and `f` runs again only now and then: put
+  /// whatever else it depends on into `key`.
   void call(std::string_view key, std::initializer_list<BufferUse> reads,
-            std::initializer_list<BufferUse> writes, NativeCall f);
+            std::initializer_list<BufferUse> writes, KeyedCall f);
   void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
-            NativeCall f);
+            KeyedCall f);
 
   /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
   void wait_for_compiler();
@@ -99,6 +133,8 @@ class PTXBIND_API Batch {
   }
 
  private:
+  friend class BatchScope;
+
   [[noreturn]] static void fail_moved();
   detail::BatchState& state() const;
 
@@ -106,7 +142,8 @@ class PTXBIND_API Batch {
   Queue queue_;
 };
 
-/// Sends this thread's work that has no `.on(..)` to a batch, and submits it at the end of the scope.
+/// Sends this thread's work that has no `.on(..)` to a batch, and submits it at the end of the scope. Work
+/// that other code could see goes to the default stream at once, unless the batch is BatchOptions::exclusive.
 class PTXBIND_API BatchScope {
  public:
   explicit BatchScope(Batch& batch);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include <ptxbind/count.hpp>
 #include <ptxbind/export.hpp>
 
 struct CUctx_st;
@@ -48,5 +49,8 @@ class PTXBIND_API DeviceScope {
 
 /// Submits every batch of the current context and waits for all of its work.
 PTXBIND_API void synchronize();
+
+/// Limits the threads that compile in the background, over PTXBIND_THREADS. By default there is one a core.
+PTXBIND_API void set_background_threads(Count most);
 
 }  // namespace ptxbind

@@ -93,27 +93,6 @@ Status cuGraphAddDependencies_v2(cuda::Graph graph, const cuda::GraphNode* from,
   });
 }
 
-Status cuGraphGetNodes(cuda::Graph graph, cuda::GraphNode* nodes, std::size_t* count) {
-  return serve(Call::cuGraphGetNodes, [&](Driver& driver) {
-    const std::size_t present = driver.graphs[graph].dag.nodes.size();
-    std::size_t& capacity = required(count);
-    for (std::size_t i = 0; nodes != nullptr && i < capacity; ++i)
-      nodes[i] = i < present ? node_handle(graph, i) : nullptr;
-    capacity = nodes != nullptr ? std::min(capacity, present) : present;
-  });
-}
-
-Status cuGraphNodeGetType(cuda::GraphNode node, int* type) {
-  return serve(Call::cuGraphNodeGetType, [&](Driver& driver) {
-    const Dag& dag = driver.graphs[graph_of(node)].dag;
-    const SharedWork& work = dag.nodes[index_of(node, graph_of(node), dag)].work;
-    required(type) = holds<KernelRun>(work) ? cuda::node_kernel
-                     : holds<Dag>(work)     ? cuda::node_child_graph
-                     : holds<Copy>(work)    ? cuda::node_copy
-                                            : cuda::node_fill;
-  });
-}
-
 Status cuUserObjectCreate(cuda::UserObject* object, void* data, void (*destroy)(void*), unsigned references,
                           unsigned /*flags*/) {
   return serve(Call::cuUserObjectCreate, [&](Driver& driver) {

@@ -209,6 +209,16 @@ SharedWork prepare_launch(Driver& driver, const cuda::KernelNode& request, const
 
 extern "C" {
 
+Status cuFuncGetParamInfo(cuda::Function function, std::size_t index, std::size_t* offset,
+                          std::size_t* bytes) {
+  return serve(Call::cuFuncGetParamInfo, [&](Driver& driver) {
+    const std::vector<Parameter>& parameters = driver.functions[function].program()->parameters;
+    if (index >= parameters.size()) refuse(Status::invalid_value, "the kernel has no parameter {}", index);
+    required(offset) = parameters[index].offset;
+    if (bytes != nullptr) *bytes = parameters[index].bytes;
+  });
+}
+
 Status cuFuncGetAttribute(int* value, int attribute, cuda::Function function) {
   return serve(Call::cuFuncGetAttribute, [&](Driver& driver) {
     required(value) = static_cast<int>(attribute_of(driver.functions[function], attribute));

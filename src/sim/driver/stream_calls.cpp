@@ -51,6 +51,24 @@ Status cuStreamGetCtx(cuda::Stream stream, cuda::Context* context) {
                [&](Driver& driver) { required(context) = handle_of(driver.stream(stream).context); });
 }
 
+Status cuStreamGetFlags(cuda::Stream stream, unsigned* flags) {
+  return serve(Call::cuStreamGetFlags, [&](Driver& driver) {
+    required(flags) = driver.stream(stream).is_blocking ? 0 : cuda::stream_non_blocking;
+  });
+}
+
+// No context here is a green one.
+Status cuStreamGetGreenCtx(cuda::Stream /*stream*/, cuda::GreenContext* context) {
+  return serve(Call::cuStreamGetGreenCtx, [&](Driver& /*driver*/) { required(context) = nullptr; });
+}
+
+Status cuGreenCtxGetDevResource(cuda::GreenContext /*context*/, cuda::DeviceResource* /*resource*/,
+                                int /*type*/) {
+  return serve(Call::cuGreenCtxGetDevResource, [](Driver& /*driver*/) {
+    refuse(Status::invalid_context, "the simulator has no green contexts");
+  });
+}
+
 Status cuStreamQuery(cuda::Stream stream) {
   return serve(Call::cuStreamQuery, [&](Driver& driver) { wait_for_stream(driver, stream); });
 }

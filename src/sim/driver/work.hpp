@@ -20,6 +20,7 @@ struct KernelRun {
   cuda::Function function;
   Launch launch;
   bool is_dependent = false;  ///< launched so that it may start before the previous kernel ends
+  mutable std::vector<void*> argument_pointers{};  ///< into `launch`, once a graph's node has been read back
 };
 
 struct Copy {

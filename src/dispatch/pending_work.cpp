@@ -1,0 +1,71 @@
+#include "dispatch/pending_work.hpp"
+
+#include <thread>
+#include <utility>
+
+#include "base/scope_exit.hpp"
+
+namespace ptxbind::detail {
+namespace {
+thread_local PendingWork* innermost_submit = nullptr;
+}
+
+void PendingWork::switch_to(Recorder& recorder) {
+  if (noting_ != nullptr) noting_->flush(OnFailure::throw_to_owner);
+  noting_ = &recorder;
+  activity_.noting.add(bit_);
+  activity_.with_batches.add(bit_);
+  failures_.count_unsubmitted(1);
+}
+
+void PendingWork::add_standing(Standing standing) {
+  standings_.store(standings_ | bit_of(standing), std::memory_order_release);
+  if (standing == Standing::default_stream) activity_.noting_for_default.add(bit_);
+}
+
+void PendingWork::end() {
+  noting_ = nullptr;
+  if (stands_for_default()) activity_.noting_for_default.remove(bit_);
+  activity_.noting.remove(bit_);
+  activity_.with_batches.remove(bit_);
+  standings_.store(0, std::memory_order_release);
+  failures_.count_unsubmitted(-1);
+}
+
+void PendingWork::submit(const std::function<void()>& work) {
+  is_submitting_ = true;
+  outer_submit_ = std::exchange(innermost_submit, this);
+  const ScopeExit finish([this] {
+    innermost_submit = outer_submit_;
+    is_submitting_ = false;
+    end();
+  });
+  work();
+}
+
+/// Two threads whose calls each wait for the other's batch would wait for ever. Those submits have no order
+/// between them, so one goes ahead.
+bool PendingWork::lock_to_flush() {
+  if (innermost_submit == nullptr) {
+    mutex_.lock();
+    return true;
+  }
+  if (mutex_.try_lock()) return true;
+  const auto mark = [](bool stalled) {
+    for (PendingWork* held = innermost_submit; held != nullptr; held = held->outer_submit_)
+      held->is_stalled_ = stalled;
+  };
+  mark(true);
+  bool is_locked = false;
+  while (!(is_locked = mutex_.try_lock()) && !is_stalled_) std::this_thread::yield();
+  mark(false);
+  return is_locked;
+}
+
+void PendingWork::flush(OnFailure on_failure) {
+  if ((activity_.noting.get() & bit_) == 0 || !lock_to_flush()) return;
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  if (noting_ != nullptr) noting_->flush(on_failure);
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,67 @@
+// Which batch has notes for a stream, and who is submitting them.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "dispatch/failures.hpp"
+#include "dispatch/recorder.hpp"
+#include "dispatch/stream_set.hpp"
+
+namespace ptxbind::detail {
+
+class PendingWork {
+ public:
+  PendingWork(StreamActivity& activity, FailureLog& failures, StreamSet bit)
+      : activity_(activity), failures_(failures), bit_(bit) {}
+
+  /// Guards all of the stream's batches. It is recursive because a submit runs the user's functions.
+  std::recursive_mutex& mutex() { return mutex_; }
+
+  /// Makes `recorder` the one batch with notes. Any other is submitted first, so work keeps the program's
+  /// order. Needs mutex().
+  void begin(Recorder& recorder, Standing standing) {
+    if (noting_ != &recorder) [[unlikely]]
+      switch_to(recorder);
+    if (!has_notes(standing)) [[unlikely]]
+      add_standing(standing);
+  }
+
+  bool has_notes() const { return standings_.load(std::memory_order_acquire) != 0; }
+  bool has_notes(Standing standing) const {
+    return (standings_.load(std::memory_order_acquire) & bit_of(standing)) != 0;
+  }
+
+  /// Whether any of the notes comes from a scope.
+  bool stands_for_default() const { return has_notes(Standing::default_stream); }
+
+  /// Runs `work`, after which no batch has notes here, whatever it throws. Needs mutex().
+  void submit(const std::function<void()>& work);
+
+  /// Whether a call() is running, so that what it notes here must run at once. Needs mutex().
+  bool is_submitting() const { return is_submitting_; }
+
+  /// Submits what is noted.
+  void flush(OnFailure on_failure = OnFailure::throw_to_owner);
+
+ private:
+  static unsigned bit_of(Standing standing) { return 1U << static_cast<unsigned>(standing); }
+
+  void switch_to(Recorder& recorder);
+  void add_standing(Standing standing);
+  void end();
+  bool lock_to_flush();
+
+  StreamActivity& activity_;
+  FailureLog& failures_;
+  StreamSet bit_;
+  std::recursive_mutex mutex_;
+  Recorder* noting_ = nullptr;
+  std::atomic<unsigned> standings_{0};
+  bool is_submitting_ = false;
+  PendingWork* outer_submit_ = nullptr;
+  std::atomic<bool> is_stalled_{false};  ///< a call() of its submit waits for another stream's notes
+};
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,28 @@
+// What the tests of batches share.
+#pragma once
+
+#include "steps.hpp"
+#include "support/gpu.hpp"
+
+namespace ptxbind::test {
+
+/// Runs the test once for each kind.
+inline Stream any_stream() {
+  const int kind = GENERATE(0, 1, 2);
+  return kind == 2 ? Stream::borrow(nullptr)
+                   : Stream(kind == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
+}
+
+inline cuda::Address address_of(Buffer<int>& buffer) {
+  return reinterpret_cast<cuda::Address>(buffer.data());
+}
+
+/// As another library would, on the default stream.
+inline int read_through_driver(cuda::Address address) {
+  int value = -1;
+  raw().cuMemcpyDtoHAsync(&value, address, sizeof value, nullptr);
+  raw().cuStreamSynchronize(nullptr);
+  return value;
+}
+
+}  // namespace ptxbind::test
