@@ -59,7 +59,8 @@ struct BakedKernel::State {
   std::string refusal{};
 
   bool applies(const Launch& launch, std::span<const Argument> arguments) const {
-    const image::Kernel& kernel = original.module().state()->table().kernels[original.index()];
+    const image::Kernel& kernel =
+        Internals::state(original.module())->table().kernels[Internals::index(original)];
     if (!baked || arguments.size() != kernel.parameters.size() ||
         &resolve(launch.queue).stream->context().home() != context)
       return false;
@@ -81,8 +82,9 @@ struct BakedKernel::State {
 };
 
 BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> values) {
-  ModuleState& module = *kernel.module().state();
-  const LoadedKernel& loaded = module.load_kernel(module.kernel(kernel.index()), Context::current());
+  ModuleState& module = *Internals::state(kernel.module());
+  const LoadedKernel& loaded =
+      module.load_kernel(module.kernel(Internals::index(kernel)), Context::current());
   const auto state = std::make_shared<State>(State{kernel, &loaded.context()});
   state_ = state;
   image::Kernel description = loaded.signature().kernel();
@@ -104,7 +106,8 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> valu
   description.symbols = {loaded.symbol()};
   image::Table table{.name = module.table().name, .kernels = {description}};
   image::add_ptx(table, ir::print(*baked));
-  const Module copy(std::make_shared<ModuleState>(std::move(table), ModuleState::Targeting::own));
+  const auto copy =
+      Internals::make<Module>(std::make_shared<ModuleState>(std::move(table), ModuleState::Targeting::own));
   if (Kernel(copy, 0).resources().max_block_threads < loaded.resources().max_block_threads) {
     state->refusal = "the baked kernel needs more registers";
   } else {

@@ -43,7 +43,7 @@ const char* reason_against_plans(bool is_captured) {
 
 BatchState::BatchState(const Stream& stream, const BatchOptions& options)
     : stream_(stream),
-      state_(*stream_.state()),
+      state_(*Internals::state(stream_)),
       queue_(state_, this),
       scope_queue_(state_, this, options.exclusive ? Standing::own_stream : Standing::default_stream),
       presence_(state_),

@@ -46,7 +46,8 @@ void ptxbind_module_leave(ptxbind_module* module) {
 }
 
 ptxbind_status ptxbind_module_find(ptxbind_module* module, const char* name, size_t* kernel) {
-  return answer(kernel, "kernel", [&] { return module_of(module).kernel(given(name, "name")).index(); });
+  return answer(kernel, "kernel",
+                [&] { return detail::Internals::index(module_of(module).kernel(given(name, "name"))); });
 }
 
 ptxbind_status ptxbind_module_set(ptxbind_module* module, const char* variable, const void* values,

@@ -93,7 +93,7 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
 
   StreamState& stream = *queue->stream;
   std::optional<ContextScope> scope;  // The default stream is the current context's already.
-  if (launch.queue.state() != nullptr && !stream.context().is_current()) [[unlikely]]
+  if (Internals::state(launch.queue) != nullptr && !stream.context().is_current()) [[unlikely]]
     scope.emplace(stream.context());
   if (stream.is_captured_by_program()) [[unlikely]]
     expose_to_graph(arguments);

@@ -104,7 +104,7 @@ bool launch(const std::vector<Module>& modules, QueueState& queue, const Memory&
   const Module& module = modules[std::countr_zero(word)];
   const StreamState& stream = *queue.stream;
   if (loading == Loading::if_safe &&
-      ModuleState::find_loaded(module.state()->kernel(0), stream.context()) == nullptr &&
+      ModuleState::find_loaded(Internals::state(module)->kernel(0), stream.context()) == nullptr &&
       !LoadGate::of(stream.context()).try_pass(stream)) {
     return false;
   }

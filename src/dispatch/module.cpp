@@ -18,12 +18,12 @@ ImageInfo info_of(const image::Image& image) {
 }
 
 LoadedKernel& load(const Kernel& kernel) {
-  ModuleState& module = *kernel.module().state();
-  return module.load_kernel(module.kernel(kernel.index()), Context::current());
+  ModuleState& module = *Internals::state(kernel.module());
+  return module.load_kernel(module.kernel(Internals::index(kernel)), Context::current());
 }
 
 const image::Kernel& description_of(const Kernel& kernel) {
-  return kernel.module().state()->table().kernels.at(kernel.index());
+  return Internals::state(kernel.module())->table().kernels.at(Internals::index(kernel));
 }
 
 std::optional<image::Target> target_or_none(std::string_view text) {
@@ -126,7 +126,9 @@ std::vector<ParameterInfo> Kernel::parameters() const {
   return parameters;
 }
 
-ImageInfo Kernel::image() const { return info_of(module_.state()->table().images[load(*this).image()]); }
+ImageInfo Kernel::image() const {
+  return info_of(Internals::state(module_)->table().images[load(*this).image()]);
+}
 
 KernelResources Kernel::resources() const { return load(*this).resources(); }
 
@@ -140,7 +142,7 @@ int Kernel::resident_blocks(Count block_threads, Count shared_bytes) const {
 void set_target(std::string_view target) { ModuleState::set_target(nullptr, target_or_none(target)); }
 
 void set_target(const Module& module, std::string_view target) {
-  ModuleState::set_target(module.state().get(), target_or_none(target));
+  ModuleState::set_target(Internals::state(module).get(), target_or_none(target));
 }
 
 }  // namespace ptxbind

@@ -30,7 +30,7 @@ States read_tables(Context& context, const std::vector<const Module*>& modules) 
   States states(modules.size());
   for_each_in_parallel(context, modules.size(), [&](std::size_t i) {
     try {
-      states[i] = modules[i]->state();
+      states[i] = Internals::state(*modules[i]);
     } catch (const Error&) {
       states[i] = nullptr;
     }
@@ -103,7 +103,7 @@ void preload(Preload when) {
 
 void preload(std::span<const Module> modules, Preload when) {
   States states;
-  for (const Module& module : modules) states.push_back(module.state());
+  for (const Module& module : modules) states.push_back(Internals::state(module));
   load_all(std::move(states), Context::current(), when);
 }
 

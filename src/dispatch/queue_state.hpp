@@ -22,13 +22,13 @@ class QueueState {
   Standing standing = Standing::own_stream;
   std::atomic<std::uint64_t> generation{0};
 
-  Queue queue() { return {this, generation.load(std::memory_order_relaxed)}; }
+  Queue queue() { return Internals::make<Queue>(this, generation.load(std::memory_order_relaxed)); }
 };
 
 /// Null for an empty queue, and for one whose stream or batch is gone.
 inline QueueState* live_state(Queue queue) {
-  QueueState* state = queue.state();
-  return state != nullptr && state->generation.load(std::memory_order_relaxed) == queue.generation()
+  QueueState* state = Internals::state(queue);
+  return state != nullptr && state->generation.load(std::memory_order_relaxed) == Internals::generation(queue)
              ? state
              : nullptr;
 }

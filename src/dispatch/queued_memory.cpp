@@ -54,7 +54,7 @@ QueueState& resolve_for(Queue queue, Touched touched) {
     Context& current = Context::current();  // It may be a green context of theirs.
     return &current.home() == &home ? current : home;
   };
-  QueueState& named = queue.state() != nullptr ? resolve(queue) : default_queue(usual_context());
+  QueueState& named = Internals::state(queue) != nullptr ? resolve(queue) : default_queue(usual_context());
   const bool is_seen =
       named.standing == Standing::default_stream && std::ranges::any_of(touched, &Allocation::is_exposed);
   return is_seen ? bypass(named, touched) : named;

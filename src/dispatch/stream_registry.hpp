@@ -72,7 +72,7 @@ inline QueueState& default_queue(Context& context) {
 
 /// The queue that `queue` stands for on this thread.
 inline QueueState& resolve(Queue queue) {
-  if (queue.state() == nullptr) return default_queue(Context::current());
+  if (Internals::state(queue) == nullptr) return default_queue(Context::current());
   QueueState* state = live_state(queue);
   if (state == nullptr) fail_stale_queue();
   return *state;

@@ -53,7 +53,7 @@ struct BatchCounts {
 struct BufferUse {
   template <class T>
   BufferUse(const detail::Elements<T>& elements)
-      : reference(elements.memory().reference()), bytes(elements.size_bytes()) {}
+      : reference(detail::memory_of(elements).reference()), bytes(elements.size_bytes()) {}
   template <class T>
   BufferUse(const Ptr<T>& pointer) : reference(pointer.reference()), bytes(reference.promised_bytes) {}
 
@@ -128,7 +128,7 @@ class PTXBIND_API Batch {
 
   const Stream& stream() const;
   operator Queue() const {
-    if (queue_.state() == nullptr) fail_moved();
+    if (detail::Internals::state(queue_) == nullptr) fail_moved();
     return queue_;
   }
 

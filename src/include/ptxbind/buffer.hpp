@@ -96,9 +96,9 @@ class Elements {
   /// Reads after the work queued so far, without waiting for it.
   PendingRead<value_type> read(Queue queue) const { return {memory_.read(queue), size()}; }
 
-  const Memory& memory() const { return memory_; }
-
  protected:
+  friend struct Internals;
+
   static constexpr std::size_t element_size = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
   Elements() = default;
@@ -106,6 +106,11 @@ class Elements {
 
   Memory memory_;
 };
+
+template <class T>
+const Memory& memory_of(const Elements<T>& elements) {
+  return Internals::memory(elements);
+}
 
 }  // namespace detail
 
@@ -123,7 +128,8 @@ class Slice : public detail::Elements<T> {
   explicit Slice(detail::Memory memory) : Base(std::move(memory)) {}
 
   template <class U>
-  requires(!writable && std::is_same_v<U, Value>) Slice(const Slice<U>& other) : Base(other.memory()) {}
+  requires(!writable && std::is_same_v<U, Value>) Slice(const Slice<U>& other)
+      : Base(detail::memory_of(other)) {}
 
   Slice subspan(Count offset, Count count) const { return Slice(memory_.part(offset, count, element_size)); }
   Slice subspan(Count offset) const {
@@ -158,7 +164,7 @@ class Slice : public detail::Elements<T> {
 
   /// Queues a copy from as many elements, which must not overlap these.
   void copy_from(const Slice<const Value>& from, Queue queue = {}) const requires writable {
-    memory_.copy_from(from.memory(), element_size, queue);
+    memory_.copy_from(detail::memory_of(from), element_size, queue);
   }
 
   /// Queues setting every element to `value`.
@@ -214,7 +220,7 @@ class Buffer : public detail::Elements<T> {
   void upload(std::span<const T> from) { slice().upload(from); }
   void upload(std::span<const T> from, Queue queue) { slice().upload(from, queue); }
   void copy_from(const Slice<const T>& from, Queue queue = {}) {
-    memory_.copy_from(from.memory(), element_size, queue);
+    memory_.copy_from(detail::memory_of(from), element_size, queue);
   }
   void fill(const T& value, Queue queue = {}) { memory_.fill(&value, element_size, queue); }
 

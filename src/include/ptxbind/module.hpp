@@ -36,7 +36,6 @@ class PTXBIND_API Module {
  public:
   /// Over a generated table, which is not read before first use.
   constexpr explicit Module(std::string_view table) : table_(table) {}
-  explicit Module(std::shared_ptr<detail::ModuleState> state);
   Module(const Module& other);
   Module& operator=(const Module& other);
   ~Module();
@@ -70,9 +69,12 @@ class PTXBIND_API Module {
   void write_variable(std::string_view name, const void* from, std::size_t bytes) const;
   void read_variable(std::string_view name, void* to, std::size_t bytes) const;
 
+ private:
+  friend struct detail::Internals;
+
+  explicit Module(std::shared_ptr<detail::ModuleState> state);
   const std::shared_ptr<detail::ModuleState>& state() const;
 
- private:
   std::string_view table_;
   mutable std::atomic<detail::ModuleHandle*> handle_{nullptr};
 };
@@ -118,9 +120,9 @@ class PTXBIND_API Kernel {
     module_.launch_arguments(index_, launch, arguments);
   }
 
-  std::size_t index() const { return index_; }
-
  private:
+  friend struct detail::Internals;
+
   Module module_;
   std::size_t index_;
 };

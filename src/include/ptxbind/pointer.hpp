@@ -20,17 +20,17 @@ class Ptr {
   constexpr explicit Ptr(detail::Reference reference) : reference_(reference) {}
 
   template <detail::PointsTo<T> U>
-  Ptr(Buffer<U>& buffer) : reference_(buffer.memory().reference()) {}
+  Ptr(Buffer<U>& buffer) : reference_(detail::memory_of(buffer).reference()) {}
 
   template <detail::PointsTo<T> U>
   Ptr(Buffer<U>&& buffer) : Ptr(buffer) {}
 
   template <class U>
   requires detail::PointsTo<const U, T> Ptr(const Buffer<U>& buffer)
-      : reference_(buffer.memory().reference()) {}
+      : reference_(detail::memory_of(buffer).reference()) {}
 
   template <detail::PointsTo<T> U>
-  Ptr(const Slice<U>& slice) : reference_(slice.memory().reference()) {}
+  Ptr(const Slice<U>& slice) : reference_(detail::memory_of(slice).reference()) {}
 
   template <detail::PointsTo<T> U>
   constexpr Ptr(const Ptr<U>& other) : reference_(other.reference()) {}

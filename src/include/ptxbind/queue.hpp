@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <ptxbind/export.hpp>
+#include <ptxbind/internals.hpp>
 
 namespace ptxbind {
 
@@ -15,13 +16,14 @@ class QueueState;
 class Queue {
  public:
   constexpr Queue() = default;
-  constexpr Queue(detail::QueueState* state, std::uint64_t generation)
-      : state_(state), generation_(generation) {}
-
-  constexpr detail::QueueState* state() const { return state_; }
-  constexpr std::uint64_t generation() const { return generation_; }
 
  private:
+  friend struct detail::Internals;
+
+  constexpr Queue(detail::QueueState* state, std::uint64_t generation)
+      : state_(state), generation_(generation) {}
+  constexpr detail::QueueState* state() const { return state_; }
+
   detail::QueueState* state_ = nullptr;
   std::uint64_t generation_ = 0;
 };

@@ -73,10 +73,12 @@ class PTXBIND_API Stream {
   CUstream_st* native() const;
 
   operator Queue() const { return queue_; }
-  const std::shared_ptr<detail::StreamState>& state() const { return state_; }
 
  private:
+  friend struct detail::Internals;
+
   explicit Stream(std::shared_ptr<detail::StreamState> state);
+  const std::shared_ptr<detail::StreamState>& state() const { return state_; }
 
   std::shared_ptr<detail::StreamState> state_;
   Queue queue_;

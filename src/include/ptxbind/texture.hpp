@@ -26,7 +26,7 @@ class PTXBIND_API Texture {
  public:
   template <class T>
   explicit Texture(const detail::Elements<T>& elements, const TextureOptions& options = {})
-      : Texture(elements.memory(), detail::value_type_of<T>(), options) {}
+      : Texture(detail::memory_of(elements), detail::value_type_of<T>(), options) {}
 
   // With no move, none is ever left empty.
   Texture(const Texture&) = default;

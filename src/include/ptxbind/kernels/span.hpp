@@ -20,9 +20,9 @@ class Span {
   Span() = default;
 
   template <class Source>
-  requires std::is_convertible_v<Source, Ptr<T>> && requires(Source source) { source.memory(); }
+  requires std::is_convertible_v<Source, Ptr<T>> && requires(Source source) { detail::memory_of(source); }
   Span(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
-      : Span(source.memory().reference(), source.size()) {}
+      : Span(detail::memory_of(source).reference(), source.size()) {}
 
   template <detail::PointsTo<T> U>
   Span(const Span<U>& other) : Span(other.reference(), other.size()) {}
