@@ -62,7 +62,8 @@ void follow_batches(StreamState& stream, StreamSet related) {
     if (must_follow || uses_scope_memory || direct.is_ordered_with(notes_of(*other))) pending.flush();
     if (!must_follow || direct.is_ordered_with({*other, other->is_default()})) continue;
     const CapturesHeldOff no_captures = hold_off_captures(stream.context());
-    if (!other->is_captured_by_program()) stream.follow(*other);
+    if (const auto lease = other->lease_handle(); lease && !other->is_captured_by_program())
+      stream.follow(*other);
   }
   catch_up(stream, related);
 }

@@ -70,17 +70,19 @@ class Wait {
     if (streams_.size() > most_streams_to_ask) streams_.clear();
     no_captures_ = hold_off_captures(home);
     for (const auto& stream : streams_) {
+      finish();
       // By the end of a block of code, a borrowed stream may be gone before its wrapper.
       const bool may_be_gone = purpose == Purpose::free && stream->is_borrowed() && !stream->is_default();
-      if (!stream->has_own_handle() || may_be_gone) {
+      StreamState::HandleLease lease = stream->lease_handle();
+      if (!lease || !stream->has_own_handle() || may_be_gone) {
         needs_context = true;
       } else if (stream->is_held_by_capture()) {
         if (purpose == Purpose::transfer && !stream->is_default() && (usage.users & stream->bit()) != 0)
           throw Error("a buffer cannot be read or uploaded while a stream that uses it is being captured");
         needs_context = true;
       } else {
-        finish();
         last_ = stream.get();
+        last_lease_ = std::move(lease);
       }
     }
     if (!needs_context) return;
@@ -93,12 +95,14 @@ class Wait {
   void finish() {
     if (const StreamState* stream = std::exchange(last_, nullptr))
       api().cuStreamSynchronize(stream->native());
+    last_lease_ = {};
   }
 
  private:
   Streams streams_;
   const StreamState* last_ = nullptr;
   CapturesHeldOff no_captures_;
+  StreamState::HandleLease last_lease_;
 };
 
 void run_to_end(cuda::Stream carrier, const Action& transfer) {

@@ -27,7 +27,8 @@ void LoadGate::mark_streams(const StreamState& own) {
   for (const auto& stream : StreamRegistry::of(context_).in(all_streams)) {
     // An event on a default stream would make the blocking streams wait for each other.
     if (stream.get() != &own && (stream->is_default() || stream->is_per_thread())) continue;
-    if (!stream->context().is_alive()) continue;
+    const StreamState::HandleLease lease = stream->lease_handle();
+    if (!lease || !stream->context().is_alive()) continue;
     const ContextScope scope(stream->context());
     if (stream->is_held_by_capture()) continue;
     OwnedEvent marker = create_event(context_);

@@ -26,8 +26,8 @@ std::shared_ptr<StreamState> StreamRegistry::add(Context& context, cuda::Stream 
                                                  Ownership ownership) {
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; ownership == Ownership::borrowed && i < entries_.size(); ++i) {
-    if (entries_[i].identity->native() != native || &entries_[i].identity->context() != &context) continue;
-    if (auto known = entries_[i].stream.lock()) return known;
+    if (entries_[i].address->native() != native || &entries_[i].address->context() != &context) continue;
+    if (auto known = entries_[i].held_by_program.lock()) return known;
   }
   std::shared_ptr<StreamState> stream(
       new StreamState(context, native, kind, ownership, take_bit(context, kind), activity_),
@@ -36,8 +36,11 @@ std::shared_ptr<StreamState> StreamRegistry::add(Context& context, cuda::Stream 
         remove(*unused);
         delete unused;
       });
-  entries_.push_back({stream.get(), stream});
-  return stream;
+  std::shared_ptr<StreamState> held(stream.get(), [stream](StreamState* /*the same*/) mutable {
+    std::exchange(stream, nullptr)->end_leases();
+  });
+  entries_.push_back({stream.get(), stream, held});
+  return held;
 }
 
 void StreamRegistry::remove(const StreamState& stream) {
@@ -45,7 +48,7 @@ void StreamRegistry::remove(const StreamState& stream) {
   bool is_idle = false;
   if (!stream.is_borrowed()) stream.context().clean_up([&] { is_idle = stream.is_idle(); });
   const std::lock_guard lock(mutex_);
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.identity == &stream; });
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.address == &stream; });
   const bool was_alone = --streams_with_bit_[std::countr_zero(stream.bit())] == 0;
   if (!is_idle) {
     orphans_ |= stream.bit();
@@ -60,11 +63,11 @@ Streams StreamRegistry::in(StreamSet set) {
   if (set == 0) return streams;
   const std::lock_guard lock(mutex_);
   for (const Entry& entry : entries_) {
-    if ((entry.identity->bit() & set) == 0) continue;
+    if ((entry.address->bit() & set) == 0) continue;
     if (auto stream = entry.stream.lock()) {
       streams.push_back(std::move(stream));
     } else {  // Another thread is destroying it.
-      orphans_ |= entry.identity->bit();
+      orphans_ |= entry.address->bit();
       ++orphan_count_;
     }
   }

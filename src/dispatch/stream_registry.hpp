@@ -36,8 +36,9 @@ class StreamRegistry {
 
  private:
   struct Entry {
-    const StreamState* identity;
+    const StreamState* address;
     std::weak_ptr<StreamState> stream;
+    std::weak_ptr<StreamState> held_by_program;  ///< counts only the references that add() has given out
   };
 
   StreamSet take_bit(const Context& context, StreamState::Kind kind);

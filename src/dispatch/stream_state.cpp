@@ -23,6 +23,17 @@ StreamState::~StreamState() {
   if (on_destruction_) on_destruction_();
 }
 
+StreamState::HandleLease StreamState::lease_handle() {
+  HandleLease lease(lease_mutex_);
+  return may_lease_ ? std::move(lease) : HandleLease();
+}
+
+void StreamState::end_leases() {
+  if (!is_borrowed_ || driver::is_off_limits()) return;
+  const std::lock_guard lock(lease_mutex_);
+  may_lease_ = false;
+}
+
 bool StreamState::is_held_by_capture() const {
   int capture = cuda::capture_status_none;
   const cuda::Status status = api().cuStreamIsCapturing.attempt(native_, &capture);

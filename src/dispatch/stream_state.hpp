@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <shared_mutex>
 
 #include "dispatch/context.hpp"
 #include "dispatch/pending_work.hpp"
@@ -38,6 +39,13 @@ class StreamState {
 
   /// Whether its handle means this stream on any thread, while the home context is current.
   bool has_own_handle() const { return !is_per_thread() && (!is_default() || &context_.home() == &context_); }
+
+  /// A borrowed stream's owner may destroy it as soon as the program's last Stream for it is gone. So whoever
+  /// finds a stream in the registry holds one of these while using its handle. It is false once that is too
+  /// late.
+  using HandleLease = std::shared_lock<std::shared_mutex>;
+  HandleLease lease_handle();
+  void end_leases();
 
   /// Notes that other code has the handle, and so may capture the stream.
   void share() { is_shared_.store(true, std::memory_order_relaxed); }
@@ -74,6 +82,8 @@ class StreamState {
   OwnedStream owned_;
   QueueSlot queue_{*this, nullptr};
   PendingWork pending_;
+  std::shared_mutex lease_mutex_;  ///< guards `may_lease_`
+  bool may_lease_ = true;
   std::mutex mutex_;  ///< guards the members below
   OwnedEvent marker_;
   std::function<void()> on_destruction_;
