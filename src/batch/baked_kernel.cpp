@@ -8,7 +8,7 @@
 #include "dispatch/allocation.hpp"
 #include "dispatch/module_state.hpp"
 #include "dispatch/stream_registry.hpp"
-#include "ir/bake.hpp"
+#include "ir/passes/pipeline.hpp"
 #include "ir/syntax/print.hpp"
 
 namespace ptxbind {
@@ -41,8 +41,8 @@ std::vector<ir::Slot> pointers_of(const LoadedKernel& kernel) {
       continue;
     std::vector<ir::Slot> others = slots;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-    const bool is_needed = ir::effects(ptx->index, kernel.symbol(), slots).unknown.empty() &&
-                           !ir::effects(ptx->index, kernel.symbol(), others).unknown.empty();
+    const bool is_needed = ir::effects(ptx->index, kernel.symbol(), slots).keeps_to_pointers() &&
+                           !ir::effects(ptx->index, kernel.symbol(), others).keeps_to_pointers();
     if (!is_needed) slots = others;
   }
   return slots;
@@ -56,6 +56,7 @@ struct BakedKernel::State {
   std::vector<ir::Constant> constants{};
   std::vector<std::pair<std::uint32_t, std::uint32_t>> must_not_alias{};  ///< a stale read, and a write
   std::optional<Kernel> baked{};
+  bool takes_zero = false;  ///< as a last argument, which hides the constants from floating-point code
   std::string refusal{};
 
   bool applies(const Launch& launch, std::span<const Argument> arguments) const {
@@ -93,19 +94,27 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> valu
   const std::vector<ir::Slot> pointers = pointers_of(loaded);
   const Rewritable source =
       examine_for_rewrites(loaded.ptx().get(), loaded.symbol(), pointers, loaded.runs_machine_code());
-  const auto baked =
-      source.alone ? ir::bake(*source.alone, {.arguments = state->constants}) : ir::Refusal{source.refusal};
-  state->refusal = baked.reason();
-  if (!baked) return;
-  for (std::size_t read = 0; read < pointers.size(); ++read) {
-    for (std::size_t written = 0; written < pointers.size(); ++written) {
-      if (!source.effects.pointers[read].may_read_stale || !source.effects.pointers[written].writes) continue;
-      state->must_not_alias.emplace_back(pointers[read].parameter, pointers[written].parameter);
-    }
+  state->refusal = source.refusal;
+  if (!source.alone) return;
+  const ir::Stage any_launch{.kernel = source.alone, .shape = {.block = {}}, .constants = state->constants};
+  const auto baked = ir::rewrite({.chains = {{any_launch}}, .grids_vary = true}, {.passes = {"bake"}});
+  if (!baked || !baked->is_changed()) {
+    state->refusal = baked ? baked->log.front().refusal->text() : baked.reason();
+    return;
+  }
+  for (const auto& [read, written] : ir::stale_reads(source.effects.pointers)) {
+    state->must_not_alias.emplace_back(pointers[read].parameter, pointers[written].parameter);
+  }
+  state->takes_zero = baked->offsets.size() > description.parameters.size();
+  if (state->takes_zero) {
+    description.parameters.push_back({.name = "zero",
+                                      .spelling = "unsigned",
+                                      .type = {.kind = ValueType::Kind::unsigned_integer, .size = 4},
+                                      .alignment = 4});
   }
   description.symbols = {loaded.symbol()};
   image::Table table{.name = module.table().name, .kernels = {description}};
-  image::add_ptx(table, ir::print(*baked));
+  image::add_ptx(table, ir::print(baked->module));
   const auto copy =
       Internals::make<Module>(std::make_shared<ModuleState>(std::move(table), ModuleState::Targeting::own));
   if (Kernel(copy, 0).resources().max_block_threads < loaded.resources().max_block_threads) {
@@ -118,7 +127,10 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> valu
 std::string BakedKernel::refusal() const { return state_->refusal; }
 
 void BakedKernel::launch(const Launch& launch, std::span<const Argument> arguments) const {
-  (state_->applies(launch, arguments) ? *state_->baked : state_->original).launch(launch, arguments);
+  if (!state_->applies(launch, arguments)) return state_->original.launch(launch, arguments);
+  std::vector<Argument> all(arguments.begin(), arguments.end());
+  if (state_->takes_zero) all.emplace_back(0U);
+  state_->baked->launch(launch, all);
 }
 
 }  // namespace ptxbind

@@ -16,8 +16,7 @@ struct Draft {
 };
 
 /// One draft, or one for each task where a pass refuses the group.
-std::vector<Draft> draft(const Outline& outline, const Group& group, const Recipe& recipe,
-                         Fusables& fusables);
+std::vector<Draft> draft(const Outline& outline, const Group& group, const Recipe& recipe);
 
 /// The task as it is.
 Step plain_step(const Outline& outline, std::uint32_t task);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/merge.hpp"
+#include "ir/passes/stacking.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -80,10 +80,12 @@ class Grouper {
   Group fuse_from(std::uint32_t seed) {
     Group group{.kind = Group::Kind::fused, .tasks = {seed}};
     const Task& first = outline_.tasks[seed];
-    FusedRun run(first.shape, outline_.slices_move);
+    ir::Fusion fusion;
     const auto add = [&](std::uint32_t task) -> std::optional<std::string> {
       if (outline_.grids_vary) return "the grids change from one submit to the next";
-      return fusables_[task] ? run.add(outline_.tasks[task], *fusables_[task]) : fusables_[task].reason();
+      if (!fusables_[task]) return fusables_[task].reason();
+      const auto refusal = fusion.add(stage_of(outline_, task), *fusables_[task]);
+      return refusal ? std::optional(refusal->text()) : std::nullopt;
     };
     if (const auto refusal = add(seed)) {
       group.remarks.push_back("not fused: " + *refusal);
@@ -99,17 +101,18 @@ class Grouper {
         group.remarks.push_back("not fused with " + task.name + ": " + *refusal);
       }
     }
-    group.guards = run.guards();
+    for (const auto& [one, other] : fusion.guards()) {
+      group.guards.push_back({{one.tag, one.begin, one.end}, {other.tag, other.begin, other.end}});
+    }
     return group;
   }
 
   Group merge_from(std::uint32_t seed) const {
     Group group{.kind = Group::Kind::merged, .tasks = {seed}};
     const Task& first = outline_.tasks[seed];
-    // Each launch may also need a row in the table of grids.
-    const std::size_t bytes_each =
-        ir::argument_layout(ir::entry(*first.alone)).stride() + sizeof(ir::Extents) + 4;
-    const std::size_t most = std::min(largest_group, ir::argument_limit / bytes_each);
+    // Each launch may also need a row in the table of grids, and the passes add an argument.
+    const std::size_t bytes_each = ir::argument_layout(*first.alone).stride() + sizeof(ir::Extents) + 4;
+    const std::size_t most = std::min(largest_group, (ir::argument_limit - 8) / bytes_each);
     std::vector<ir::Extents> grids{first.shape.grid};
     for (std::uint32_t next = seed + 1; next < placed_.size() && group.tasks.size() < most; ++next) {
       const Task& task = outline_.tasks[next];
@@ -137,9 +140,13 @@ class Grouper {
 
 }  // namespace
 
-const ir::Result<Fusable>& Fusables::operator[](std::uint32_t task) {
-  if (!known_.contains(task)) known_.emplace(task, as_fusable(outline_.tasks[task]));
-  return known_.at(task);
+const ir::Result<ir::Fusable>& Fusables::operator[](std::uint32_t task) {
+  if (const auto found = known_.find(task); found != known_.end()) return found->second;
+  const Task& launch = outline_.tasks[task];
+  const std::string& obstacle = launch.alone ? launch.barrier : launch.frozen;
+  const bool is_candidate = launch.alone && launch.barrier.empty();
+  return known_.emplace(task, is_candidate ? ir::as_fusable(stage_of(outline_, task)) : ir::Refusal{obstacle})
+      .first->second;
 }
 
 std::vector<Group> group_tasks(const Outline& outline, const Recipe& recipe, Fusables& fusables) {

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "batch/fusion.hpp"
+#include "batch/outline.hpp"
 #include "batch/recipe.hpp"
+#include "batch/schedule.hpp"
+#include "ir/passes/fusion.hpp"
 
 namespace ptxbind::detail {
 
@@ -24,12 +26,12 @@ class Fusables {
  public:
   explicit Fusables(const Outline& outline) : outline_(outline) {}
 
-  const ir::Result<Fusable>& operator[](std::uint32_t task);
+  const ir::Result<ir::Fusable>& operator[](std::uint32_t task);
 
  private:
   const Outline& outline_;
 
-  std::map<std::uint32_t, ir::Result<Fusable>> known_;
+  std::map<std::uint32_t, ir::Result<ir::Fusable>> known_;
 };
 
 /// Every task once, each after all that it depends on.

@@ -39,7 +39,7 @@ Schedule draft_schedule(Context& context, const Outline& outline, Recipe recipe,
   Schedule schedule{to_string(recipe), {}, {}};
   for (const Group& group : groups) {
     schedule.guards.insert(schedule.guards.end(), group.guards.begin(), group.guards.end());
-    for (Draft& made : draft(outline, group, recipe, fusables)) {
+    for (Draft& made : draft(outline, group, recipe)) {
       if (!made.ptx.empty())
         made.step.code = Rewritten::find(context, std::move(made.ptx), std::move(made.symbol));
       schedule.steps.push_back(std::move(made.step));

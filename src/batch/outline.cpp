@@ -42,14 +42,6 @@ bool may_alias(const TaskPointer& first, const TaskPointer& second) {
           first.region == second.region);
 }
 
-bool may_read_own_stores_stale(const Task& task) {
-  return std::ranges::any_of(task.pointers, [&](const TaskPointer& read) {
-    return read.access.may_read_stale && std::ranges::any_of(task.pointers, [&](const TaskPointer& written) {
-             return written.access.writes && may_alias(read, written);
-           });
-  });
-}
-
 /// Each kernel is examined once, however often the run launches it.
 class Examiner {
  public:
@@ -66,9 +58,13 @@ class Examiner {
     const Rewritable& kernel = known->second;
     for (std::size_t i = 0; i < kernel.effects.pointers.size(); ++i)
       task.pointers[i].access = kernel.effects.pointers[i];
-    task.barrier = kernel.effects.unknown;
+    if (!kernel.effects.keeps_to_pointers()) task.barrier = kernel.refusal;
+    task.has_output = kernel.effects.has_output;
     task.frozen = kernel.refusal;
-    if (task.frozen.empty() && may_read_own_stores_stale(task))
+    const auto overlaps = [&](const ir::StaleRead& pair) {
+      return may_alias(task.pointers[pair.read], task.pointers[pair.written]);
+    };
+    if (task.frozen.empty() && std::ranges::any_of(ir::stale_reads(kernel.effects.pointers), overlaps))
       task.frozen = "it may read through the non-coherent cache what it has just written";
     if (task.frozen.empty()) task.alone = kernel.alone;
   }
@@ -88,10 +84,10 @@ class Dependencies {
       regions_.clear();
     }
     for (const TaskPointer& pointer : task.pointers) {
-      if (task.barrier.empty() && pointer.is_used()) use(pointer.region, pointer.access.writes, index, after);
+      if (task.barrier.empty() && pointer.is_used()) use(pointer.region, pointer.access, index, after);
     }
-    // Calls may share what we cannot see, such as the work area of one FFT plan.
-    if (task.is_call) use(hidden_state, true, index, after);
+    // Calls may share what we cannot see, such as the work area of one FFT plan, and may print.
+    if (task.is_call || task.has_output) use(hidden_state, {.writes = true}, index, after);
     std::ranges::sort(after);
     after.erase(std::unique(after.begin(), after.end()), after.end());
     std::erase(after, index);
@@ -101,17 +97,17 @@ class Dependencies {
  private:
   static constexpr std::uint32_t hidden_state = UINT32_MAX;
 
-  struct History {
-    std::optional<std::uint32_t> writer;
-    std::vector<std::uint32_t> readers;  ///< since the writer
-  };
+  /// The latest task that wrote a region, and those that have read it since.
+  using History = std::vector<std::pair<std::uint32_t, ir::AccessSet>>;
 
-  void use(std::uint32_t region, bool writes, std::uint32_t index, std::vector<std::uint32_t>& after) {
+  void use(std::uint32_t region, const ir::AccessSet& access, std::uint32_t index,
+           std::vector<std::uint32_t>& after) {
     History& history = regions_[region];
-    if (history.writer) after.push_back(*history.writer);
-    if (!writes) return history.readers.push_back(index);
-    after.insert(after.end(), history.readers.begin(), history.readers.end());
-    history = {index, {}};
+    for (const auto& [earlier, set] : history) {
+      if (ir::dependence(set, access) != ir::Dependence::none) after.push_back(earlier);
+    }
+    if (access.writes) history.clear();
+    history.emplace_back(index, access);
   }
 
   std::map<std::uint32_t, History> regions_;
@@ -157,6 +153,23 @@ void analyse(Outline& outline) {
     }
     task.after = dependencies.add(task, i);
   }
+}
+
+ir::Stage stage_of(const Outline& outline, std::uint32_t task) {
+  const Task& launch = outline.tasks[task];
+  ir::Stage stage{.kernel = launch.alone,
+                  .shape = {launch.shape.grid, launch.shape.block},
+                  .constants = launch.constants};
+  for (const TaskPointer& pointer : launch.pointers) {
+    ir::Binding& binding = stage.pointers.emplace_back(ir::Binding{.slot = pointer.noted.slot,
+                                                                   .identity = pointer.identity,
+                                                                   .buffer = pointer.region,
+                                                                   .is_null = !pointer.is_used(),
+                                                                   .tag = pointer.index});
+    if (!outline.slices_move) binding.address = pointer.noted.address;
+  }
+  for (const TaskParameter& parameter : launch.parameters) stage.parameter_names.push_back(parameter.name);
+  return stage;
 }
 
 }  // namespace ptxbind::detail

@@ -9,8 +9,8 @@
 #include "batch/pattern.hpp"
 #include "batch/steadiness.hpp"
 #include "dispatch/parsed_images.hpp"
-#include "ir/bake.hpp"
-#include "ir/effects.hpp"
+#include "ir/analysis/access_set.hpp"
+#include "ir/passes/cluster.hpp"
 
 namespace ptxbind::detail {
 
@@ -19,9 +19,9 @@ struct TaskPointer {
   std::uint32_t index = 0;  ///< among the run's pointers
   std::uint32_t identity = 0;
   std::uint32_t region = 0;
-  ir::Access access{};
+  ir::AccessSet access{};
 
-  bool is_used() const { return noted.kind != NotedPointer::Kind::null && (access.reads || access.writes); }
+  bool is_used() const { return noted.kind != NotedPointer::Kind::null && !access.is_empty(); }
 };
 
 struct TaskParameter {
@@ -44,10 +44,11 @@ struct Task {
   std::vector<ir::Constant> constants;  ///< integers that have never changed, and null pointers
 
   // Filled in by analyse().
-  std::vector<std::uint32_t> after;         ///< earlier tasks that it must follow
-  std::string barrier;                      ///< why it keeps its place among all others
-  std::shared_ptr<const ir::Module> alone;  ///< the kernel on its own; null if no rewrite is safe
-  std::string frozen;                       ///< why that is null
+  std::vector<std::uint32_t> after;          ///< earlier tasks that it must follow
+  std::string barrier;                       ///< why it keeps its place among all others
+  bool has_output = false;                   ///< it may print
+  std::shared_ptr<const ir::Program> alone;  ///< null if no rewrite is safe
+  std::string frozen;                        ///< why that is null
 };
 
 struct Outline {
@@ -60,5 +61,8 @@ Outline outline_of(const Run& run, const Pattern& pattern, Steadiness& steadines
 
 /// Finds what each task reads and writes, and from that its place.
 void analyse(Outline& outline);
+
+/// A task that may be rewritten, as the passes take it.
+ir::Stage stage_of(const Outline& outline, std::uint32_t task);
 
 }  // namespace ptxbind::detail

@@ -7,7 +7,7 @@
 
 #include <ptxbind/batch.hpp>
 
-#include "ir/dependent_launch.hpp"
+#include "ir/passes/cluster.hpp"
 
 namespace ptxbind::detail {
 

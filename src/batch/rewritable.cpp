@@ -1,30 +1,25 @@
 #include "batch/rewritable.hpp"
 
+#include "ir/analysis/rounding.hpp"
 #include "ir/extract.hpp"
-#include "ir/rounding.hpp"
+#include "ir/ssa/lift.hpp"
 
 namespace ptxbind::detail {
 
 Rewritable examine_for_rewrites(const ParsedPtx* ptx, const std::string& symbol,
                                 std::span<const ir::Slot> pointers, bool runs_machine_code) {
-  if (ptx == nullptr) {
-    const std::string reason = "there is no PTX of the code that runs";
-    return {.effects = {.unknown = reason}, .refusal = reason};
-  }
-  Rewritable kernel{.effects = ir::effects(ptx->index, symbol, pointers)};
-  kernel.refusal = kernel.effects.unknown;
-  if (!kernel.refusal.empty()) return kernel;
-  auto alone = ir::extract(ptx->index, symbol);
-  if (alone && runs_machine_code) {
-    // Another assembler made that code, and may have rounded otherwise where it had the choice.
-    alone = ir::attempt([&] {
-      ir::Module pinned = *alone;
-      ir::pin_rounding(pinned);
-      return pinned;
-    });
-  }
+  auto program =
+      ptx != nullptr ? ir::lift(ptx->index, symbol) : ir::Refusal{"there is no PTX of the code that runs"};
+  if (!program) return {.effects = {.unknown = program.refusal()}, .refusal = program.reason()};
+  Rewritable kernel{.effects = ir::effects(*program, pointers)};
+  const auto alone = ir::attempt([&] {
+    if (kernel.effects.unknown) throw ir::Refusal(*kernel.effects.unknown);
+    ir::require_separable(ptx->index, ptx->index.closure(ptx->index.kernel(symbol)));
+    if (runs_machine_code) ir::require_same_bits_from_any_assembler(*program);
+    return std::make_shared<const ir::Program>(*std::move(program));
+  });
   kernel.refusal = alone.reason();
-  if (alone) kernel.alone = std::make_shared<ir::Module>(*std::move(alone));
+  if (alone) kernel.alone = *alone;
   return kernel;
 }
 

@@ -5,14 +5,13 @@
 #include <string>
 
 #include "dispatch/parsed_images.hpp"
-#include "ir/effects.hpp"
+#include "ir/analysis/effects.hpp"
 
 namespace ptxbind::detail {
 
 struct Rewritable {
   ir::Effects effects{};
-  std::shared_ptr<const ir::Module>
-      alone{};  ///< the kernel in a module of its own; null if no rewrite is safe
+  std::shared_ptr<const ir::Program> alone{};  ///< null if no rewrite is safe
   std::string refusal{};
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "ir/effects.hpp"
+#include "ir/analysis/effects.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -75,7 +75,7 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
   std::vector<ir::Slot> slots = signature_.pointer_slots();
   std::erase_if(slots, [&](ir::Slot slot) { return !signature_.holds_pointer(slot, arguments); });
   const auto parsed = ptx();
-  const bool bounded = parsed && ir::effects(parsed->index, symbol(), slots).unknown.empty();
+  const bool bounded = parsed && ir::effects(parsed->index, symbol(), slots).keeps_to_pointers();
   const bool is_typed = std::ranges::all_of(slots, [&](ir::Slot slot) {
     const ValueType::Kind kind = signature_.kernel().parameters[slot.parameter].type.kind;
     return kind == ValueType::Kind::pointer || kind == ValueType::Kind::record;

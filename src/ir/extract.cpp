@@ -2,44 +2,59 @@
 
 #include <algorithm>
 
-#include "ir/analysis/instructions.hpp"
-#include "ir/analysis/preconditions.hpp"
-#include "ir/analysis/walk.hpp"
+#include "ir/syntax/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {
 
+// It follows the list of results, if there is one.
+const Operand* callee_of(const Instruction& call) {
+  const auto found = std::ranges::find(call.operands, Operand::Kind::name, &Operand::kind);
+  return found == call.operands.end() ? nullptr : &*found;
+}
+
+void require_no_state(const Closure& closure) {
+  const auto check = [](const Variable& variable) {
+    if (has_state(variable))
+      refuse(Obstacle::module_variable, {}, "it uses the module variable {}", variable.name);
+  };
+  for (const Variable* variable : closure.variables) check(*variable);
+  for (const Function* function : closure.functions) for_each<Variable>(*function, check);
+}
+
 // A function's address would differ between the two modules.
 void require_direct_calls(const Index& index, const Function& function) {
   for_each<Instruction>(function, [&](const Instruction& instruction) {
-    const Operand* callee = category(instruction) == Category::call ? &callee_of(instruction) : nullptr;
+    const Operand* callee = instruction.opcode == "call" ? callee_of(instruction) : nullptr;
+    const auto place = [&] { return place_of(index.module(), instruction.line, instruction.source); };
     if (callee != nullptr && index.function(callee->name) == nullptr) {
-      refuse("it calls through a pointer (line {})", instruction.line);
+      refuse(Obstacle::call, place(), "it calls through a pointer");
     }
     for_each_named(instruction.operands, [&](const Operand& operand) {
       if (&operand != callee && index.function(operand.name) != nullptr) {
-        refuse("it takes the address of {} (line {})", operand.name, instruction.line);
+        refuse(Obstacle::call, place(), "it takes the address of {}", operand.name);
       }
     });
   });
 }
 
+}  // namespace
+
 void require_separable(const Index& index, const Closure& closure) {
   const Module& module = index.module();
   if (std::count(module.target_options.begin(), module.target_options.end(), "debug") > 0) {
-    refuse("it is compiled for debugging");
+    refuse(Obstacle::debugging, {}, "it is compiled for debugging");
   }
-  if (module.address_size != 64) refuse("its addresses are not 64 bits wide");
+  if (module.address_size != 64) refuse(Obstacle::target, {}, "its addresses are not 64 bits wide");
   require_no_state(closure);
+  constexpr std::string_view provided[] = {"vprintf", "__assertfail", "malloc", "free"};
   for (const Function* function : closure.functions) require_direct_calls(index, *function);
   for (const Function* function : closure.functions) {
-    if (!function->is_defined && !is_one_of(function->name, {"vprintf", "__assertfail", "malloc", "free"})) {
-      refuse("it calls {}, which the module does not define", function->name);
+    if (!function->is_defined && std::ranges::count(provided, function->name) == 0) {
+      refuse(Obstacle::call, {}, "it calls {}, which the module does not define", function->name);
     }
   }
 }
-
-}  // namespace
 
 Result<Module> extract(const Index& index, std::string_view kernel) {
   return attempt([&] {

@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "base/fail.hpp"
-#include "ir/analysis/symbols.hpp"
-#include "ir/analysis/walk.hpp"
+#include "ir/syntax/symbols.hpp"
+#include "ir/syntax/walk.hpp"
 
 namespace ptxbind::ir {
 namespace {

@@ -1,8 +1,4 @@
-// What the rewrites have in common. Each takes and gives a module of one kernel, as `extract` makes it, so
-// they compose: bake, then fuse, then merge, then dependent launch, leaving out any. All are pure functions.
-//
-// A rewrite keeps every result bit for bit, except those that PTX itself leaves open, such as a NaN's
-// payload.
+// A kernel as its launches see it: the places of its arguments, and its shape.
 #pragma once
 
 #include <array>

@@ -1,13 +1,16 @@
 subdir('syntax')
 
-# The headers beside this file are what other folders use. The folders below hold their parts.
-ir_interface = files('bake.cpp', 'dependent_launch.cpp', 'effects.cpp', 'extract.cpp', 'footprint.cpp', 'fuse.cpp',
-  'index.cpp', 'kernel.cpp', 'merge.cpp', 'rounding.cpp')
-ir_analysis = files('analysis/accesses.cpp', 'analysis/affine.cpp', 'analysis/arguments.cpp',
-  'analysis/elementwise.cpp', 'analysis/flow.cpp', 'analysis/folding.cpp', 'analysis/instructions.cpp',
-  'analysis/origins.cpp', 'analysis/preconditions.cpp', 'analysis/stored_values.cpp', 'analysis/symbols.cpp')
-ir_rewrite = files('rewrite/edit.cpp', 'rewrite/forward.cpp')
+ir_common = files('extract.cpp', 'index.cpp', 'kernel.cpp', 'result.cpp')
+ir_ssa = files('ssa/builder.cpp', 'ssa/coalesce.cpp', 'ssa/control_flow.cpp', 'ssa/form.cpp', 'ssa/import.cpp',
+  'ssa/lift.cpp', 'ssa/lower.cpp', 'ssa/program.cpp', 'ssa/promote.cpp', 'ssa/verify.cpp')
+ir_analysis = files('analysis/access_set.cpp', 'analysis/accesses.cpp', 'analysis/arguments.cpp',
+  'analysis/bounds_check.cpp', 'analysis/data_flow.cpp', 'analysis/effects.cpp', 'analysis/exposure.cpp',
+  'analysis/index_expression.cpp', 'analysis/indices.cpp', 'analysis/origins.cpp', 'analysis/preconditions.cpp',
+  'analysis/rounding.cpp')
+ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp', 'passes/dependent_launch.cpp',
+  'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
+  'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/stacking.cpp')
 
-ir_library = static_library('ir', ir_interface, ir_syntax, ir_analysis, ir_rewrite,
+ir_library = static_library('ir', ir_syntax, ir_common, ir_ssa, ir_analysis, ir_passes,
   dependencies: base, kwargs: internal_library)
 ir = declare_dependency(link_with: ir_library, dependencies: base)

@@ -1,18 +1,62 @@
 // How an analysis or a rewrite says that it does not apply.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 
 #include <fmt/core.h>
 
+#include "ir/syntax/module.hpp"
+
 namespace ptxbind::ir {
 
-/// A precondition that does not hold. The reason is a clause for people to read: "it calls vprintf (line
-/// 52)".
+/// The kinds of refusal. Each has one remedy.
+enum class Obstacle : std::uint8_t {
+  other,
+  malformed,
+  debugging,
+  target,
+  unknown_instruction,
+  special_register,
+  call,
+  module_variable,
+  output,
+  untraced_address,
+  synchronization,
+  stale_read,
+  rounding,
+  unrolling,
+  machine_code,
+  cooperation,
+  control_flow,
+  shared_element,
+  overlap,
+  launch_shape,
+  size,
+};
+
+/// Where in a kernel something is.
+struct Place {
+  int line = 0;          ///< in the PTX text; 0 for no place in particular
+  std::string source{};  ///< `solver.cu:12`, if it was compiled with -lineinfo
+};
+
+Place place_of(const Module& module, int line, const SourcePosition& source);
+
+/// A precondition that does not hold.
 struct Refusal {
-  std::string reason;
+  std::string reason;  ///< a clause for people to read: "it calls vprintf"
+  Obstacle kind = Obstacle::other;
+  Place place{};
+
+  /// What the kernel's author can change; empty if nothing helps.
+  std::string_view remedy() const;
+
+  /// The reason and its place: "it calls vprintf (solver.cu:12)".
+  std::string text() const;
 };
 
 /// A value, or the reason why there is none.
@@ -29,8 +73,11 @@ class [[nodiscard]] Result {
   T* operator->() { return &**this; }
   const T* operator->() const { return &**this; }
 
-  /// Empty where there is a value.
-  std::string reason() const { return *this ? std::string() : std::get<Refusal>(state_).reason; }
+  /// Only where there is no value.
+  const Refusal& refusal() const { return std::get<Refusal>(state_); }
+
+  /// The refusal's text; empty where there is a value.
+  std::string reason() const { return *this ? std::string() : refusal().text(); }
 
  private:
   std::variant<T, Refusal> state_;
@@ -38,8 +85,8 @@ class [[nodiscard]] Result {
 
 /// Inside a pass: gives up, as far as the nearest `attempt`.
 template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Refusal{fmt::format(format, std::forward<Args>(args)...)};
+[[noreturn]] void refuse(Obstacle kind, Place place, fmt::format_string<Args...> format, Args&&... args) {
+  throw Refusal{fmt::format(format, std::forward<Args>(args)...), kind, std::move(place)};
 }
 
 template <class Pass>

@@ -1,4 +1,5 @@
-batch_sources = files('equivalence_test.cpp', 'placement.cpp', 'random_kernels.cpp', 'random_program.cpp')
+batch_sources = files('equivalence_test.cpp', 'placement.cpp', 'random_kernels.cpp', 'random_program.cpp',
+  'operation_pairs_test.cpp', 'operations.cpp')
 if nvcc.found()
   batch_sources += [files('calls_test.cpp', 'errors_test.cpp', 'host_test.cpp', 'neighbour_test.cpp', 'scope_test.cpp',
     'plans_test.cpp'),

@@ -1,4 +1,4 @@
-#include "ir/effects.hpp"
+#include "ir/analysis/effects.hpp"
 
 #include "ir/kernels.hpp"
 #include "support/test.hpp"
@@ -8,17 +8,21 @@ using namespace ptxbind::ir;
 
 namespace {
 
-// "rw,r,-" for three pointers, with "!" for a read that may be stale; or the reason why that is not known.
+// "rw,r,-" for three pointers, with "!" for a read that may be stale, then each variable and "prints"; or the
+// reason why that is not known.
 std::string summary(const Module& module, const std::vector<Slot>& pointers) {
   const Effects found = effects(Index(module), entry(module).name, pointers);
+  const auto letters = [](const AccessSet& set) {
+    return std::string(set.reads ? (set.writes ? "rw" : "r") : (set.writes ? "w" : "-")) +
+           (set.may_read_stale ? "!" : "");
+  };
   std::string text;
-  for (const Access& access : found.pointers) {
-    if (!found.unknown.empty()) CHECK((access.reads && access.writes));
-    text += text.empty() ? "" : ",";
-    text += access.reads ? (access.writes ? "rw" : "r") : (access.writes ? "w" : "-");
-    text += access.may_read_stale ? "!" : "";
+  for (const AccessSet& set : found.pointers) {
+    if (found.unknown) CHECK((set.reads && set.writes));
+    text += (text.empty() ? "" : ",") + letters(set);
   }
-  return found.unknown.empty() ? text : found.unknown;
+  for (const auto& [name, set] : found.variables) text += ' ' + name + ':' + letters(set);
+  return found.unknown ? found.unknown->text() : text + (found.has_output ? " prints" : "");
 }
 
 std::string summary(const std::string& body, const std::string& before = {}) {
@@ -92,27 +96,30 @@ TEST_CASE("pointers in a struct are found at fixed places only") {
   CHECK(in_struct("ld.param.v2.u64 {d1, d2}, [s]; ld.u64 d3, [d1]; st.u64 [d2], d3;") == "r,w,-");
   CHECK(in_struct("mov.b64 d1, s; add.s64 d2, d1, 16; ld.param.u64 d3, [d2+8]; st.u64 [d3], 0;") == "-,-,w");
   CHECK_THAT(in_struct("ld.param.u64 d1, [s+16]; st.u64 [d1], 0;"), untraced);
-  CHECK_THAT(in_struct("mov.b64 d1, s; add.s64 d1, d1, 8; ld.param.u64 d3, [d1]; st.u64 [d3], 0;"), untraced);
+  CHECK_THAT(
+      in_struct(".reg .pred p; mov.b64 d1, s; @p add.s64 d1, d1, 8; ld.param.u64 d3, [d1]; st.u64 [d3], 0;"),
+      untraced);
 }
 
-TEST_CASE("module variables keep a kernel in order, but the compiler's tables do not") {
-  CHECK(summary("ld.const.f32 %f1, [gain];", ".const .f32 gain = 1.0;") ==
-        "it uses the module variable gain");
-  CHECK(summary(".global .u32 calls; red.global.add.u32 [calls], 1;") == "it uses the module variable calls");
+TEST_CASE("a module variable is one more buffer, but the compiler's tables are none") {
+  CHECK(summary("ld.const.f32 %f1, [gain];", ".const .f32 gain = 1.0;") == "-,-,- gain:r");
+  CHECK(summary(".global .u32 calls; red.global.add.u32 [calls], 1;") == "-,-,- calls:rw");
+  CHECK(summary("cvta.global.u64 %d1, v; selp.b64 %d2, %d1, %b, %p1; st.u32 [%d2], 0;", ".global .u32 v;") ==
+        "-,w,- v:w");
   const std::string table = ".global .b8 __cudart_i2opi_f[4] = {1, 2, 3, 4}; .global .u32 unrelated;";
   CHECK(summary("mov.u64 %d1, __cudart_i2opi_f; add.s64 %d2, %d1, %offset; ld.global.u8 %r1, [%d2];",
                 table) == "-,-,-");
   CHECK_THAT(summary("st.global.u8 [__cudart_i2opi_f], 0;", table),
-             mentions("may write to a module variable"));
+             mentions("may write to one of the compiler's constants"));
 }
 
 TEST_CASE("what is not known to be harmless makes the effects unknown") {
-  CHECK_THAT(summary("call vprintf;", ".extern .func vprintf();"), mentions("it calls vprintf"));
-  CHECK_THAT(summary("call %a, (), prototype;"), mentions("it calls %a"));
+  CHECK_THAT(summary("call free, (%a);", ".extern .func free(.reg .b64 p);"), mentions("it calls free"));
+  CHECK_THAT(summary("call %a, (), prototype;"), mentions("it calls through a pointer"));
   CHECK_THAT(summary("tex.1d.v4.f32.s32 {%f1, %f2, %f3, %f4}, [%a, {%i}];"), mentions("tex.1d"));
   CHECK_THAT(summary("cp.async.bulk.global.shared::cta.bulk_group [%a], [%r1], 16;"),
              mentions("is not known"));
-  CHECK_THAT(summary("invented.b32 %r1, %r2;"), mentions("invented.b32 (line"));
+  CHECK_THAT(summary("invented.b32 %r1, %r2;"), mentions("invented.b32 is not known (line"));
   CHECK_THAT(summary("mov.u32 %r1, %envreg2;"), mentions("it reads %envreg2"));
   const std::string signal =
       GENERATE("ld.volatile.global.u32 %r1, [%a];", "ld.relaxed.gpu.u32 %r1, [%a];",
@@ -120,12 +127,17 @@ TEST_CASE("what is not known to be harmless makes the effects unknown") {
   CHECK_THAT(summary(signal), mentions("may synchronise"));
 }
 
-TEST_CASE("a kernel's own griddepcontrol is reported") {
-  const auto has_its_own = [](const Module& module) {
-    return effects(Index(module), "k", {}).has_griddepcontrol;
+TEST_CASE("printf and assert are effects of their own") {
+  const auto printing = [](const std::string& format, const std::string& bytes) {
+    return summary("ld.u32 %r1, [%bi]; cvta.global.u64 %d1, $str; call vprintf, (" + format + ", %d2);",
+                   ".extern .func vprintf(.reg .b64 f, .reg .b64 v); .global .b8 $str[5] = {" + bytes + "};");
   };
-  CHECK(has_its_own(test::kernel({"call f;", ".func f() { griddepcontrol.wait; }"})));
-  CHECK_FALSE(has_its_own(test::kernel({})));
+  CHECK(printing("%d1", "37, 100, 115") == "-,r,- prints");                       // "%ds"
+  CHECK(printing("%d1", "37, 37, 115") == "-,r,- prints");                        // "%%s"
+  CHECK_THAT(printing("%d1", "37, 45, 57, 115"), mentions("may read a string"));  // "%-9s"
+  CHECK_THAT(printing("%a", "37, 100"), mentions("may read a string"));
+  CHECK(summary("@%p1 call __assertfail; st.u32 [%ai], 0;", ".extern .func __assertfail();") ==
+        "w,-,- prints");
 }
 
 TEST_CASE("a read-only load that may follow a store is reported") {

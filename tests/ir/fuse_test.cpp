@@ -1,8 +1,5 @@
-#include "ir/fuse.hpp"
-
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "ir/dependent_launch.hpp"
 #include "ir/extract.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
@@ -41,13 +38,13 @@ Launch check_fused(const std::vector<Launch>& plain) {
 TEST_CASE("a chain in place loads each array once, stores once and rounds at every seam") {
   std::vector<Launch> plain;
   plain.reserve(8);
-  for (int i = 0; i < 8; ++i) plain.push_back(combining(i % 2 == 0 ? "mul.f32" : "add.f32", 0, 1));
+  for (int i = 0; i < 8; ++i) plain.push_back(steady(combining(i % 2 == 0 ? "mul.f32" : "add.f32", 0, 1)));
   const Launch one = check_fused(plain);
   CHECK(occurrences(one.kernel, "ld.global") == 2);
   CHECK(occurrences(one.kernel, "st.global") == 1);
   CHECK(occurrences(one.kernel, "mul.rn.f32") + occurrences(one.kernel, "add.rn.f32") == 8);
   CHECK(occurrences(one.kernel, "@") == 1);
-  CHECK(one.arguments.size() == 5);
+  CHECK(one.arguments.size() == 3);
 }
 
 TEST_CASE("stages may stop at different counts") {
@@ -55,7 +52,7 @@ TEST_CASE("stages may stop at different counts") {
                             combining("sub.f32", 0, 0, 7), combining("add.f32", 2, 0, 90),
                             combining("add.f32", 2, 1, 0)};
   check_fused(plain);
-  for (Launch& launch : plain) launch = baked(launch);
+  for (Launch& launch : plain) launch = steady(launch);
   check_fused(plain);
 }
 
@@ -63,13 +60,13 @@ TEST_CASE("baked counts share a bounds check however it is spelled") {
   Launch fill = stage("", 0, 0);
   fill.kernel =
       kernel({"cvt.u64.u32 %d1, %i; setp.le.u64 %p1, %d1, 99; @!%p1 ret; st.global.f32 [%ai], %s;"});
-  const Launch one = check_fused({fill, baked(combining("add.f32", 1, 0))});
+  const Launch one = check_fused({fill, steady(combining("add.f32", 1, 0))});
   CHECK(occurrences(one.kernel, "@") == 1);
   CHECK(occurrences(one.kernel, "ld.global") == 1);
 }
 
 TEST_CASE("a bounds check that no thread fails is dropped") {
-  const Launch whole = baked(combining("add.f32", 0, 1, 128));
+  const Launch whole = steady(combining("add.f32", 0, 1, 128));
   CHECK(occurrences(check_fused({whole, whole}).kernel, "@") == 0);
 }
 
@@ -89,7 +86,7 @@ TEST_CASE("narrow, wide and vector elements are forwarded") {
   const std::string turn =
       "mad.wide.s32 %d1, %i, 16, %a; ld.v4.f32 {%f1, %f2, %f3, %f4}, [%d1]; st.v4.f32 [%d1], {%f2, %f3, %f4, "
       "%f1};";
-  CHECK(occurrences(check_fused({stage(turn, 0, 1), stage(turn, 0, 1)}).kernel, "ld.global.v4") == 1);
+  CHECK(occurrences(check_fused(std::vector(2, steady(stage(turn, 0, 1)))).kernel, "ld.global.v4") == 1);
 }
 
 TEST_CASE("an element that is also used in parts stays in memory") {
@@ -101,9 +98,34 @@ TEST_CASE("arrays that the run only reads may be read anywhere") {
                                 ld.f32 %f2, [%b]; ld.f32 %f3, [%bi+4]; fma.rn.f32 %f4, %f1, %f2, %f3; st.f32 [%ai], %f4;)";
   check_fused({stage(gather, 0, 1), combining("add.f32", 0, 1)});
   CHECK_THAT(fused({combining("add.f32", 1, 2), stage(gather, 0, 1)}).reason(),
-             mentions("may touch another's element"));
+             mentions("an element that another thread writes"));
   CHECK_THAT(fused({stage(gather, 0, 1), combining("add.f32", 1, 2)}).reason(),
-             mentions("may touch another's element"));
+             mentions("an element that another thread writes"));
+}
+
+TEST_CASE("a stage may branch through a table, or be given a null pointer") {
+  const std::string cases =
+      R"(and.b32 %r1, %i, 1; table: .branchtargets even, odd; ld.u32 %r2, [%ai]; brx.idx %r1, table;
+                               even: add.u32 %r2, %r2, 5; odd: st.u32 [%ai], %r2;)";
+  Launch optional =
+      stage("setp.eq.u64 %p1, %b, 0; mov.f32 %f1, %s; @!%p1 ld.f32 %f1, [%bi]; st.f32 [%ci], %f1;", 0, 1);
+  optional.arguments[1] = arguments(std::uint64_t{0})[0];
+  check_fused({steady(stage(cases, 0, 1)), steady(optional), steady(stage(cases, 11, 1))});
+}
+
+TEST_CASE("chains are fused and merged at once, if they use their buffers alike") {
+  const auto chain = [](std::size_t a, std::size_t b, std::size_t c, int n) {
+    return std::vector{steady(combining("mul.f32", a, b, n)), steady(combining("add.f32", c, a, n))};
+  };
+  const std::vector<std::vector<Launch>> chains{chain(0, 6, 1, 100), chain(2, 6, 3, GENERATE(100, 50)),
+                                                chain(4, 6, 5, 100)};
+  std::vector<Launch> plain;
+  for (const std::vector<Launch>& each : chains) plain.insert(plain.end(), each.begin(), each.end());
+  const Launch one = granted(rewritten(chains, {"bake"}));
+  CHECK(one.shape.grid == Extents{4, 1, 3});
+  check_same_outcome(plain, {one});
+  CHECK_THAT(rewritten({chain(0, 6, 1, 100), chain(2, 6, 2, 100)}).reason(), mentions("differently"));
+  CHECK_THAT(rewritten({chain(0, 6, 1, 100), chain(2, 1, 3, 100)}).reason(), mentions("that another uses"));
 }
 
 TEST_CASE("stages keep their own functions and tables, though the names are the same") {
@@ -119,11 +141,8 @@ TEST_CASE("fusion refuses what could change a result") {
   const Launch stale =
       stage("st.global.f32 [%ai], %s; ld.global.nc.f32 %f1, [%bi]; st.global.f32 [%ci], %f1;", 0, 0);
   CHECK_THAT(fused({stale, combining("add.f32", 1, 2)}).reason(), mentions("what it has just written"));
-  const Launch reciprocal = stage("ld.f32 %f1, [%ai]; rcp.approx.f32 %f2, %f1; st.f32 [%bi], %f2;", 0, 1);
-  CHECK_THAT(fused({stage("st.f32 [%ai], 7.0;", 0, 0), reciprocal}).reason(),
-             mentions("a constant may reach"));
   const Launch shifted = stage("ld.f32 %f1, [%bi+4]; st.f32 [%ai], %f1;", 2, 0);
-  CHECK_THAT(fused({combining("add.f32", 0, 1), shifted}).reason(), mentions("parameter 1 of k"));
+  CHECK_THAT(fused({combining("add.f32", 0, 1), shifted}).reason(), mentions("another thread writes"));
   CHECK_THAT(fused({stage("bar.sync 0;", 0, 1), shifted}).reason(), mentions("k: its threads work together"));
 }
 
@@ -151,12 +170,12 @@ TEST_CASE("six madd2 over three components load everything before they store") {
   for (std::size_t c = 0; c < 3; ++c) {
     plain.push_back({madd2, shape, arguments(array(6 + c), array(6 + c), 1.0F, array(c), 0.01F, 333)});
   }
-  Launch one = check_fused(plain);
+  for (Launch& launch : plain) launch = steady(launch);
+  const Launch one = check_fused(plain);
   CHECK(occurrences(one.kernel, "ld.global") == 9);
   const std::string text = print(one.kernel);
   CHECK(text.rfind("ld.global") < text.find("fma.rn"));
-  one.kernel = granted(allow_dependent_launch(one.kernel, Signal::early));
-  check_same_outcome(plain, {one});
+  check_same_outcome(plain, {granted(rewritten({plain}, {"bake", "dependent-launch"}))});
 }
 
 TEST_CASE("kernels of elembinop.cu fuse over a launch with six axes") {
@@ -170,8 +189,8 @@ TEST_CASE("kernels of elembinop.cu fuse over a launch with six axes") {
   std::vector<Launch> plain;
   for (const char* name :
        {"mul_vv_f32", "add_vv_f32", "div_vs_f32", "mul_vs_f32", "sub_vv_f32", "gt_vv_f32"}) {
-    plain.push_back(
-        {granted(extract(Index(whole), name)), {{2, 3, 2}, {4, 2, 3}}, arguments(array(0), array(1), 280)});
+    plain.push_back(steady(
+        {granted(extract(Index(whole), name)), {{2, 3, 2}, {4, 2, 3}}, arguments(array(0), array(1), 280)}));
   }
   CHECK(occurrences(check_fused(plain).kernel, "ld.global") == 3);
 }

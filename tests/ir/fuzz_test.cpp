@@ -1,14 +1,13 @@
+#include <map>
 #include <random>
 
 #include <ptxbind/error.hpp>
 
-#include "ir/bake.hpp"
-#include "ir/dependent_launch.hpp"
-#include "ir/effects.hpp"
-#include "ir/extract.hpp"
-#include "ir/fuse.hpp"
+#include "ir/analysis/effects.hpp"
 #include "ir/kernels.hpp"
-#include "ir/merge.hpp"
+#include "ir/passes/pipeline.hpp"
+#include "ir/ssa/lift.hpp"
+#include "ir/ssa/verify.hpp"
 #include "ir/syntax/parse.hpp"
 #include "ir/syntax/print.hpp"
 #include "support/test.hpp"
@@ -74,21 +73,31 @@ std::optional<Module> parse_or_check_error(const std::string& text) {
   }
 }
 
-// The passes may be given PTX that no assembler has seen. They may refuse or throw, but nothing worse.
-void try_every_pass(const Module& module) try {
-  const Index index(module);
-  const Slot pointers[] = {{0}, {1}};
-  const Effects found = effects(index, "k", pointers);
-  CHECK(found.pointers.size() == 2);
-  const auto kernel = extract(index, "k");
-  if (!kernel) return;
-  const Stage stage{&*kernel, {{{0}, 0}, {{1}, 1}}, {{{3}, 0, 4}}};
-  (void)fuse(std::array{stage, stage}, {{2, 1, 1}, {32, 1, 1}});
-  (void)bake(*kernel, {.arguments = {{{3}, 4, 5}}});
-  (void)merge(*kernel, {.count = 2}, {32, 1, 1});
-  (void)allow_dependent_launch(*kernel, Signal::early);
-} catch (const Error&) {
-  return;
+using Counts = std::map<std::string_view, int>;
+
+// The passes may be given PTX that no assembler has seen. They may refuse, but what they make must be sound:
+// the pipeline throws if it is not. Counts the passes that applied.
+void try_every_pass(const Module& module, Counts& applied) {
+  const Function* function = module.find_function("k");
+  if (function == nullptr || !function->is_kernel || !function->is_defined || function->parameters.size() < 4)
+    return;
+  Result<Program> program = lift(Index(module), "k");
+  if (!program) return;
+  verify(*program);
+  const auto kernel = std::make_shared<Program>(*std::move(program));
+  const auto on_buffer = [&](std::uint32_t buffer) {
+    return Stage{kernel, {{2, 1, 1}, {32, 1, 1}}, {{{0}, buffer, buffer}, {{1}, 9, 9}}, {{{3}, 4, 5}}};
+  };
+  PipelineOptions options;
+  for (const Pass* pass : pipeline()) options.passes.emplace_back(pass->name);
+  const Stage first = on_buffer(0);
+  const Stage second = on_buffer(1);
+  for (const std::vector<Chain>& chains :
+       {std::vector<Chain>{{first}, {second}}, std::vector<Chain>{{first, first}}}) {
+    const Result<Rewrite> result = rewrite({chains}, options);
+    if (!result) continue;
+    for (const LogEntry& entry : result->log) applied[entry.pass] += entry.refusal ? 0 : 1;
+  }
 }
 
 std::string repeated(const std::string& text, std::size_t count) {
@@ -103,6 +112,7 @@ TEST_CASE("damaged PTX gets an error with its line, or parses to something that 
   std::mt19937 random(2024);
   const std::string text = sample();
   int accepted = 0;
+  Counts applied;
   for (int round = 0; round < 6000; ++round) {
     const std::string damaged = mutate(text, random);
     INFO(damaged);
@@ -112,7 +122,11 @@ TEST_CASE("damaged PTX gets an error with its line, or parses to something that 
     if (const auto again = parse_or_check_error(print(*module))) {
       REQUIRE(print(parse(print(*again))) == print(*again));
     }
-    try_every_pass(*module);
+    try_every_pass(*module, applied);
+  }
+  for (const Pass* pass : pipeline()) {
+    CAPTURE(pass->name);
+    CHECK(applied[pass->name] > 100);
   }
   CHECK(accepted > 300);
 }
@@ -138,10 +152,12 @@ TEST_CASE("text past a limit is refused") {
 }
 
 TEST_CASE("a kernel of 50,000 statements goes through every pass") {
-  const std::string link = "{ .reg .b64 t; add.s64 t, %d1, 0; mov.b64 %d1, t; }\n";
+  const std::string link = "{ .reg .b64 t; mov.b64 t, %d1; mov.b64 %d1, t; }\n";
   const Module module =
       test::kernel({"mov.b64 %d1, %ai;" + repeated(link, 10'000) + "st.global.f32 [%d1], %s;"});
   const Slot pointer{0};
-  CHECK(effects(Index(module), "k", {&pointer, 1}).pointers[0] == Access{.writes = true});
-  try_every_pass(module);
+  CHECK(effects(Index(module), "k", {&pointer, 1}).pointers[0] == AccessSet{.writes = true});
+  Counts applied;
+  try_every_pass(module, applied);
+  for (const Pass* pass : pipeline()) CHECK(applied[pass->name] > 0);
 }

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <random>
 
 #include <ptxbind/diagnose.hpp>
 
 #include "driver/api.hpp"
 #include "driver/jit.hpp"
-#include "ir/merge.hpp"
+#include "ir/ssa/lift.hpp"
 #include "ir/syntax/print.hpp"
 
 namespace ptxbind::test {
@@ -41,13 +40,18 @@ const std::vector<std::uint32_t>& initial_words() {
   return words;
 }
 
-void run(Launch launch) {
-  const cuda::Api& api = driver::api();
-  const std::string text = ir::print(launch.kernel);
+cuda::Module load(const std::string& text) {
+  memory();  // makes a context current
   const driver::LoadResult loaded = driver::load(text, driver::Compiler::loader);
   if (loaded.module == nullptr) FAIL(loaded.rejection << "\n" << text);
+  return loaded.module;
+}
+
+void run(Launch launch) {
+  const cuda::Api& api = driver::api();
+  const cuda::Module module = load(ir::print(launch.kernel));
   cuda::Function function = nullptr;
-  api.cuModuleGetFunction(&function, loaded.module, ir::entry(launch.kernel).name.c_str());
+  api.cuModuleGetFunction(&function, module, ir::entry(launch.kernel).name.c_str());
   std::vector<void*> places;
   places.reserve(launch.arguments.size());
   for (std::string& bytes : launch.arguments) places.push_back(bytes.data());
@@ -55,7 +59,7 @@ void run(Launch launch) {
   api.cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0, nullptr,
                      places.data(), nullptr);
   api.cuCtxSynchronize();
-  api.cuModuleUnload(loaded.module);
+  api.cuModuleUnload(module);
 }
 
 }  // namespace
@@ -71,6 +75,11 @@ std::vector<std::uint32_t> outcome(const std::vector<Launch>& launches) {
   return words;
 }
 
+void check_loads(const std::string& text) {
+  const cuda::Module module = load(text);
+  driver::api().cuModuleUnload(module);
+}
+
 void check_same_outcome(const std::vector<Launch>& plain, const std::vector<Launch>& rewritten) {
   const auto expected = outcome(plain);
   const auto actual = outcome(rewritten);
@@ -82,65 +91,67 @@ void check_same_outcome(const std::vector<Launch>& plain, const std::vector<Laun
                << ir::print(rewritten.back().kernel));
 }
 
-Launch baked(Launch launch) {
-  ir::Constants constants{.block = launch.shape.block, .grid = launch.shape.grid};
+Launch steady(Launch launch) {
   const std::vector<ir::Variable>& parameters = ir::entry(launch.kernel).parameters;
   for (std::uint32_t i = 0; i < parameters.size(); ++i) {
     const std::string& bytes = launch.arguments[i];
     ir::Constant constant{.slot = {i},
                           .size = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), 8))};
     std::memcpy(&constant.bits, bytes.data(), constant.size);
-    if (parameters[i].type != "f32" && (constant.size < 8 || constant.bits == 0)) {
-      constants.arguments.push_back(constant);
-    }
+    if (parameters[i].type != "f32" && (constant.size < 8 || constant.bits == 0))
+      launch.constants.push_back(constant);
   }
-  launch.kernel = granted(ir::bake(launch.kernel, constants));
   return launch;
 }
 
-Launch merged(const std::vector<Launch>& launches) {
-  const Launch& first = launches[0];
-  const ir::ArgumentLayout layout = ir::argument_layout(ir::entry(first.kernel));
-  std::string blocks(launches.size() * layout.stride(), '\0');
-  std::vector<ir::Extents> grids;
-  for (const Launch& launch : launches) {
-    for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
-      launch.arguments[i].copy(&blocks[grids.size() * layout.stride() + layout.offsets[i]],
-                               std::string::npos);
+ir::Stage stage_of(const Launch& launch) {
+  ir::Stage stage{.kernel = std::make_shared<ir::Program>(granted(ir::lift(launch.kernel))),
+                  .shape = launch.shape,
+                  .constants = launch.constants};
+  for (std::uint32_t i = 0; i < launch.arguments.size(); ++i) {
+    for (std::uint32_t offset = 0; offset + 8 <= launch.arguments[i].size(); offset += 8) {
+      std::uint64_t address = 0;
+      std::memcpy(&address, &launch.arguments[i][offset], sizeof address);
+      if (address != 0 && address - memory() >= memory_bytes) continue;
+      const auto place = static_cast<std::uint32_t>(address - memory());
+      const auto buffer = static_cast<std::uint32_t>(place / (4 * array_words));
+      stage.pointers.push_back({{i, offset}, place, buffer, address == 0, address});
     }
-    grids.push_back(launch.shape.grid);
   }
-  const ir::StackedGrids stacked = granted(ir::stack_grids(grids));
-  Launch result{granted(ir::merge(first.kernel, stacked.stacking, first.shape.block)),
-                {stacked.grid, first.shape.block},
-                {blocks}};
-  if (!stacked.table.empty()) {
-    result.arguments.emplace_back(reinterpret_cast<const char*>(stacked.table.data()),
-                                  4 * stacked.table.size());
-  }
-  return result;
+  return stage;
 }
 
-ir::Result<Launch> fused(const std::vector<Launch>& launches) {
-  std::map<std::string, std::uint32_t> identities;
-  std::vector<ir::Stage> stages;
-  for (const Launch& launch : launches) {
-    ir::Stage& stage = stages.emplace_back(ir::Stage{&launch.kernel});
-    for (std::uint32_t i = 0; i < launch.arguments.size(); ++i) {
-      const std::string& bytes = launch.arguments[i];
-      const ir::Binding binding{{i},
-                                identities.try_emplace(bytes, identities.size()).first->second,
-                                static_cast<std::uint32_t>(bytes.size())};
-      (bytes.size() == 8 ? stage.pointers : stage.scalars).push_back(binding);
+ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
+                             const std::vector<std::string>& passes, ir::Signal signal) {
+  ir::Cluster cluster{.signal = signal};
+  for (const std::vector<Launch>& launches : chains) {
+    ir::Chain& chain = cluster.chains.emplace_back();
+    for (const Launch& launch : launches) {
+      chain.push_back(stage_of(launch));
+      chain.back().kernel = cluster.chains[0][chain.size() - 1].kernel;
     }
   }
-  auto result = ir::fuse(stages, launches[0].shape);
-  if (!result) return ir::Refusal{result.reason()};
-  Launch launch{std::move(result->kernel), launches[0].shape};
-  for (const auto& [stage, parameter] : result->arguments) {
-    launch.arguments.push_back(launches[stage].arguments[parameter]);
+  ir::Result<ir::Rewrite> rewrite = ir::rewrite(cluster, {passes});
+  if (!rewrite) return rewrite.refusal();
+  for (const ir::LogEntry& entry : rewrite->log) {
+    if (entry.refusal) return *entry.refusal;
+  }
+  std::string block(reinterpret_cast<const char*>(rewrite->arguments.data()), rewrite->arguments.size());
+  for (const auto& [chain, stage, parameter, offset] : rewrite->sources) {
+    chains[chain][stage].arguments[parameter].copy(&block[offset], std::string::npos);
+  }
+  Launch launch{rewrite->module, {rewrite->grid, chains[0][0].shape.block}};
+  for (std::size_t i = 0; i < rewrite->offsets.size(); ++i) {
+    launch.arguments.push_back(
+        block.substr(rewrite->offsets[i], ir::entry(launch.kernel).parameters[i].size()));
   }
   return launch;
+}
+
+Launch usual_launch(ir::Module kernel, std::size_t first) {
+  return {std::move(kernel),
+          {{4, 1, 1}, {32, 1, 1}},
+          arguments(array(first), array(first + 1), array(first + 2), 100, 1.25F)};
 }
 
 }  // namespace ptxbind::test

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/bake.hpp"
-#include "ir/fuse.hpp"
+#include "ir/passes/pipeline.hpp"
 #include "support/test.hpp"
 
 namespace ptxbind::test {
@@ -15,6 +14,7 @@ struct Launch {
   ir::Module kernel{};
   ir::Shape shape{};
   std::vector<std::string> arguments{};  ///< the bytes of each
+  std::vector<ir::Constant> constants{};
 };
 
 template <class... Values>
@@ -31,6 +31,9 @@ std::uint64_t array(std::size_t index);
 /// Fills the arrays with the same random floats each time, runs the launches in order and reads all back.
 std::vector<std::uint32_t> outcome(const std::vector<Launch>& launches);
 
+/// Checks that the driver takes this PTX.
+void check_loads(const std::string& text);
+
 /// Checks that `plain` changes memory, and that `rewritten` leaves the same bits.
 void check_same_outcome(const std::vector<Launch>& plain, const std::vector<Launch>& rewritten);
 
@@ -41,13 +44,23 @@ T granted(ir::Result<T> result) {
   return *std::move(result);
 }
 
-/// With all its 1-byte and 4-byte integer arguments, its null pointers and its shape baked.
-Launch baked(Launch launch);
+/// With all its 1-byte and 4-byte integer arguments and its null pointers among the constants.
+Launch steady(Launch launch);
 
-/// Launches of one kernel and block, as one.
-Launch merged(const std::vector<Launch>& launches);
+/// Its pointers are the 8-byte words of its arguments that are null or point into the arrays.
+ir::Stage stage_of(const Launch& launch);
 
-/// Launches of one shape as one. 8-byte arguments count as pointers, and equal arguments are bound together.
-ir::Result<Launch> fused(const std::vector<Launch>& launches);
+/// One launch that does the work of all, or the first refusal of any pass.
+ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
+                             const std::vector<std::string>& passes = {},
+                             ir::Signal signal = ir::Signal::early);
+
+inline Launch baked(const Launch& launch) { return granted(rewritten({{steady(launch)}}, {"bake"})); }
+inline ir::Result<Launch> fused(const std::vector<Launch>& launches) {
+  return rewritten({launches}, {"bake"});
+}
+
+/// A launch of `kernel` on the arrays from `first` on, for 100 of 128 threads.
+Launch usual_launch(ir::Module kernel, std::size_t first = 0);
 
 }  // namespace ptxbind::test

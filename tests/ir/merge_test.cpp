@@ -1,7 +1,6 @@
-#include "ir/merge.hpp"
-
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
+#include "ir/passes/stacking.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::ir;
@@ -25,8 +24,15 @@ Module reporting_kernel() {
     ret; })");
 }
 
-std::string refusal(const KernelParts& parts, std::uint32_t count = 2) {
-  return merge(kernel(parts), {.count = count}, {32, 1, 1}).reason();
+Result<Launch> merged(const std::vector<Launch>& launches) {
+  std::vector<std::vector<Launch>> chains;
+  chains.reserve(launches.size());
+  for (const Launch& launch : launches) chains.push_back({launch});
+  return rewritten(chains);
+}
+
+std::string refusal(const KernelParts& parts, std::size_t count = 2) {
+  return merged(std::vector(count, usual_launch(kernel(parts)))).reason();
 }
 
 }  // namespace
@@ -42,7 +48,7 @@ TEST_CASE("each merged launch sees its own arguments and grid") {
     plain.push_back(
         {reporting_kernel(), {grid, {2, 1, 1}}, arguments(tag, std::array<std::uint64_t, 2>{0, array(tag)})});
   }
-  check_same_outcome(plain, {merged(plain)});
+  check_same_outcome(plain, {granted(merged(plain))});
 }
 
 TEST_CASE("merged blocks keep their shared memory and barriers") {
@@ -53,15 +59,15 @@ TEST_CASE("merged blocks keep their shared memory and barriers") {
   const std::vector<Launch> plain{
       {reverse, {{3, 1, 1}, {64, 1, 1}}, arguments(array(0), array(0), array(0), 0, 0.0F)},
       {reverse, {{2, 1, 1}, {64, 1, 1}}, arguments(array(1), array(1), array(1), 0, 0.0F)}};
-  check_same_outcome(plain, {merged(plain)});
+  check_same_outcome(plain, {granted(merged(plain))});
 }
 
 TEST_CASE("equal grids stack with no table and no idle block") {
   const StackedGrids stacked = granted(stack_grids(Grids{{100, 7, 1}, {100, 7, 1}, {100, 7, 1}}));
   CHECK(stacked.grid == Extents{100, 7, 3});
   CHECK(stacked.table.empty());
-  const Module module = granted(merge(kernel({}), stacked.stacking, {32, 1, 1}));
-  CHECK(entry(module).parameters.size() == 1);
+  const Module module = granted(merged(std::vector(3, usual_launch(kernel({}))))).kernel;
+  CHECK(occurrences(module, "grids") == 0);
   CHECK(occurrences(module, "setp") + occurrences(module, ".local") == 0);
 }
 
@@ -73,17 +79,17 @@ TEST_CASE("grids stack only within the limits and without much waste") {
 }
 
 TEST_CASE("merging refuses a kernel that could tell") {
-  CHECK(refusal({"mov.u64 %d1, %gridid;"}) == "it reads %gridid");
-  CHECK(refusal({"mov.u32 %r1, %envreg1;"}) == "it reads %envreg1");
+  CHECK_THAT(refusal({"mov.u64 %d1, %gridid;"}), mentions("it reads %gridid"));
+  CHECK_THAT(refusal({"mov.u32 %r1, %envreg1;"}), mentions("it reads %envreg1"));
   CHECK_THAT(refusal({"barrier.cluster.arrive;"}), mentions("barrier.cluster"));
   CHECK(refusal({.directives = ".reqnctapercluster 2"}) == "it is declared with .reqnctapercluster");
-  CHECK(refusal({"call f;", ".func f() { .reg .b32 r; mov.u32 r, %ctaid.z; }"}) ==
-        "a function that it calls reads %ctaid.z");
-  CHECK_THAT(refusal({"mov.v4.u32 {%r1, %r2, %r3, %r4}, %nctaid;"}), mentions("unusual form"));
+  CHECK_THAT(refusal({"call f;", ".func f() { .reg .b32 r; mov.u32 r, %ctaid.z; }"}),
+             mentions("it calls reads %ctaid.z"));
+  CHECK_THAT(refusal({"mov.v4.u32 {%r1, %r2, %r3, %r4}, %nctaid;"}), mentions("it reads %nctaid"));
+  CHECK_THAT(refusal({"mov.u16 %h1, %nctaid.x;"}), mentions("unusual form"));
+  CHECK_THAT(refusal({"st.u32 [%ai], 0;"}), mentions("a buffer that another uses"));
   CHECK_THAT(refusal({"cvta.param.u64 %d1, a;"}), mentions("takes the address of an argument"));
   CHECK_THAT(refusal({"mul.f32 %f1, %s, %s; add.f32 %f2, %f1, %s;"}), mentions("may round"));
-  CHECK_THAT(refusal({"mov.u32 %r1, %nctaid.z; cvt.rn.f32.u32 %f1, %r1; sin.approx.f32 %f2, %f1;"}),
-             mentions("a constant"));
-  CHECK(refusal({}, 128).empty());
+  CHECK(refusal({}, 127).empty());
   CHECK_THAT(refusal({}, 129), mentions("4096 bytes"));
 }

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "ir/dependent_launch.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
 
@@ -91,11 +90,10 @@ TEST_CASE("random runs give the same bits when baked, fused, merged and made dep
   for (unsigned seed = 0; seed < rounds; ++seed) {
     CAPTURE(seed);
     std::vector<Launch> plain = RandomRun(seed).launches();
-    std::vector<Launch> stages = plain;
-    for (Launch& launch : stages) {
-      if (seed % 2 == 0) launch = baked(launch);
+    for (Launch& launch : plain) {
+      if (seed % 2 == 0) launch = steady(launch);
     }
-    const Launch one = granted(fused(stages));
+    std::vector<std::vector<Launch>> chains{plain, {}};
 
     // The same run again, on other arrays.
     const auto moved = [](Launch launch) {
@@ -107,9 +105,7 @@ TEST_CASE("random runs give the same bits when baked, fused, merged and made dep
       }
       return launch;
     };
-    for (std::size_t i = 0; i < stages.size(); ++i) plain.push_back(moved(plain[i]));
-    Launch both = merged({one, moved(one)});
-    both.kernel = granted(ir::allow_dependent_launch(both.kernel, ir::Signal::early));
-    check_same_outcome(plain, {both});
+    for (const Launch& launch : chains[0]) plain.push_back(chains[1].emplace_back(moved(launch)));
+    check_same_outcome(plain, {granted(rewritten(chains, {"bake", "dependent-launch"}))});
   }
 }

@@ -22,8 +22,18 @@ struct InspectRequest {
   bool json = false;
 };
 
+struct OptRequest {
+  std::filesystem::path file{};
+  std::vector<std::string> passes{};
+  std::vector<std::string> launches{};  ///< `axpy(_, x, y, 1000)`
+  std::vector<std::uint32_t> grid{}, block{};
+  std::size_t chains = 0;  ///< 0 for one if the passes fuse, and otherwise one for each launch
+  bool signals_early = false;
+};
+
 int generate(const GenerateRequest& request);
 int inspect(const InspectRequest& request);
+int opt(const OptRequest& request);
 int doctor(bool json);
 
 }  // namespace ptxbind::command

@@ -100,6 +100,25 @@ CLI::App* add_inspect(CLI::App& root, InspectRequest& request) {
   return &app;
 }
 
+CLI::App* add_opt(CLI::App& root, OptRequest& request) {
+  CLI::App& app = *root.add_subcommand("opt", "Run a batch's passes on a PTX file, and print the result");
+  app.add_option("file", request.file, "PTX")->required()->type_name("FILE");
+  add_list(app, "--passes", request.passes, "Any of fuse, bake, merge and dependent-launch")->delimiter(',');
+  add_list(app, "--launch", request.launches,
+           "Such as 'axpy(_, x, y, 1000)': a name is a buffer, a number a constant, and _ anything else")
+      ->type_name("CALL");
+  add_list(app, "--grid", request.grid, "Such as 40,30 [any]")
+      ->delimiter(',')
+      ->check(CLI::PositiveNumber.description(""));
+  add_list(app, "--block", request.block, "Such as 256 [any]")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1024).description(""));
+  app.add_option("--chains", request.chains,
+                 "Cut the launches into this many chains: fuse each, and merge them");
+  app.add_flag("--early", request.signals_early, "A dependent launch lets its successor start at once");
+  return &app;
+}
+
 /// Paths and definitions among the compiler's flags get the same care as our own -I and -D.
 void add_compiler_flags(const Words& words, generator::Options& options) {
   for (auto word = words.begin(); word != words.end(); ++word) {
@@ -134,9 +153,11 @@ int run(const Words& words) {
   app.require_subcommand(1);
   GenerateRequest generation;
   InspectRequest inspection;
+  OptRequest optimization;
   bool json = false;
   CLI::App* generating = add_generate(app, generation);
   CLI::App* inspecting = add_inspect(app, inspection);
+  CLI::App* optimizing = add_opt(app, optimization);
   app.add_subcommand("doctor", "Check the driver, the devices and the toolkit")
       ->add_flag("--json", json, "Print JSON");
 
@@ -148,6 +169,7 @@ int run(const Words& words) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (inspecting->parsed()) return inspect(inspection);
+  if (optimizing->parsed()) return opt(optimization);
   if (!generating->parsed()) return doctor(json);
   add_compiler_flags(generating->remaining(), generation.options);
   if (dashes != words.end()) add_compiler_flags({dashes + 1, words.end()}, generation.options);

@@ -1,112 +1,169 @@
 #include "ir/analysis/accesses.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <utility>
 
 #include "ir/analysis/origins.hpp"
 #include "ir/analysis/preconditions.hpp"
-#include "ir/analysis/symbols.hpp"
-#include "ir/result.hpp"
 
 namespace ptxbind::ir {
 namespace {
 
-void require_defined_callees(const Flow& flow) {
-  std::unordered_set<std::string_view> defined;
-  for (const Function* function : flow.closure().functions) {
-    if (function->is_defined) defined.insert(function->name);
-  }
-  for (const Flow::Step& step : flow.steps()) {
-    if (step.category != Category::call) continue;
-    const std::string& callee = callee_of(*step.instruction).name;
-    if (!defined.contains(callee)) refuse("it calls {} (line {})", callee, step.instruction->line);
+bool calls(const Program& program, const Operation& operation, std::string_view name) {
+  const Procedure* callee =
+      operation.category() == Category::call ? program.procedure(operation.input(0)) : nullptr;
+  return callee != nullptr && !callee->declaration.is_defined && callee->declaration.name == name;
+}
+
+bool is_output(const Program& program, const Operation& operation) {
+  return calls(program, operation, "vprintf") || calls(program, operation, "__assertfail");
+}
+
+// With `%s`, printf reads through an address that it is given in memory.
+bool may_print_strings(const Program& program) {
+  return std::ranges::any_of(program.variables, [](const Variable& variable) {
+    bool is_in_conversion = false;
+    for (const Operand& byte : variable.initializer) {
+      if (is_in_conversion && byte.value == 's') return true;
+      const bool is_flag =
+          std::string_view("0123456789.*+- #hl").find(static_cast<char>(byte.value)) != std::string::npos;
+      is_in_conversion = byte.value == '%' ? !is_in_conversion : is_in_conversion && is_flag;
+    }
+    return false;
+  });
+}
+
+void require_known_callee(const Program& program, const Operation& call, const std::vector<Origin>& origins) {
+  const Procedure* callee = program.procedure(call.input(0));
+  if (callee == nullptr) refuse(Obstacle::call, program.place(call), "it calls through a pointer");
+  if (callee->declaration.is_defined || calls(program, call, "__assertfail")) return;
+  if (!calls(program, call, "vprintf"))
+    refuse(Obstacle::call, program.place(call), "it calls {}", callee->declaration.name);
+  const Origin& format = origins[call.input(1)];
+  if (format != Origin{.may_be_table = true} || may_print_strings(program)) {
+    refuse(Obstacle::output, program.place(call), "its printf may read a string from anywhere");
   }
 }
 
 // Work before and after such a kernel may be what the other side waits for, or protects.
-void require_no_signal(const Instruction& instruction, Category category) {
-  bool may_signal = has_any(instruction, {"volatile", "cv", "mmio", "acquire", "release", "acq_rel", "sys"});
-  if (category != Category::atomic) may_signal = may_signal || instruction.has("relaxed");
-  if (category == Category::fence) may_signal = true;
-  if (may_signal && !instruction.has("cta")) {
-    refuse("it may synchronise with other kernels or the host through {}", describe(instruction));
+void require_no_signal(const Program& program, const Operation& operation) {
+  using M = Modifier;
+  const Form& form = *operation.form;
+  const bool may_signal =
+      form.has_any({M::volatile_, M::cv, M::mmio, M::acquire, M::release, M::acq_rel, M::sys}) ||
+      (form.category() != Category::atomic && form.has(M::relaxed)) || form.category() == Category::fence;
+  if (may_signal && !form.has(M::cta)) {
+    refuse_at(program, operation, Obstacle::synchronization,
+              "it may synchronise with other kernels or the host through {}");
   }
 }
 
-// No statement before the returned position can run after the kernel's first store.
-std::size_t start_of_stores(const Flow& flow, const std::vector<PointerAccess>& accesses) {
-  const Function& kernel = flow.kernel();
-  std::size_t start = kernel.body.size();
-  for (const PointerAccess& each : accesses) {
-    if (each.access.writes) start = std::min(start, each.step->function == &kernel ? each.step->position : 0);
+void add_accesses(const Program& program, const Operation& operation, BlockId block,
+                  const std::vector<Origin>& origins, std::vector<Access>& accesses) {
+  const Category category = operation.category();
+  if (category == Category::call) require_known_callee(program, operation, origins);
+  if (category == Category::fence) require_no_signal(program, operation);
+  const AccessSet set{.reads = category == Category::load || category == Category::atomic,
+                      .writes = category == Category::store || category == Category::atomic};
+  const auto space = operation.form->space();
+  if (set.is_empty() || space == Space::shared || space == Space::local || space == Space::param) return;
+  const Origin& origin = origins[operation.base()];
+  if (!origin.is_traced()) {
+    refuse_at(program, operation, Obstacle::untraced_address,
+              "the address of {} may not come from a pointer argument");
   }
-  const Symbols symbols(kernel);
-  for (std::size_t i = flow.steps().size(); i-- > 0;) {
-    const Flow::Step& step = flow.steps()[i];
-    if (step.function != &kernel || step.position < start) continue;
-    if (step.category == Category::jump_table) return 0;
-    if (step.category != Category::branch) continue;
-    start = std::min(start, symbols.label(step.instruction->operands[0].name).value_or(0));
+  if (origin.may_be_table && set.writes) {
+    refuse_at(program, operation, Obstacle::untraced_address,
+              "{} may write to one of the compiler's constants");
   }
-  return start;
+  if (!origin.buffers.empty()) require_no_signal(program, operation);
+  for (const std::uint32_t buffer : origin.buffers) accesses.push_back({&operation, block, buffer, set});
 }
 
-void mark_stale_reads(const Flow& flow, std::vector<PointerAccess>& accesses) {
-  const std::size_t start = start_of_stores(flow, accesses);
-  if (start == flow.kernel().body.size()) return;
-  for (PointerAccess& each : accesses) {
-    const Flow::Step& step = *each.step;
-    each.access.may_read_stale =
-        is_incoherent(*step.instruction) && (step.function != &flow.kernel() || step.position >= start);
+// The accesses of each block are in order.
+void mark_stale_reads(const Program& program, std::vector<Access>& accesses) {
+  const ControlFlow flow(program.kernel());
+  std::vector<bool> follows_store(flow.successors.size());
+  std::vector<BlockId> work;
+  bool has_store = false;
+  for (const Access& access : accesses) {
+    if (!access.set.writes) continue;
+    has_store = true;
+    const auto& after = access.block == no_block ? program.kernel().layout : flow.successors[access.block];
+    if (access.block != no_block || !follows_store[after[0]])
+      work.insert(work.end(), after.begin(), after.end());
+    while (!work.empty()) {
+      const BlockId block = work.back();
+      work.pop_back();
+      if (follows_store[block]) continue;
+      follows_store[block] = true;
+      work.insert(work.end(), flow.successors[block].begin(), flow.successors[block].end());
+    }
   }
-}
-
-Flow::Value address_value(const Flow::Step& step) {
-  return step.input(step.instruction->opcode == "cp" ? 1 : 0);
+  for (Access& access : accesses) {
+    const bool is_late = access.block == no_block ? has_store : follows_store[access.block];
+    access.set.may_read_stale = is_late && is_incoherent(*access.operation);
+    if (access.set.writes && access.block != no_block) follows_store[access.block] = true;
+  }
 }
 
 }  // namespace
 
-std::vector<PointerAccess> trace_accesses(const Flow& flow, std::span<const Slot> pointers) {
-  require_defined_callees(flow);
-  require_no_state(flow.closure());
-  require_known_instructions(flow);
-  require_plain_special_registers(flow);
-  const std::vector<Origin> origins = trace_origins(flow, pointers);
-  std::vector<PointerAccess> accesses;
-  for (const Flow::Step& step : flow.steps()) {
-    const Instruction& instruction = *step.instruction;
-    if (step.category == Category::fence) require_no_signal(instruction, step.category);
-    const Access access{.reads = step.category == Category::load || step.category == Category::atomic,
-                        .writes = step.category == Category::store || step.category == Category::atomic};
-    if (!access.reads && !access.writes) continue;
-    const auto space = space_of(instruction);
-    if (space == Space::shared || space == Space::local || space == Space::param) continue;
-    const Origin& origin = origins[address_value(step)];
-    if (!origin.is_traced()) {
-      refuse("the address of {} may not come from a pointer argument", describe(instruction));
+bool is_incoherent(const Operation& operation) {
+  return operation.opcode() == Opcode::ldu || operation.form->has(Modifier::nc);
+}
+
+const Operation* find_output(const Program& program) {
+  const Operation* first = nullptr;
+  for_each_operation(program, [&](const Operation& operation) {
+    if (first == nullptr && is_output(program, operation)) first = &operation;
+  });
+  return first;
+}
+
+std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers) {
+  require_known_instructions(program);
+  const std::vector<Origin> origins = trace_origins(program, pointers);
+  std::vector<Access> accesses;
+  for (const Procedure& procedure : program.procedures) {
+    for (const BlockId block : procedure.layout) {
+      for (const Operation& operation : procedure.blocks[block].operations) {
+        add_accesses(program, operation, &procedure == &program.kernel() ? block : no_block, origins,
+                     accesses);
+      }
     }
-    if (origin.may_be_table && access.writes) {
-      refuse("{} may write to a module variable", describe(instruction));
-    }
-    if (origin.pointers.empty()) continue;
-    require_no_signal(instruction, step.category);
-    accesses.push_back({&step, origin.pointers, access});
   }
-  mark_stale_reads(flow, accesses);
+  mark_stale_reads(program, accesses);
   return accesses;
 }
 
-std::vector<Access> summarize(std::span<const PointerAccess> accesses, std::size_t count) {
-  std::vector<Access> sums(count);
-  for (const PointerAccess& each : accesses) {
-    for (const std::uint32_t pointer : each.pointers) {
-      sums[pointer].reads |= each.access.reads;
-      sums[pointer].writes |= each.access.writes;
-      sums[pointer].may_read_stale |= each.access.may_read_stale;
+void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,
+                     const Shape& shape) {
+  for (Access& access : accesses) {
+    const Form& form = *access.operation->form;
+    const auto size = static_cast<std::int64_t>(form.lanes() * size_of(form.type()));
+    const bool is_plain = form.opcode() != Opcode::cp && form.opcode() != Opcode::wmma && size > 0;
+    if (!is_plain || access.block == no_block || access.buffer >= pointers.size()) continue;
+    IndexExpression offset =
+        add(indices.bits(access.operation->base()), indices.bits(access.operation->offset()));
+    const auto is_pointer = [&](const auto& each) {
+      const Term& term = indices.term(each.first);
+      return term.kind == Term::Kind::argument && term.slot == pointers[access.buffer] &&
+             !term.range.is_bounded() && each.second == 1;
+    };
+    if (std::erase_if(offset.terms, is_pointer) != 1 || !indices.range(offset).is_bounded()) continue;
+    Footprint footprint{.lengths = axis_lengths(shape)};
+    for (; !offset.terms.empty() && offset.terms[0].first < axis_count;
+         offset.terms.erase(offset.terms.begin())) {
+      footprint.strides[offset.terms[0].first] = offset.terms[0].second;
     }
+    const Range rest = indices.range(offset);
+    if (!rest.is_bounded()) continue;
+    footprint.begin = rest.low;
+    footprint.end = rest.high + size;
+    access.set.footprint = footprint;
+    access.is_fixed = offset.is_constant();
   }
-  return sums;
 }
 
 }  // namespace ptxbind::ir

@@ -1,24 +1,36 @@
+// Each load, store and atomic that reaches memory outside the kernel, and where it lands.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "ir/analysis/flow.hpp"
-#include "ir/effects.hpp"
+#include "ir/analysis/access_set.hpp"
+#include "ir/analysis/indices.hpp"
 
 namespace ptxbind::ir {
 
-/// A load, a store or an atomic that may go through some of a kernel's pointers.
-struct PointerAccess {
-  const Flow::Step* step = nullptr;
-  std::vector<std::uint32_t> pointers{};  ///< indices into the caller's slots
-  Access access{};
+/// One operation, and one of the buffers that it may reach.
+struct Access {
+  const Operation* operation = nullptr;
+  BlockId block = no_block;  ///< of the kernel; none in a callee
+  std::uint32_t buffer = 0;  ///< numbered as in `Origin`
+  AccessSet set{};
+  bool is_fixed = false;  ///< its footprint is the very bytes that it touches, every time
 };
 
-/// All that a kernel does to memory that outlives it. Refuses a kernel that may do more than that.
-std::vector<PointerAccess> trace_accesses(const Flow& flow, std::span<const Slot> pointers);
+/// Follows the pointers in the 8-byte slots `pointers` through the kernel and its callees, trusting neither
+/// `const` nor `.nc`. Refuses a kernel that may do more than these accesses, `printf` and `assert`.
+std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers);
 
-/// The sum of the accesses through each of `count` pointers.
-std::vector<Access> summarize(std::span<const PointerAccess> accesses, std::size_t count);
+/// Gives a footprint to each access whose address is its pointer plus a bounded index.
+void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,
+                     const Shape& shape);
+
+/// The first call of `printf` or of a failed `assert`; null if there is none.
+const Operation* find_output(const Program& program);
+
+/// A load that the assembler may move across stores, because it takes its memory to be read-only.
+bool is_incoherent(const Operation& operation);
 
 }  // namespace ptxbind::ir

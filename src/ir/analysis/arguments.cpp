@@ -1,60 +1,65 @@
 #include "ir/analysis/arguments.hpp"
 
-#include "ir/analysis/instructions.hpp"
-#include "ir/analysis/symbols.hpp"
-#include "ir/analysis/walk.hpp"
+#include <algorithm>
 
 namespace ptxbind::ir {
 
-ArgumentLoads::ArgumentLoads(const Function& kernel) {
-  for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) addresses_[kernel.parameters[i].name] = {i, 0};
-  const Symbols symbols(kernel);
-  for_each<Instruction>(kernel, [&](const Instruction& instruction) {
-    const std::vector<Operand>& operands = instruction.operands;
-    std::optional<Slot> address;
-    if (instruction.opcode == "mov" && operands.size() == 2) address = locate(operands[1], 0);
-    if (instruction.opcode == "add" && operands.size() == 3 && operands[2].kind == Operand::Kind::integer) {
-      address = locate(operands[1], operands[2].value);
+ArgumentLoads::ArgumentLoads(const Program& program, std::span<const Constant> constants) {
+  for (const Constant& constant : constants) {
+    for (std::uint32_t i = 0; i < std::min<std::uint32_t>(constant.size, 8); ++i) {
+      bytes_[{constant.slot.parameter, constant.slot.offset + i}] = constant.bits >> (8 * i);
     }
-    if (address && symbols.is_set_once(operands[0].name)) addresses_[operands[0].name] = *address;
+  }
+  std::unordered_map<Value, Slot> addresses;  // each parameter, and each value that points into one
+  const Procedure& kernel = program.kernel();
+  for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) addresses[kernel.parameters[i]] = {i, 0};
+  for_each_in_procedure(kernel, [&](const Operation& operation) {
+    const auto base = addresses.find(operation.input(0));
+    const auto offset = operation.inputs.size() == 1 ? 0 : program.integer(operation.input(1));
+    if (base == addresses.end() || !offset || operation.results.empty()) return;
+    const std::uint64_t total = std::uint64_t{base->second.offset} + *offset;
+    if (total > UINT16_MAX) return;  // outside any block of arguments
+    Slot slot{base->second.parameter, static_cast<std::uint32_t>(total)};
+    const Form& form = *operation.form;
+    if (form.opcode() == Opcode::ld && form.space() == Space::param &&
+        form.lanes() == operation.results.size()) {
+      for (const Value result : operation.results) {
+        if (program.is_temporary(result)) loads_[result] = {slot, form.type()};
+        slot.offset += size_of(form.type());
+      }
+    } else if (!operation.guard && program.is_temporary(operation.results[0]) &&
+               operation.results.size() == 1 &&
+               (form.opcode() == Opcode::add ||
+                (form.opcode() == Opcode::mov && form.layout().size() == 2))) {
+      addresses[operation.results[0]] = slot;
+    }
   });
 }
 
-std::optional<Slot> ArgumentLoads::locate(const Operand& operand, std::int64_t offset) const {
-  const auto found = addresses_.find(operand.name);
-  if (found == addresses_.end()) return std::nullopt;
-  const std::uint64_t total = std::uint64_t{found->second.offset} + operand.value + offset;
-  if (total > UINT16_MAX) return std::nullopt;  // outside any block of arguments
-  return Slot{found->second.parameter, static_cast<std::uint32_t>(total)};
+std::optional<Slot> ArgumentLoads::slot(Value value) const {
+  const auto found = loads_.find(value);
+  return found == loads_.end() ? std::nullopt : std::optional(found->second.slot);
 }
 
-std::optional<Slot> ArgumentLoads::slot(const Instruction& instruction) const {
-  const bool is_parameter_load = instruction.opcode == "ld" && category(instruction) == Category::load &&
-                                 space_of(instruction) == Space::param;
-  return is_parameter_load ? locate(address_of(instruction), 0) : std::nullopt;
-}
-
-void split_argument_loads(Function& kernel) {
-  const ArgumentLoads loads(kernel);
-  std::vector<Statement> body;
-  for (Statement& statement : kernel.body) {
-    const auto* load = std::get_if<Instruction>(&statement);
-    const auto slot = load != nullptr ? loads.slot(*load) : std::nullopt;
-    if (!slot || (has_any(*load, {"v2", "v4"}) && load->operands[0].kind != Operand::Kind::vector)) {
-      body.push_back(std::move(statement));
-      continue;
-    }
-    Instruction scalar = *load;
-    scalar.modifiers = {"param", std::string(source_type(*load))};
-    scalar.operands[1].name = kernel.parameters[slot->parameter].name;
-    scalar.operands[1].value = slot->offset;
-    for (const Operand& element : elements(load->operands[0])) {
-      scalar.operands[0] = element;
-      if (element.name != "_") body.emplace_back(scalar);
-      scalar.operands[1].value += static_cast<std::int64_t>(type_size(source_type(*load)));
-    }
+std::optional<std::int64_t> ArgumentLoads::constant(Value value) const {
+  const auto found = loads_.find(value);
+  if (found == loads_.end() || !is_integer(found->second.type)) return std::nullopt;
+  auto [slot, type] = found->second;
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < size_of(type); ++i, ++slot.offset) {
+    const auto byte = bytes_.find(slot);
+    if (byte == bytes_.end()) return std::nullopt;
+    bits |= std::uint64_t{byte->second} << (8 * i);
   }
-  kernel.body = std::move(body);
+  const std::uint64_t sign = is_signed(type) ? std::uint64_t{1} << (8 * size_of(type) - 1) : 0;
+  return (bits ^ sign) - sign;
+}
+
+ArgumentLayout argument_layout(const Program& program) {
+  Function signature;
+  for (const Value parameter : program.kernel().parameters)
+    signature.parameters.push_back(*program.variable(parameter));
+  return argument_layout(signature);
 }
 
 }  // namespace ptxbind::ir

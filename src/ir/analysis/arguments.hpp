@@ -1,29 +1,45 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <string>
+#include <span>
 #include <unordered_map>
 
 #include "ir/kernel.hpp"
+#include "ir/ssa/program.hpp"
 
 namespace ptxbind::ir {
+
+/// The value of an integer argument, or of a null pointer.
+struct Constant {
+  Slot slot{};
+  std::uint32_t size = 4;  ///< 1 to 8 bytes
+  std::uint64_t bits = 0;
+  bool operator==(const Constant&) const = default;
+};
 
 /// Tells which of a kernel's arguments its loads read.
 class ArgumentLoads {
  public:
-  explicit ArgumentLoads(const Function& kernel);
+  explicit ArgumentLoads(const Program& program, std::span<const Constant> constants = {});
 
-  /// Where an `ld.param` of the kernel begins to read, if that is fixed. Empty for any other instruction.
-  std::optional<Slot> slot(const Instruction& instruction) const;
+  /// Where a result of an `ld.param` of the kernel comes from, if that is fixed. Empty for any other value.
+  std::optional<Slot> slot(Value value) const;
+
+  /// What such a load puts in its register, if all of its bytes are among the constants.
+  std::optional<std::int64_t> constant(Value value) const;
 
  private:
-  std::optional<Slot> locate(const Operand& operand, std::int64_t offset) const;
+  struct Load {
+    Slot slot;
+    Type type;
+  };
 
-  // Each parameter, and each register that always holds an address in one.
-  std::unordered_map<std::string, Slot> addresses_;
+  std::unordered_map<Value, Load> loads_;
+  std::map<Slot, std::uint8_t> bytes_;
 };
 
-/// Makes each load of a fixed slot a scalar one that names its parameter, so that it can be replaced alone.
-void split_argument_loads(Function& kernel);
+/// Of the program's kernel.
+ArgumentLayout argument_layout(const Program& program);
 
 }  // namespace ptxbind::ir

@@ -4,12 +4,14 @@
 #include <map>
 
 #include "ir/analysis/arguments.hpp"
+#include "ir/analysis/data_flow.hpp"
+#include "ir/index.hpp"
 
 namespace ptxbind::ir {
 namespace {
 
 // Bounds how often a fact can change, and so the time.
-constexpr std::size_t most_pointers_in_a_value = 32;
+constexpr std::size_t most_buffers_in_a_value = 32;
 
 Origin number() { return {.may_be_number = true}; }
 
@@ -30,109 +32,125 @@ Origin difference(const Origin& left, const Origin& right) {
 
 class Tracer {
  public:
-  Tracer(const Flow& flow, std::span<const Slot> pointers)
-      : flow_(flow), loads_(flow.kernel()), origins_(flow.symbols().size()) {
+  Tracer(const Program& program, std::span<const Slot> pointers)
+      : program_(program), loads_(program), origins_(program.values.size()), pointer_count_(pointers.size()) {
     for (std::uint32_t i = 0; i < pointers.size(); ++i) indices_[pointers[i]].push_back(i);
   }
 
   std::vector<Origin> run() && {
-    for (Flow::Value value = 0; value < origins_.size(); ++value) {
-      if (flow_.symbols()[value].variable == nullptr) origins_[value] = number();
+    using Kind = ValueInfo::Kind;
+    for (Value value = 0; value < origins_.size(); ++value) {
+      const Kind kind = program_.kind(value);
+      if (kind != Kind::temporary && kind != Kind::undefined && kind != Kind::variable)
+        origins_[value] = number();
     }
-    for (const Flow::Step& step : flow_.steps()) seed(step);
-    flow_.solve(origins_, [&](const Flow::Step& step) { return result_of(step); });
+    for_each_operation(program_, [&](const Operation& operation) { seed(operation); });
+    DataFlow flow(program_);
+    flow.follow_calls();
+    flow.solve(origins_, [&](const Operation& operation) { return result_of(operation); });
     return std::move(origins_);
   }
 
  private:
-  bool loads_argument(const Flow::Step& step) const {
-    return step.function == &flow_.kernel() && loads_.slot(*step.instruction);
+  bool is_in_memory(Value value) const {
+    return program_.variable(value) != nullptr && program_.variable(value)->space != Space::reg;
   }
 
-  void seed(const Flow::Step& step) {
-    if (loads_argument(step)) return seed_arguments(step);
-    if (step.is_copy) return;
-    for (const Flow::Value input : step.inputs) {
-      const Flow::Symbol& symbol = flow_.symbols()[input];
-      if (!symbol.is_in_memory()) continue;
-      const Space space = symbol.variable->space;
-      const bool is_table = space == Space::global || space == Space::constant;
+  bool loads_argument(const Operation& operation) const {
+    return operation.category() == Category::load &&
+           std::ranges::any_of(operation.results,
+                               [&](Value result) { return loads_.slot(result).has_value(); });
+  }
+
+  void seed(const Operation& operation) {
+    if (loads_argument(operation)) return seed_arguments(operation);
+    if (operation.category() == Category::call || passes_call_value(program_, operation)) return;
+    for (const Value input : operation.inputs) {
+      if (!is_in_memory(input)) continue;
+      const Variable& variable = *program_.variable(input);
+      if (has_state(variable)) {
+        origins_[input].buffers = {
+            static_cast<std::uint32_t>(pointer_count_ + program_.values[input].number)};
+        continue;
+      }
+      const bool is_table = variable.space == Space::global || variable.space == Space::constant;
       // Once a call's parameter has an address, anything may be stored there.
-      origins_[input].join(
-          {.may_be_private = !is_table, .may_be_table = is_table, .may_be_number = space == Space::param});
+      origins_[input].join({.may_be_private = !is_table,
+                            .may_be_table = is_table,
+                            .may_be_number = variable.space == Space::param});
     }
   }
 
-  void seed_arguments(const Flow::Step& step) {
-    const bool is_pointer_sized = type_size(source_type(*step.instruction)) == 8 &&
-                                  has_any(*step.instruction, {"v2", "v4"}) == (step.outputs.size() > 1);
-    Slot slot = *loads_.slot(*step.instruction);
-    for (const Flow::Value output : step.outputs) {
-      const auto found = is_pointer_sized ? indices_.find(slot) : indices_.end();
-      origins_[output].join(found == indices_.end() ? number() : Origin{.pointers = found->second});
-      slot.offset += 8;
+  void seed_arguments(const Operation& load) {
+    for (const Value result : load.results) {
+      if (result == no_value) continue;
+      const auto slot = size_of(load.form->type()) == 8 ? loads_.slot(result) : std::nullopt;
+      const auto found = slot ? indices_.find(*slot) : indices_.end();
+      origins_[result].join(found == indices_.end() ? number() : Origin{.buffers = found->second});
     }
   }
 
-  Origin operand(const Flow::Step& step, std::size_t index) const {
-    Origin origin = origins_[step.input(index)];
-    if (flow_.symbols()[step.input(index)].is_in_memory()) origin.may_be_number = false;
+  Origin operand(const Operation& operation, std::size_t index) const {
+    Origin origin = origins_[operation.input(index)];
+    if (is_in_memory(operation.input(index))) origin.may_be_number = false;
     return origin;
   }
 
   // What arithmetic of no particular kind makes of the first `count` inputs.
-  Origin mixture(const Flow::Step& step, std::size_t count) const {
+  Origin mixture(const Operation& operation, std::size_t count) const {
     Origin result = number();
     for (std::size_t i = 0; i < count; ++i) {
-      const Origin& input = origins_[step.input(i)];
+      const Origin& input = origins_[operation.input(i)];
       result.is_scrambled = result.is_scrambled || input.is_scrambled || input.has_address();
     }
     return result;
   }
 
   // Masks and flags in the low bits align an address, or take its misalignment.
-  Origin masked(const Flow::Step& step) const {
+  Origin masked(const Operation& operation) const {
     constexpr std::int64_t low_bits = 4096;
-    const Operand& mask = step.instruction->operands.back();
-    if (mask.kind == Operand::Kind::integer) {
-      const bool is_low = mask.value >= 0 && mask.value < low_bits;
-      const bool is_high = mask.value < 0 && mask.value >= -low_bits;
-      if (step.instruction->opcode == "and" ? is_high : is_low) return operand(step, 0);
-      if (step.instruction->opcode == "and" && is_low) return number();
+    if (const auto mask = program_.integer(operation.input(1))) {
+      const bool is_low = *mask >= 0 && *mask < low_bits;
+      const bool is_high = *mask < 0 && *mask >= -low_bits;
+      if (operation.opcode() == Opcode::and_ ? is_high : is_low) return operand(operation, 0);
+      if (operation.opcode() == Opcode::and_ && is_low) return number();
     }
-    return mixture(step, step.inputs.size());
+    return mixture(operation, operation.inputs.size());
   }
 
-  Origin result_of(const Flow::Step& step) const {
-    const Instruction& instruction = *step.instruction;
-    const std::string_view opcode = instruction.opcode;
-    if (step.is_copy) {
-      Origin any;
-      for (const Flow::Value input : step.inputs) any.join(origins_[input]);
-      return any;
+  Origin result_of(const Operation& operation) const {
+    const Form& form = *operation.form;
+    const Opcode opcode = form.opcode();
+    if (form.category() == Category::load) return loads_argument(operation) ? Origin{} : number();
+    if (form.category() == Category::atomic || form.category() == Category::call || opcode == Opcode::set ||
+        opcode == Opcode::setp || opcode == Opcode::isspacep) {
+      return number();
     }
-    if (step.category == Category::load) return loads_argument(step) ? Origin{} : number();
-    if (step.category == Category::atomic || is_one_of(opcode, {"set", "setp", "isspacep"})) return number();
-    if (opcode == "cvta" && !instruction.has("global") && !instruction.has("const")) {
+    if (opcode == Opcode::cvta && form.space() != Space::global && form.space() != Space::constant) {
       return {.may_be_private = true};
     }
-    const bool is_scalar = step.outputs.size() == 1 && step.inputs.size() + 1 == instruction.operands.size();
-    const std::string_view type = source_type(instruction);
-    const bool is_wide = (type_size(type) == 8 && !is_floating(type)) || instruction.has("wide");
-    if (is_scalar && is_wide) {
-      if (opcode == "mov" || opcode == "cvta") return operand(step, 0);
-      if (opcode == "add") return sum(operand(step, 0), operand(step, 1));
-      if (opcode == "sub") return difference(operand(step, 0), operand(step, 1));
-      if (opcode == "mad") return sum(mixture(step, 2), operand(step, 2));
-      if (opcode == "and" || opcode == "or") return masked(step);
+    if (opcode == Opcode::selp || opcode == Opcode::slct) {
+      Origin either = operand(operation, 0);
+      either.join(operand(operation, 1));
+      return either;
     }
-    return mixture(step, step.inputs.size());
+    const bool is_scalar = form.layout().find_first_of("{<") == std::string::npos;
+    if (is_scalar && (opcode == Opcode::mov || opcode == Opcode::cvta)) return operand(operation, 0);
+    const bool is_wide = (size_of(form.type()) == 8 && is_integer(form.type())) || form.has(Modifier::wide);
+    if (is_wide && form.layout().find_first_not_of("ri") == std::string::npos) {
+      if (opcode == Opcode::add) return sum(operand(operation, 0), operand(operation, 1));
+      if (opcode == Opcode::sub) return difference(operand(operation, 0), operand(operation, 1));
+      if (opcode == Opcode::mad) return sum(mixture(operation, 2), operand(operation, 2));
+      if (opcode == Opcode::and_ || opcode == Opcode::or_) return masked(operation);
+    }
+    return mixture(operation, operation.inputs.size());
   }
 
-  const Flow& flow_;
+  const Program& program_;
   ArgumentLoads loads_;
   std::map<Slot, std::vector<std::uint32_t>> indices_;
   std::vector<Origin> origins_;
+  std::size_t pointer_count_;
 };
 
 }  // namespace
@@ -142,16 +160,15 @@ bool Origin::join(const Origin& other) {
   Origin joined{.may_be_private = may_be_private || other.may_be_private,
                 .may_be_table = may_be_table || other.may_be_table,
                 .may_be_number = may_be_number || other.may_be_number};
-  std::set_union(pointers.begin(), pointers.end(), other.pointers.begin(), other.pointers.end(),
-                 std::back_inserter(joined.pointers));
-  joined.is_scrambled = other.is_scrambled || joined.pointers.size() > most_pointers_in_a_value;
+  std::ranges::set_union(buffers, other.buffers, std::back_inserter(joined.buffers));
+  joined.is_scrambled = other.is_scrambled || joined.buffers.size() > most_buffers_in_a_value;
   if (joined == *this) return false;
   *this = std::move(joined);
   return true;
 }
 
-std::vector<Origin> trace_origins(const Flow& flow, std::span<const Slot> pointers) {
-  return Tracer(flow, pointers).run();
+std::vector<Origin> trace_origins(const Program& program, std::span<const Slot> pointers) {
+  return Tracer(program, pointers).run();
 }
 
 }  // namespace ptxbind::ir

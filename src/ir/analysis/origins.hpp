@@ -3,26 +3,29 @@
 #include <span>
 #include <vector>
 
-#include "ir/analysis/flow.hpp"
 #include "ir/kernel.hpp"
+#include "ir/ssa/program.hpp"
 
 namespace ptxbind::ir {
 
-/// Which pointers an address may be made from.
+/// Which buffers an address may be made from.
 struct Origin {
-  std::vector<std::uint32_t> pointers{};  ///< sorted indices into the caller's slots
-  bool may_be_private = false;            ///< in shared, local or parameter memory
-  bool may_be_table = false;              ///< in a module's variable
-  bool may_be_number = false;  ///< made from no address; an address plus such a number is an address
-  bool is_scrambled = false;   ///< made from addresses in a way that could lead anywhere
+  /// Sorted. The caller's pointers come first, and then `Program::variables`, of which only those with state
+  /// occur.
+  std::vector<std::uint32_t> buffers{};
+  bool may_be_private = false;  ///< in shared, local or parameter memory
+  bool may_be_table = false;    ///< in one of the compiler's constants
+  bool may_be_number = false;   ///< made from no address; an address plus such a number is an address
+  bool is_scrambled = false;    ///< made from addresses in a way that could lead anywhere
 
-  bool has_address() const { return !pointers.empty() || may_be_private || may_be_table; }
+  bool has_address() const { return !buffers.empty() || may_be_private || may_be_table; }
   bool is_traced() const { return has_address() && !may_be_number && !is_scrambled; }
   bool join(const Origin& other);
   bool operator==(const Origin&) const = default;
 };
 
-/// The origin of each value of `flow`, given which of the kernel's arguments are pointers.
-std::vector<Origin> trace_origins(const Flow& flow, std::span<const Slot> pointers);
+/// The origin of each value, given which of the kernel's arguments are pointers. As in C++, a pointer plus an
+/// integer is taken to stay in its allocation.
+std::vector<Origin> trace_origins(const Program& program, std::span<const Slot> pointers);
 
 }  // namespace ptxbind::ir

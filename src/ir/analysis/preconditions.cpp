@@ -1,36 +1,86 @@
 #include "ir/analysis/preconditions.hpp"
 
-#include "ir/analysis/walk.hpp"
-#include "ir/result.hpp"
+#include <algorithm>
+#include <charconv>
 
 namespace ptxbind::ir {
+namespace {
 
-void require_no_state(const Closure& closure) {
-  const auto check = [](const Variable& variable) {
-    if (has_state(variable)) refuse("it uses the module variable {}", variable.name);
-  };
-  for (const Variable* variable : closure.variables) check(*variable);
-  for (const Function* function : closure.functions) for_each<Variable>(*function, check);
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) > 0;
 }
 
-void require_known_instructions(const Flow& flow) {
-  for (const Flow::Step& step : flow.steps()) {
-    if (step.category == Category::unknown) {
-      refuse("the effect of {} is not known", describe(*step.instruction));
+Extents extents_of(const Directive& directive) {
+  Extents extents{1, 1, 1};
+  for (std::size_t axis = 0; axis < std::min(directive.arguments.size(), extents.size()); ++axis) {
+    extents[axis] = std::stoul(directive.arguments[axis]);
+  }
+  return extents;
+}
+
+}  // namespace
+
+void refuse_at(const Program& program, const Operation& operation, Obstacle kind,
+               fmt::format_string<std::string> reason) {
+  refuse(kind, program.place(operation), reason, operation.form->spelling());
+}
+
+void require_known_instructions(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    if (operation.category() == Category::unknown) {
+      refuse_at(program, operation, Obstacle::unknown_instruction, "the effect of {} is not known");
     }
-    if (step.category == Category::grid_dependency) refuse("it has its own {}", describe(*step.instruction));
+    if (operation.category() == Category::grid_dependency) {
+      refuse_at(program, operation, Obstacle::synchronization, "it has its own {}");
+    }
+    for (const Value input : operation.inputs) {
+      if (program.kind(input) != ValueInfo::Kind::name) continue;
+      const std::string& name = program.names[program.values[input].number];
+      const bool is_plain = !name.starts_with('%') || name.starts_with("%lanemask_") ||
+                            is_one_of(name, {"%laneid", "%warpid", "%nwarpid", "%dynamic_smem_size"});
+      if (!is_plain) refuse(Obstacle::special_register, program.place(operation), "it reads {}", name);
+    }
+  });
+}
+
+void require_lone_threads(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    const Form& form = *operation.form;
+    const Category category = form.category();
+    const bool is_access = category == Category::load || category == Category::store;
+    if (category == Category::cooperative || category == Category::atomic || category == Category::fence ||
+        form.space() == Space::shared || form.opcode() == Opcode::cp || form.opcode() == Opcode::wmma ||
+        (is_access &&
+         form.has_any({Modifier::volatile_, Modifier::relaxed, Modifier::acquire, Modifier::release}))) {
+      refuse_at(program, operation, Obstacle::cooperation, "its threads work together through {}");
+    }
+  });
+  const bool has_shared = std::ranges::count(program.variables, Space::shared, &Variable::space) > 0;
+  if (has_shared || std::ranges::count(program.names, "%dynamic_smem_size") > 0) {
+    refuse(Obstacle::cooperation, {}, "it uses shared memory");
   }
 }
 
-void require_plain_special_registers(const Flow& flow) {
-  for (const Flow::Symbol& symbol : flow.symbols()) {
-    if (symbol.variable != nullptr || !symbol.name.starts_with('%')) continue;
-    const bool is_plain =
-        symbol.name.starts_with("%lanemask_") || is_one_of(symbol.name.substr(0, symbol.name.find('.')),
-                                                           {"%tid", "%ntid", "%ctaid", "%nctaid", "%laneid",
-                                                            "%warpid", "%nwarpid", "%dynamic_smem_size"});
-    if (!is_plain) refuse("it reads {}", symbol.name);
+void require_block(const Program& program, const Extents& block) {
+  for (const Directive& directive : program.kernel().declaration.directives) {
+    if (!is_one_of(directive.name,
+                   {"maxntid", "reqntid", "minnctapersm", "maxnctapersm", "maxnreg", "pragma"})) {
+      refuse(Obstacle::cooperation, {}, "it is declared with .{}", directive.name);
+    }
+    if ((directive.name == "maxntid" && volume(block) > volume(extents_of(directive))) ||
+        (directive.name == "reqntid" && block != extents_of(directive))) {
+      refuse(Obstacle::other, {}, "its .{} forbids a block of {}x{}x{}", directive.name, block[0], block[1],
+             block[2]);
+    }
   }
+}
+
+int target_number(const Module& header) {
+  const std::string& target = header.target;
+  int number = 0;
+  if (target.starts_with("sm_")) std::from_chars(target.data() + 3, target.data() + target.size(), number);
+  if (number < 30) refuse(Obstacle::target, {}, "its target, {}, is not sm_30 or later", target);
+  return number;
 }
 
 }  // namespace ptxbind::ir

@@ -1,18 +1,27 @@
 // Conditions that several passes share. Each function returns, or refuses.
 #pragma once
 
-#include "ir/analysis/flow.hpp"
-#include "ir/index.hpp"
+#include "ir/kernel.hpp"
+#include "ir/ssa/program.hpp"
 
 namespace ptxbind::ir {
 
-void require_no_state(const Closure& closure);
+/// Refuses because of one operation, whose spelling replaces the `{}`.
+[[noreturn]] void refuse_at(const Program& program, const Operation& operation, Obstacle kind,
+                            fmt::format_string<std::string> reason);
 
-/// Every instruction has a category, and none is `griddepcontrol`.
-void require_known_instructions(const Flow& flow);
+/// Every instruction has a category, and none is `griddepcontrol`. The special registers tell only of a
+/// thread, its block and the grid's extents: no clocks, clusters or `%envreg`, through which a cooperative
+/// launch finds its barrier.
+void require_known_instructions(const Program& program);
 
-/// The special registers tell only of a thread, its block and the grid's extents: no clocks, clusters or
-/// `%envreg`, through which a cooperative launch finds its barrier.
-void require_plain_special_registers(const Flow& flow);
+/// Threads do not work together: no shared memory, barriers, warp instructions or atomics.
+void require_lone_threads(const Program& program);
+
+/// The kernel allows this block, and does not run in clusters.
+void require_block(const Program& program, const Extents& block);
+
+/// 90 for `sm_90a`. Refuses targets before `sm_30`, whose arithmetic had other defaults.
+int target_number(const Module& header);
 
 }  // namespace ptxbind::ir

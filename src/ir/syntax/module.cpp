@@ -1,7 +1,8 @@
 #include "ir/syntax/module.hpp"
 
 #include <algorithm>
-#include <utility>
+
+#include "ir/syntax/opcodes.hpp"
 
 namespace ptxbind::ir {
 namespace {
@@ -32,17 +33,7 @@ const Function* Module::find_function(std::string_view name) const { return find
 
 const Variable* Module::find_variable(std::string_view name) const { return find_named(variables, name); }
 
-std::size_t type_size(std::string_view type) {
-  static constexpr std::pair<std::string_view, std::size_t> sizes[] = {
-      {"b32", 4},   {"u32", 4},   {"s32", 4},    {"f32", 4},    {"b64", 8},   {"u64", 8},   {"s64", 8},
-      {"f64", 8},   {"b16", 2},   {"u16", 2},    {"s16", 2},    {"f16", 2},   {"b8", 1},    {"u8", 1},
-      {"s8", 1},    {"bf16", 2},  {"f16x2", 4},  {"bf16x2", 4}, {"u16x2", 4}, {"s16x2", 4}, {"tf32", 4},
-      {"f32x2", 8}, {"b128", 16}, {"e4m3x2", 2}, {"e5m2x2", 2}};
-  for (const auto& [name, size] : sizes) {
-    if (name == type) return size;
-  }
-  return 0;
-}
+std::size_t type_size(std::string_view type) { return size_of(find_type(type)); }
 
 std::string_view space_name(Space space) {
   static constexpr std::string_view names[] = {"reg", "param", "local", "shared", "global", "const", "tex"};

@@ -1,0 +1,219 @@
+#include "ir/analysis/exposure.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/analysis/indices.hpp"
+#include "ir/analysis/rounding.hpp"
+
+namespace ptxbind::ir {
+namespace {
+
+using Kind = ValueInfo::Kind;
+
+constexpr unsigned exposed = 1, forwarded = 2;
+
+bool reads_carry(Opcode opcode) {
+  return opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
+}
+
+bool moves_bits(const Operation& operation) {
+  return operation.opcode() == Opcode::mov || operation.opcode() == Opcode::selp;
+}
+
+// A use stays if the assembler cannot drop it without dropping the value's definition.
+struct Uses {
+  BlockId block = no_block;  // of the definition
+  std::uint32_t all = 0, staying = 0;
+  bool may_combine = false;
+};
+
+}  // namespace
+
+Exposure::Exposure(const Program& program)
+    : program_(program),
+      flow_(program.kernel()),
+      sources_(program.values.size()),
+      is_index_(sources_.size()) {
+  find_sources();
+  find_indices();
+  find_exposed();
+}
+
+bool Exposure::is_exposed(Value value) const { return (flags_[value].bits & exposed) != 0; }
+bool Exposure::is_forwarded(Value value) const { return (flags_[value].bits & forwarded) != 0; }
+
+bool Exposure::computes_data(const Operation& operation) const {
+  if (is_arithmetic(operation)) return true;
+  return operation.category() == Category::compute && !moves_bits(operation) && !operation.is_added &&
+         std::ranges::none_of(operation.results, [&](Value result) { return is_index_[result]; });
+}
+
+void Exposure::find_indices() {
+  const Procedure& kernel = program_.kernel();
+  std::vector<std::vector<Value>> made_of(sources_.size());
+  std::vector<Value> work;
+  for (const BlockId id : kernel.layout) {
+    const Block& block = kernel.blocks[id];
+    for (const Phi& phi : block.phis) {
+      for (const Phi::Input& input : phi.inputs) made_of[phi.result].push_back(input.value);
+    }
+    if (block.exit) for_each_use(*block.exit, [&](Value value) { work.push_back(value); });
+    for (const Operation& operation : block.operations) {
+      if (operation.form->layout().find('[') != std::string::npos) {
+        work.insert(work.end(), {operation.input(0), operation.base(), operation.guard.predicate});
+      } else if (operation.category() == Category::compute && !is_arithmetic(operation)) {
+        for (const Value result : operation.results)
+          for_each_use(operation, [&](Value value) { made_of[result].push_back(value); });
+      }
+    }
+  }
+  while (!work.empty()) {
+    const Value value = work.back();
+    work.pop_back();
+    if (value == no_value || is_index_[value]) continue;
+    is_index_[value] = true;
+    work.insert(work.end(), made_of[value].begin(), made_of[value].end());
+  }
+}
+
+unsigned Exposure::flags_of(const Operation& operation, const std::vector<Flags>& facts) const {
+  const Opcode opcode = operation.opcode();
+  const unsigned by_guard = facts[operation.guard.predicate].bits & exposed;
+  if (operation.is_added) {
+    const bool is_move =
+        (opcode == Opcode::mov || opcode == Opcode::cvt) && program_.is_temporary(operation.input(0));
+    return exposed | (is_move ? forwarded : 0);
+  }
+  // The assembler may find two addresses equal now, and with them what is loaded and stored there.
+  const bool loads = operation.category() == Category::load && operation.form->space() != Space::param;
+  if (loads || reads_carry(opcode)) return exposed;
+  if (computes_data(operation)) {
+    const auto is_exposed_predicate = [&](Value input) {
+      return program_.values[input].type == Type::pred && facts[input].bits != 0;
+    };
+    return std::ranges::any_of(operation.inputs, is_exposed_predicate) ? exposed : by_guard;
+  }
+  if (operation.category() == Category::call) return 0;
+  return by_guard |
+         (any_input(operation, facts).bits & (moves_bits(operation) ? exposed | forwarded : exposed));
+}
+
+void Exposure::find_sources() {
+  std::iota(sources_.begin(), sources_.end(), 0);
+  for (const BlockId id : flow_.dominators.order()) {
+    const Block& block = program_.kernel().blocks[id];
+    for (const Phi& phi : block.phis) {
+      Value only = no_value;
+      for (const Phi::Input& input : phi.inputs) {
+        if (program_.kind(input.value) == Kind::undefined) continue;
+        const bool is_same = (only == no_value || only == sources_[input.value]) &&
+                             !flow_.dominators.is_back_edge(input.from, id);
+        only = is_same ? sources_[input.value] : phi.result;
+      }
+      if (only != no_value) sources_[phi.result] = only;
+    }
+    for (const Operation& operation : block.operations) {
+      if (operation.is_copy() && !operation.is_added && program_.is_temporary(operation.results[0])) {
+        sources_[operation.results[0]] = sources_[operation.inputs[0]];
+      }
+    }
+  }
+}
+
+void Exposure::find_exposed() {
+  const Procedure& kernel = program_.kernel();
+  DataFlow flow(program_);
+  // A node for each block: whether an exposed value may decide from where control comes to it.
+  std::vector<Value> decided(kernel.blocks.size());
+  for (const BlockId id : kernel.layout) decided[id] = flow.add_node();
+  std::vector<BlockId> seen_for(kernel.blocks.size(), no_block);
+  for (const BlockId join : kernel.layout) {
+    if (flow_.predecessors[join].size() < 2) continue;
+    const BlockId top = flow_.dominators.parent(join);
+    for (BlockId id : flow_.predecessors[join]) {
+      for (; std::exchange(seen_for[id], join) != join; id = flow_.dominators.parent(id)) {
+        if (const auto& exit = kernel.blocks[id].exit) {
+          for_each_use(*exit, [&](Value condition) { flow.add_copy(condition, decided[join]); });
+        }
+        if (id == top) break;
+        flow.add_copy(decided[id], decided[join]);
+      }
+    }
+    for (const Phi& phi : kernel.blocks[join].phis) {
+      if (sources_[phi.result] == phi.result) flow.add_copy(decided[join], phi.result);
+    }
+  }
+  std::vector<Flags> facts(flow.size());
+  for (Value value = 0; value < program_.values.size(); ++value) {
+    const Kind kind = program_.kind(value);
+    if (kind == Kind::index || kind == Kind::extent || kind == Kind::name) facts[value].bits = exposed;
+  }
+  flow.solve(facts, [&](const Operation& operation) {
+    const bool sets_predicate = program_.values[operation.results[0]].type == Type::pred;
+    return Flags{flags_of(operation, facts) & (sets_predicate ? exposed : exposed | forwarded)};
+  });
+  flags_ = std::move(facts);
+}
+
+bool Exposure::depends_on_dead_code() const {
+  const Procedure& kernel = program_.kernel();
+  const std::vector<const Operation*> definitions = find_definitions(program_);
+  const Dominators after = post_dominators(flow_);
+  const auto is_copy = [&](Value result) { return sources_[result] != result; };
+  std::vector<Uses> uses(sources_.size());
+  for (const BlockId id : kernel.layout) {
+    for (const Phi& phi : kernel.blocks[id].phis) uses[phi.result].block = id;
+    for (const Operation& operation : kernel.blocks[id].operations) {
+      for (const Value result : operation.results) uses[result].block = id;
+    }
+  }
+  bool spans_blocks = false;
+  const auto count = [&](Value value, BlockId user, bool stays) {
+    Uses& own = uses[sources_[value]];
+    ++own.all;
+    own.staying +=
+        stays && own.block != no_block && (user == own.block || after.dominates(user, own.block)) ? 1 : 0;
+  };
+  const auto visit = [&](const Operation& operation, BlockId id) {
+    if (!operation.results.empty() && is_copy(operation.results[0])) return;
+    const auto stays = [&](Value result) { return uses[result].staying > 0; };
+    const bool is_needed =
+        (operation.category() != Category::compute && operation.category() != Category::load) ||
+        std::ranges::any_of(operation.results, stays);
+    for_each_use(operation, [&](Value value) {
+      // Another operand may decide the result alone, as 0 decides a product of integers.
+      const auto may_decide = [&](Value other) {
+        const bool is_concealed = computes_data(operation) && program_.values[other].type != Type::pred;
+        return other != value && is_exposed(other) && !is_concealed &&
+               operation.category() == Category::compute;
+      };
+      count(value, id,
+            is_needed && !is_exposed(operation.guard.predicate) &&
+                std::ranges::none_of(operation.inputs, may_decide));
+      const Operation* maker = definitions[sources_[value]];
+      if (maker == nullptr || !may_combine(*maker, operation)) return;
+      uses[sources_[value]].may_combine = true;
+      spans_blocks |= uses[sources_[value]].block != id;
+    });
+  };
+  // Backwards, so that a value's uses come before it. Those of a loop's next round do not count as staying.
+  const std::vector<BlockId>& order = flow_.dominators.order();
+  std::for_each(order.rbegin(), order.rend(), [&](BlockId id) {
+    const Block& block = kernel.blocks[id];
+    if (block.exit) visit(*block.exit, id);
+    std::for_each(block.operations.rbegin(), block.operations.rend(),
+                  [&](const Operation& each) { visit(each, id); });
+    for (const Phi& phi : block.phis) {
+      for (const Phi::Input& input : phi.inputs) {
+        const bool is_sure = flow_.successors[input.from].size() == 1 && uses[phi.result].staying > 0;
+        if (!is_copy(phi.result)) count(input.value, input.from, is_sure);
+      }
+    }
+  });
+  return spans_blocks || std::ranges::any_of(uses, [](const Uses& each) {
+           return each.may_combine && each.all > 1 && each.staying < each.all;
+         });
+}
+
+}  // namespace ptxbind::ir

@@ -1,0 +1,58 @@
+// The launches that are to become one, as plain values.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/analysis/arguments.hpp"
+#include "ir/kernel.hpp"
+
+namespace ptxbind::ir {
+
+/// A pointer argument. The numbers are the caller's, and hold for a whole cluster.
+struct Binding {
+  Slot slot{};
+  std::uint32_t identity = 0;  ///< equal for pointers that always hold the same address
+  std::uint32_t buffer = 0;    ///< pointers with different ones never reach the same byte
+  bool is_null = false;        ///< or never followed
+
+  /// Its value now, if slices of its buffer keep their distance from one submit to the next.
+  std::optional<std::uint64_t> address{};
+
+  std::uint32_t tag = 0;  ///< comes back in a `Window`
+};
+
+/// One launch.
+struct Stage {
+  std::shared_ptr<const Program> kernel{};
+  Shape shape{};                               ///< a block of no threads stands for any block
+  std::vector<Binding> pointers{};             ///< every pointer that the kernel uses
+  std::vector<Constant> constants{};           ///< what the caller will check before each launch
+  std::vector<std::string> parameter_names{};  ///< for remarks; may be empty
+
+  std::vector<Slot> pointer_slots() const;
+};
+
+/// Launches of one shape, which are fused in this order.
+using Chain = std::vector<Stage>;
+
+/// When a kernel lets its successor begin to launch. An early signal hides more latency, but with many small
+/// blocks the waiting successor takes room from them.
+enum class Signal : bool { at_exit, early };
+
+struct Cluster {
+  /// Independent chains of the same kernels, which are merged. If they are longer than one launch, they must
+  /// have one shape, and the same pointers must be equal in each.
+  std::vector<Chain> chains{};
+
+  bool grids_vary = false;  ///< the result must serve other grids too
+  Signal signal = Signal::at_exit;
+
+  /// Those that the launches at one place in every chain have in common.
+  std::vector<Constant> constants(std::size_t stage) const;
+};
+
+}  // namespace ptxbind::ir

@@ -1,0 +1,68 @@
+#include "ir/passes/edits.hpp"
+
+#include <algorithm>
+
+#include "ir/analysis/accesses.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/analysis/rounding.hpp"
+
+namespace ptxbind::ir {
+
+void require_exposable(const Program& program) {
+  require_known_instructions(program);
+  for (const Value local : program.kernel().locals) {
+    const Variable& variable = *program.variable(local);
+    if (variable.space == Space::reg) {
+      refuse(Obstacle::other, {variable.line}, "it has the vector register {}", variable.name);
+    }
+  }
+  for (const Procedure& callee : program.procedures) {
+    if (&callee == &program.kernel()) continue;
+    for_each_in_procedure(callee, [&](const Operation& operation) {
+      for (const Value input : operation.inputs) {
+        const auto [kind, type, axis] = program.values[input];
+        if (kind != ValueInfo::Kind::index && kind != ValueInfo::Kind::extent) continue;
+        refuse(Obstacle::call, program.place(operation), "a function that it calls reads {}",
+               axis_register(axis, kind == ValueInfo::Kind::extent));
+      }
+    });
+  }
+  require_settled_rounding(program);
+  require_settled_loops(program);
+}
+
+void expose(Candidate& candidate) {
+  candidate.is_exposed = true;
+  for_each_operation(candidate.program, [](Operation& operation) {
+    if (is_bare(operation)) operation.form = operation.form->with(Modifier::rn);
+  });
+}
+
+void fix_block(Program& program, const Extents& block) {
+  std::vector<Directive>& directives = program.kernel().declaration.directives;
+  std::erase_if(directives,
+                [](const Directive& each) { return each.name == "maxntid" || each.name == "reqntid"; });
+  directives.push_back(
+      {"reqntid", {std::to_string(block[0]), std::to_string(block[1]), std::to_string(block[2])}});
+}
+
+void make_loads_coherent(Program& program) {
+  for_each_operation(program, [](Operation& operation) {
+    if (is_incoherent(operation)) operation.form = operation.form->with_opcode(Opcode::ld, Modifier::nc);
+  });
+}
+
+Value add_parameter(Candidate& candidate, Variable parameter, ArgumentPlan plan) {
+  Program& program = candidate.program;
+  const auto has_name = [&](const Procedure& each) { return each.declaration.name == parameter.name; };
+  while (std::ranges::count(program.variables, parameter.name, &Variable::name) > 0 ||
+         std::ranges::any_of(program.procedures, has_name)) {
+    parameter.name += '_';
+  }
+  parameter.space = Space::param;
+  candidate.arguments.push_back(std::move(plan));
+  const Value value = program.add(std::move(parameter));
+  return program.kernel().parameters.emplace_back(value);
+}
+
+}  // namespace ptxbind::ir

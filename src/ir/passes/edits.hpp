@@ -1,0 +1,26 @@
+// Changes that several passes make.
+#pragma once
+
+#include "ir/passes/pass.hpp"
+
+namespace ptxbind::ir {
+
+/// Refuses a kernel whose bits might change if the assembler saw more of it, in ways that the conceal pass
+/// cannot prevent.
+void require_exposable(const Program& program);
+
+/// A pass must call this if it lets the assembler learn anything about a value, and `require_exposable`
+/// before. It spells out each rounding, and has the conceal pass run.
+void expose(Candidate& candidate);
+
+/// Tells the assembler the one block that the kernel is launched with, which `require_block` has allowed. A
+/// rewritten kernel might otherwise take more registers than such a block may have.
+void fix_block(Program& program, const Extents& block);
+
+/// Makes every load see the stores before it.
+void make_loads_coherent(Program& program);
+
+/// Adds a last parameter. Its name grows longer if it is taken.
+Value add_parameter(Candidate& candidate, Variable parameter, ArgumentPlan plan);
+
+}  // namespace ptxbind::ir

@@ -1,0 +1,136 @@
+#include "ir/passes/fusion.hpp"
+
+#include "ir/analysis/preconditions.hpp"
+#include "ir/passes/edits.hpp"
+
+namespace ptxbind::ir {
+namespace {
+
+// A fused kernel holds an element of each array in registers.
+constexpr std::size_t most_arrays = 24;
+
+// The assembler's time grows faster than a kernel's length, and long kernels gain little from fusion.
+constexpr std::size_t longest_kernel = 4000;
+
+std::size_t length_of(const Operation& operation) {
+  constexpr std::size_t exact_division = 16;  // the assembler expands it into branches and a call
+  const Opcode opcode = operation.opcode();
+  const bool divides =
+      opcode == Opcode::div || opcode == Opcode::rem || opcode == Opcode::rcp || opcode == Opcode::sqrt;
+  if (divides && !operation.form->has(Modifier::approx)) return exact_division;
+  return opcode == Opcode::mov || opcode == Opcode::cvta || operation.form->space() == Space::param ? 0 : 1;
+}
+
+// Every thread must get from the end of one stage to the next.
+void require_plain_endings(const Program& program) {
+  if (const Operation* output = find_output(program)) {
+    refuse(Obstacle::output, program.place(*output), "it prints or asserts");
+  }
+  for (const Procedure& procedure : program.procedures) {
+    for_each_in_procedure(procedure, [&](const Operation& operation) {
+      if (operation.opcode() == Opcode::trap ||
+          (operation.opcode() == Opcode::exit && &procedure != &program.kernel())) {
+        refuse_at(program, operation, Obstacle::control_flow, "fusion cannot follow its {}");
+      }
+    });
+  }
+}
+
+Fusable analyze(const Stage& stage) {
+  const Program& program = *stage.kernel;
+  if (volume(stage.shape.grid) == 0 || volume(stage.shape.block) == 0)
+    refuse(Obstacle::other, {}, "its launch is empty");
+  require_block(program, stage.shape.block);
+  const std::vector<Slot> slots = stage.pointer_slots();
+  Fusable fusable{std::vector<AccessSet>(slots.size()), trace_accesses(program, slots)};
+  require_lone_threads(program);
+  require_plain_endings(program);
+  Indices indices(program, stage.shape, stage.constants);
+  find_footprints(fusable.accesses, slots, indices, stage.shape);
+  for (const Access& access : fusable.accesses) {
+    if (access.buffer >= slots.size()) {
+      refuse(Obstacle::module_variable, program.place(*access.operation), "it uses the module variable {}",
+             program.variables[access.buffer - slots.size()].name);
+    }
+    AccessSet& sum = fusable.pointers[access.buffer];
+    sum = join(sum, access.set);
+    if (!stage.pointers[access.buffer].is_null && dependence(sum, sum) == Dependence::across_threads) {
+      refuse_at(program, *access.operation, Obstacle::shared_element,
+                "{} may touch what another thread writes");
+    }
+  }
+  require_exposable(program);
+  fusable.bounds_check = find_bounds_check(program, indices);
+  for_each_operation(program, [&](const Operation& operation) { fusable.length += length_of(operation); });
+  return fusable;
+}
+
+}  // namespace
+
+Result<Fusable> as_fusable(const Stage& stage) {
+  return attempt([&] { return analyze(stage); });
+}
+
+std::optional<Refusal> Fusion::add(const Stage& stage, const Fusable& fusable) {
+  Result<Fusion> longer = attempt([&] {
+    if (shape_ && stage.shape != *shape_) refuse(Obstacle::launch_shape, {}, "its grid or block differs");
+    Fusion grown = *this;
+    grown.shape_ = stage.shape;
+    grown.length_ += fusable.length;
+    grown.add_accesses(stage, fusable);
+    grown.require_profit();
+    grown.find_guards();
+    return grown;
+  });
+  if (!longer) return longer.refusal();
+  *this = *std::move(longer);
+  return std::nullopt;
+}
+
+void Fusion::add_accesses(const Stage& stage, const Fusable& fusable) {
+  for (const auto& [read, written] : stale_reads(fusable.pointers)) {
+    const Binding& first = stage.pointers[read];
+    const Binding& second = stage.pointers[written];
+    if (!first.is_null && !second.is_null && first.buffer == second.buffer) {
+      refuse(Obstacle::stale_read, {}, "it may read through the non-coherent cache what it has just written");
+    }
+  }
+  for (std::size_t i = 0; i < stage.pointers.size(); ++i) {
+    const Binding& pointer = stage.pointers[i];
+    if (pointer.is_null || fusable.pointers[i].is_empty()) continue;
+    AccessSet& sum = arrays_.try_emplace(pointer.identity, Array{pointer, {}}).first->second.set;
+    sum = join(sum, fusable.pointers[i]);
+    if (dependence(sum, sum) == Dependence::across_threads) {
+      refuse(Obstacle::shared_element, {}, "a thread would need an element that another thread writes");
+    }
+  }
+}
+
+void Fusion::find_guards() {
+  guards_.clear();
+  for (auto first = arrays_.begin(); first != arrays_.end(); ++first) {
+    for (auto second = std::next(first); second != arrays_.end(); ++second) {
+      const Array& one = first->second;
+      const Array& other = second->second;
+      if (one.pointer.buffer != other.pointer.buffer || dependence(one.set, other.set) == Dependence::none)
+        continue;
+      if (!one.pointer.address || !other.pointer.address || !one.set.footprint || !other.set.footprint) {
+        refuse(Obstacle::overlap, {}, "two slices of one buffer may overlap");
+      }
+      const auto [begin, end] = one.set.footprint->span();
+      const auto [other_begin, other_end] = other.set.footprint->span();
+      const auto distance = static_cast<std::int64_t>(*other.pointer.address - *one.pointer.address);
+      if (begin < distance + other_end && distance + other_begin < end) {
+        refuse(Obstacle::overlap, {}, "two slices of one buffer overlap, counting every thread of the grid");
+      }
+      guards_.push_back({{one.pointer.tag, begin, end}, {other.pointer.tag, other_begin, other_end}});
+    }
+  }
+}
+
+void Fusion::require_profit() const {
+  if (arrays_.size() > most_arrays) refuse(Obstacle::size, {}, "the fused kernel would hold too many arrays");
+  if (length_ > longest_kernel) refuse(Obstacle::size, {}, "the fused kernel would take too long to compile");
+}
+
+}  // namespace ptxbind::ir

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+#include <map>
+#include <sstream>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "commands.hpp"
+#include "ir/extract.hpp"
+#include "ir/passes/pipeline.hpp"
+#include "ir/ssa/lift.hpp"
+#include "ir/syntax/parse.hpp"
+#include "ir/syntax/print.hpp"
+
+namespace ptxbind::command {
+namespace {
+
+ir::Extents extents_of(const std::vector<std::uint32_t>& numbers, const ir::Extents& unknown) {
+  if (numbers.size() > 3) fail("a grid or a block has at most 3 extents, not {}", numbers.size());
+  ir::Extents extents{1, 1, 1};
+  std::ranges::copy(numbers, extents.begin());
+  return numbers.empty() ? unknown : extents;
+}
+
+/// The kernel's name, and then each argument.
+std::vector<std::string> words_of(std::string call) {
+  std::ranges::replace_if(
+      call, [](char c) { return c == '(' || c == ',' || c == ')'; }, ' ');
+  std::istringstream stream(call);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+class StageReader {
+ public:
+  StageReader(const ir::Module& module, const ir::Shape& shape) : index_(module), shape_(shape) {}
+
+  ir::Stage read(const std::string& call) {
+    std::vector<std::string> words = words_of(call);
+    if (words.empty()) fail("--launch needs the name of a kernel");
+    const ir::Function& kernel = index_.kernel(words[0]);
+    ir::Stage stage{.kernel = program_of(kernel), .shape = shape_};
+    const bool has_arguments = call.find('(') != std::string::npos;
+    if (has_arguments && words.size() - 1 != kernel.parameters.size()) {
+      fail("{} takes {} arguments, not {}", kernel.name, kernel.parameters.size(), words.size() - 1);
+    }
+    for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) {
+      const ir::Variable& parameter = kernel.parameters[i];
+      const bool may_point = parameter.size() == 8 && parameter.type != "f64";
+      stage.parameter_names.push_back(parameter.name);
+      add_argument(stage, i, parameter,
+                   has_arguments ? words[i + 1]
+                   : may_point   ? fmt::format("#{}", buffers_.size())
+                                 : "_");
+    }
+    return stage;
+  }
+
+ private:
+  std::shared_ptr<const ir::Program> program_of(const ir::Function& kernel) {
+    std::shared_ptr<const ir::Program>& known = programs_[kernel.name];
+    if (known) return known;
+    ir::require_separable(index_, index_.closure(kernel));
+    ir::Result<ir::Program> lifted = ir::lift(index_, kernel.name);
+    if (!lifted) throw ir::Refusal(lifted.refusal());
+    return known = std::make_shared<ir::Program>(*std::move(lifted));
+  }
+
+  void add_argument(ir::Stage& stage, std::uint32_t index, const ir::Variable& parameter,
+                    const std::string& word) {
+    if (word == "_") return;
+    const auto size = static_cast<std::uint32_t>(parameter.size());
+    if (word[0] != '-' && (word[0] < '0' || word[0] > '9')) {
+      if (size != 8) fail("{} is not a pointer, so it cannot be the buffer {}", parameter.name, word);
+      const std::uint32_t buffer = buffers_.try_emplace(word, buffers_.size()).first->second;
+      return stage.pointers.push_back({.slot = {index}, .identity = buffer, .buffer = buffer});
+    }
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+    const bool fits =
+        size == 8 || (size < 8 && size > 0 && (number >> 8 * size == 0 || number >> (8 * size - 1) == -1));
+    if (error != std::errc() || end != word.data() + word.size() || !fits ||
+        parameter.type.starts_with('f')) {
+      fail("{} cannot be the constant {}: only integers that fit can, and _ stands for any value",
+           parameter.name, word);
+    }
+    stage.constants.push_back({{index}, size, static_cast<std::uint64_t>(number)});
+    if (size == 8 && number == 0) stage.pointers.push_back({.slot = {index}, .is_null = true});
+  }
+
+  ir::Index index_;
+  ir::Shape shape_;
+  std::map<std::string, std::shared_ptr<const ir::Program>> programs_;
+  std::map<std::string, std::uint32_t> buffers_;
+};
+
+std::string only_kernel(const ir::Module& module) {
+  const auto is_kernel = [](const ir::Function& each) { return each.is_kernel && each.is_defined; };
+  const auto count = std::ranges::count_if(module.functions, is_kernel);
+  if (count != 1) fail("the file has {} kernels, so name one with --launch", count);
+  return ir::entry(module).name;
+}
+
+ir::Cluster cluster_of(const OptRequest& request, const ir::Module& module) {
+  const std::vector<std::string> calls =
+      request.launches.empty() ? std::vector{only_kernel(module)} : request.launches;
+  const auto is_named = [&](const char* pass) { return std::ranges::count(request.passes, pass) > 0; };
+  const std::size_t chains = request.chains != 0 ? request.chains : is_named("fuse") ? 1 : calls.size();
+  if (calls.size() % chains != 0) fail("{} launches do not make {} equal chains", calls.size(), chains);
+  if ((calls.size() > chains) != is_named("fuse") || (chains > 1) != is_named("merge")) {
+    fail(
+        "fuse is for chains of several launches, and merge for several chains: give --launch for each, and "
+        "name "
+        "the passes that they need");
+  }
+  if (calls.size() > 1 && (request.grid.empty() || request.block.empty()))
+    fail("fuse and merge need --grid and --block");
+  ir::Cluster cluster{.chains = std::vector<ir::Chain>(chains),
+                      .grids_vary = request.grid.empty(),
+                      .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit};
+  StageReader reader(module, {extents_of(request.grid, {1, 1, 1}), extents_of(request.block, {})});
+  for (std::size_t i = 0; i < calls.size(); ++i)
+    cluster.chains[i * chains / calls.size()].push_back(reader.read(calls[i]));
+  return cluster;
+}
+
+ir::Module read_module(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
+  try {
+    return ir::parse(text);
+  } catch (const Error& error) {
+    fail("{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace
+
+int opt(const OptRequest& request) {
+  const ir::Module module = read_module(request.file);
+  const auto cluster = ir::attempt([&] { return cluster_of(request, module); });
+  const auto rewrite = cluster ? ir::rewrite(*cluster, {request.passes}) : cluster.refusal();
+  if (!rewrite) {
+    fmt::print("refused: {}\n", rewrite.reason());
+    if (const std::string_view remedy = rewrite.refusal().remedy(); !remedy.empty())
+      fmt::print("  try: {}\n", remedy);
+    return 1;
+  }
+  std::istringstream log(ir::to_string(rewrite->log));
+  for (std::string line; std::getline(log, line);) fmt::print("// {}\n", line);
+  fmt::print("{}", ir::print(rewrite->module));
+  return std::ranges::any_of(rewrite->log,
+                             [](const ir::LogEntry& entry) { return entry.refusal.has_value(); })
+             ? 1
+             : 0;
+}
+
+}  // namespace ptxbind::command
