@@ -10,6 +10,7 @@ subdir('image')
 subdir('sim')
 subdir('driver')
 subdir('dispatch')
+subdir('opt')
 subdir('batch')
 subdir('capi')
 
@@ -29,7 +30,7 @@ endif
 ptxbind_library = library('ptxbind', library_sources,
   version: meson.project_version(),
   soversion: 1,
-  dependencies: [driver, image, json],
+  dependencies: [driver, image, json, opt],
   cpp_args: library_arguments,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
   link_depends: 'exports.map',

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "base/fail.hpp"
-#include "batch/rewritable.hpp"
+#include "batch/describe_run.hpp"
+#include "batch/dump.hpp"
 #include "dispatch/allocation.hpp"
 #include "dispatch/module_state.hpp"
 #include "dispatch/stream_registry.hpp"
@@ -92,11 +93,12 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> valu
   for (const Value& value : values) state->constants.push_back(constant_for(description, value));
 
   const std::vector<ir::Slot> pointers = pointers_of(loaded);
-  const Rewritable source =
-      examine_for_rewrites(loaded.ptx().get(), loaded.symbol(), pointers, loaded.runs_machine_code());
-  state->refusal = source.refusal;
-  if (!source.alone) return;
-  const ir::Stage any_launch{.kernel = source.alone, .shape = {.block = {}}, .constants = state->constants};
+  const opt::KernelFacts source = opt::examine(source_of(loaded), pointers);
+  if (source.refusal) {
+    state->refusal = source.refusal->text();
+    return;
+  }
+  const ir::Stage any_launch{.kernel = source.program, .shape = {.block = {}}, .constants = state->constants};
   const auto baked = ir::rewrite({.chains = {{any_launch}}, .grids_vary = true}, {.passes = {"bake"}});
   if (!baked || !baked->is_changed()) {
     state->refusal = baked ? baked->log.front().refusal->text() : baked.reason();
@@ -114,7 +116,9 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> valu
   }
   description.symbols = {loaded.symbol()};
   image::Table table{.name = module.table().name, .kernels = {description}};
-  image::add_ptx(table, ir::print(baked->module));
+  const opt::RewrittenKernel rewritten{ir::print(baked->module), loaded.symbol(), to_string(baked->log)};
+  dump_if_asked(rewritten, loaded.name());
+  image::add_ptx(table, rewritten.ptx);
   const auto copy =
       Internals::make<Module>(std::make_shared<ModuleState>(std::move(table), ModuleState::Targeting::own));
   if (Kernel(copy, 0).resources().max_block_threads < loaded.resources().max_block_threads) {

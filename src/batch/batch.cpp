@@ -6,7 +6,6 @@
 namespace ptxbind {
 
 using detail::BatchState;
-using detail::Workshop;
 
 namespace {
 
@@ -60,19 +59,11 @@ void Batch::call(std::string_view key, std::span<const BufferUse> reads, std::sp
 
 void Batch::wait_for_compiler() { state().wait_for_compiler(); }
 
-BatchCounts Batch::counts() const {
-  return state().inspect([](const Workshop& workshop, const auto& /*runs*/) { return workshop.counts; });
-}
+BatchCounts Batch::counts() const { return state().counts(); }
 
-std::string Batch::explain() const {
-  return state().inspect(
-      [](const Workshop& workshop, const auto& runs) { return detail::explain(workshop, runs); });
-}
+std::string Batch::explain() const { return state().explain(); }
 
-std::string Batch::graphviz() const {
-  return state().inspect(
-      [](const Workshop& /*workshop*/, const auto& runs) { return detail::graphviz(runs); });
-}
+std::string Batch::graphviz() const { return state().graphviz(); }
 
 const Stream& Batch::stream() const { return state().stream(); }
 

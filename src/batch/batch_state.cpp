@@ -3,7 +3,7 @@
 #include "base/fail.hpp"
 #include "base/scope_exit.hpp"
 #include "base/settings.hpp"
-#include "batch/rewritten.hpp"
+#include "batch/kernel_cache.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/enqueue.hpp"
 #include "dispatch/load_gate.hpp"
@@ -47,7 +47,7 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
       queue_(state_, this),
       scope_queue_(state_, this, options.exclusive ? Standing::own_stream : Standing::default_stream),
       presence_(state_),
-      workshop_(state_, options) {
+      environment_(state_, options) {
   driver::api();
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
@@ -56,8 +56,8 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
 BatchState::~BatchState() {
   flush(OnFailure::keep);
   // The program may destroy the context next, and the compiler must be out of it by then.
-  for (const auto& optimization : workshop_.optimizations) optimization->cancel();
-  for (const auto& optimization : workshop_.optimizations) optimization->wait();
+  for (const auto& optimization : environment_.optimizations) optimization->cancel();
+  for (const auto& optimization : environment_.optimizations) optimization->wait();
 }
 
 template <class Uses>
@@ -121,7 +121,7 @@ void BatchState::note_call(const CallDescription& description, Action call) {
   const auto lock = lock_to_note(Standing::own_stream, buffers);
   if (state_.pending().is_submitting()) return call(state_.native());
   Run& run = open_run(Standing::own_stream);
-  if (workshop_.calls.admit(description.key, workshop_.counts.submits)) {
+  if (environment_.calls.admit(description.key, environment_.counts.submits)) {
     presence_.draw_attention();
     run.add_call(description, std::move(call));
   } else {
@@ -135,7 +135,7 @@ void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}); }
 void BatchState::step_aside(Buffers buffers) {
   driver::api();
   const std::lock_guard lock(state_.pending().mutex());
-  ++workshop_.counts.bypasses;
+  ++environment_.counts.bypasses;
   submit_notes(OnFailure::keep, buffers);
 }
 
@@ -176,7 +176,7 @@ void BatchState::submit_runs() {
   const driver::RelaxedCapture relaxed;  // Timing and making graphs would spoil another thread's capture.
   const bool is_captured = state_.is_captured_by_program();
   const char* why_plain = reason_against_plans(is_captured);
-  ++workshop_.counts.submits;
+  ++environment_.counts.submits;
   latest_.clear();
   StreamSet related = 0;
   for (const Run& run : open_runs()) {
@@ -203,13 +203,13 @@ std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
 
 RunRecord BatchState::launch(Run& run, const char* why_plain) {
   const std::size_t notes = run.notes().size();
-  workshop_.counts.launches_noted += notes;
+  environment_.counts.launches_noted += notes;
   const bool may_plan = why_plain == nullptr;
-  if (may_plan && run.has_calls() && !workshop_.calls.can_replay(run)) {
+  if (may_plan && run.has_calls() && !environment_.calls.can_replay(run)) {
     why_plain = "its calls are being captured and compared";
     for (const Note& note : run.notes()) {
       note.kernel != nullptr ? run.launch_plainly(note, state_)
-                             : workshop_.calls.run_and_learn(run, note, workshop_.counts.submits);
+                             : environment_.calls.run_and_learn(run, note, environment_.counts.submits);
     }
   } else if (std::shared_ptr<Plan> plan = may_plan ? find_plan(run) : nullptr) {
     if (plan->launch(run, pattern_)) return {notes, std::move(plan)};
@@ -219,22 +219,38 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
     if (may_plan) why_plain = "it has not come often enough to be worth a plan";
     for (const Note& note : run.notes()) run.launch_plainly(note, state_);
   }
-  ++workshop_.counts.plain_runs;
-  workshop_.counts.launches_run += notes;
+  ++environment_.counts.plain_runs;
+  environment_.counts.launches_run += notes;
   return {notes, nullptr, why_plain};
 }
 
-void BatchState::wait_for_compiler() {
-  const auto running =
-      inspect([](const Workshop& workshop, const auto& /*runs*/) { return workshop.optimizations; });
-  for (const auto& optimization : running) optimization->wait();
+BatchCounts BatchState::counts() {
   const std::lock_guard lock(state_.pending().mutex());
+  return environment_.counts;
+}
+
+std::string BatchState::explain() {
+  const std::lock_guard lock(state_.pending().mutex());
+  return detail::explain(environment_, latest_, plans_.all());
+}
+
+std::string BatchState::graphviz() {
+  const std::lock_guard lock(state_.pending().mutex());
+  return detail::graphviz(latest_);
+}
+
+void BatchState::wait_for_compiler() {
+  std::unique_lock lock(state_.pending().mutex());
+  const auto running = environment_.optimizations;
+  lock.unlock();
+  for (const auto& optimization : running) optimization->wait();
+  lock.lock();
   const auto needs_loading = [](const auto& optimization) { return optimization->needs_loading(); };
   if (std::ranges::none_of(running, needs_loading) ||
       !LoadGate::of(state_.context()).pass_within(patience_to_load, state_))
     return;
   for (const auto& optimization : running) optimization->load();
-  Rewritten::trim(state_.context());
+  trim_kernels(state_.context());
 }
 
 }  // namespace ptxbind::detail

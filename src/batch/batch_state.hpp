@@ -37,12 +37,9 @@ class BatchState final : public Recorder {
   /// Where its scopes send default work.
   Queue scope_queue() const { return (*scope_queue_).queue(); }
 
-  /// Runs `read` on the workshop and the runs of the latest submit.
-  template <class Read>
-  auto inspect(const Read& read) {
-    const std::lock_guard lock(state_.pending().mutex());
-    return read(workshop_, latest_);
-  }
+  BatchCounts counts();
+  std::string explain();
+  std::string graphviz();
 
  private:
   template <class Uses>
@@ -60,8 +57,8 @@ class BatchState final : public Recorder {
   QueueSlot queue_;
   QueueSlot scope_queue_;
   BatchPresence presence_;
-  Workshop workshop_;
-  PlanCache plans_{workshop_};
+  PlanEnvironment environment_;
+  PlanCache plans_{environment_};
   Pattern pattern_;
   std::vector<Run> runs_;
   std::size_t runs_in_use_ = 0;

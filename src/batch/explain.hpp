@@ -16,7 +16,8 @@ struct RunRecord {
   const char* why_plain = "";  ///< where there is no plan
 };
 
-std::string explain(const Workshop& workshop, std::span<const RunRecord> runs);
+std::string explain(const PlanEnvironment& environment, std::span<const RunRecord> runs,
+                    std::span<const std::shared_ptr<Plan>> plans);
 std::string graphviz(std::span<const RunRecord> runs);
 
 }  // namespace ptxbind::detail

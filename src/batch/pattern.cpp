@@ -75,7 +75,7 @@ void Pattern::describe(const Run& run) {
   std::uint64_t* out = words_.data();
   for (const Note& note : run.notes()) {
     const auto& block = note.shape.block;
-    *out++ = note.identity;
+    *out++ = note.work;
     *out++ = pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22);
     *out++ = pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0));
   }

@@ -4,7 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "batch/rewritten.hpp"
+#include "batch/kernel_cache.hpp"
+#include "batch/verify.hpp"
 #include "dispatch/load_gate.hpp"
 
 namespace ptxbind::detail {
@@ -19,11 +20,21 @@ constexpr std::size_t most_fallbacks = 6;
 // Timing is noisy, so a later candidate must win by this much.
 constexpr float winning_margin = 0.99F;
 
+std::vector<Plan::Refused> refusals_of(const opt::Schedule& schedule) {
+  std::vector<Plan::Refused> refusals;
+  for (const opt::Cluster& cluster : schedule.clusters) {
+    for (const opt::Remark& remark : cluster.remarks) {
+      if (remark.refusal) refusals.push_back({cluster.title, remark});
+    }
+  }
+  return refusals;
+}
+
 }  // namespace
 
-Plan::Plan(Workshop& workshop, const Run& run, bool grids_vary)
-    : workshop_(workshop),
-      grids_vary_(grids_vary),
+Plan::Plan(PlanEnvironment& environment, const Run& run, bool grids_vary)
+    : environment_(environment),
+      assumptions_{.bakes = environment.options.bake, .grids_vary = grids_vary},
       steadiness_(run.words()),
       as_noted_(schedule_as_noted(run)),
       replays_until_start_(replays_before_optimizing) {}
@@ -42,36 +53,42 @@ void Plan::fall_back() {
   steadiness_.rely_on_nothing();
   is_started_ = false;
   replays_until_start_ = replays_before_optimizing;
-  ++workshop_.counts.fallbacks;
+  ++environment_.counts.fallbacks;
   if (++fallbacks_ >= most_fallbacks) steadiness_.distrust_everything();
 }
 
 void Plan::advance(const Run& run, const Pattern& pattern) {
   if (!is_started_ && --replays_until_start_ == 0) {
     is_started_ = true;
-    Context& context = workshop_.stream.context();
-    Outline outline = outline_of(run, pattern, steadiness_, workshop_.options.bake);
-    outline.grids_vary = grids_vary_;
-    outline.slices_move = slices_move_;
-    optimization_ = Optimization::start(context, std::move(outline), workshop_.options);
-    std::erase_if(workshop_.optimizations, [](const auto& earlier) { return earlier.use_count() == 1; });
-    workshop_.optimizations.push_back(optimization_);
+    steady_calls_ = find_steady_calls(run, steadiness_);
+    optimization_ =
+        Optimization::start(environment_.stream.context(),
+                            describe_run(run, pattern, assumptions_, steadiness_), environment_.options);
+    std::erase_if(environment_.optimizations, [](const auto& earlier) { return earlier.use_count() == 1; });
+    environment_.optimizations.push_back(optimization_);
   } else if (optimization_ && optimization_->has_news()) {
-    if (const StreamState& stream = workshop_.stream;
-        optimization_->needs_loading() && LoadGate::of(stream.context()).try_pass(stream)) {
-      optimization_->load();
-      Rewritten::trim(stream.context());
-    }
-    Optimization::News news = optimization_->take_news();
-    for (Schedule& schedule : news.schedules)
-      optimized_.push_back(std::make_unique<Replay>(std::move(schedule)));
-    if (!news.failure.empty()) findings_.push_back("optimising failed: " + news.failure);
-    if (news.is_finished) optimization_ = nullptr;
-    if (news.is_finished && workshop_.options.tune && !optimized_.empty())
-      tuner_.emplace(optimized_.size() + 1);
+    take_news();
   } else if (tuner_) {
     if (const auto times = tuner_->results()) keep_winner(*times);
   }
+}
+
+void Plan::take_news() {
+  const StreamState& stream = environment_.stream;
+  if (optimization_->needs_loading() && LoadGate::of(stream.context()).try_pass(stream)) {
+    optimization_->load();
+    trim_kernels(stream.context());
+  }
+  Optimization::News news = optimization_->take_news();
+  for (LoadedSchedule& schedule : news.schedules) {
+    if (optimized_.empty()) refusals_ = refusals_of(schedule);
+    schedule.steady_calls = steady_calls_;
+    optimized_.push_back(std::make_unique<Replay>(std::move(schedule)));
+  }
+  if (!news.failure.empty()) findings_.push_back("optimising failed: " + news.failure);
+  if (!news.is_finished) return;
+  optimization_ = nullptr;
+  if (environment_.options.tune && !optimized_.empty()) tuner_.emplace(optimized_.size() + 1);
 }
 
 /// The last candidate is the run as noted.
@@ -79,9 +96,9 @@ void Plan::keep_winner(const std::vector<float>& times) {
   std::size_t winner = 0;
   for (std::size_t i = 0; i < times.size(); ++i) {
     if (times[i] < times[winner] * winning_margin) winner = i;
-    const Schedule& schedule = i < optimized_.size() ? optimized_[i]->schedule() : as_noted_.schedule();
+    const LoadedSchedule& schedule = i < optimized_.size() ? optimized_[i]->schedule() : as_noted_.schedule();
     findings_.push_back(
-        fmt::format("timed at {:.1f} us: {} ({} steps)", times[i], schedule.name, schedule.steps.size()));
+        fmt::format("timed at {:.1f} us: {} ({} steps)", times[i], schedule.name, schedule.clusters.size()));
   }
   tuner_.reset();
   last_ = &as_noted_;
@@ -102,35 +119,40 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
   } catch (const std::exception& error) {
     findings_.push_back(fmt::format("optimising failed: {}", error.what()));
   }
-  if (!choose().schedule().guards_hold(run)) {
-    slices_move_ = true;
+  if (!choose().guards_hold(run)) {
+    assumptions_.slices_move = true;
     fall_back();
   }
   last_ = &choose();
-  const StreamState& stream = workshop_.stream;
-  const bool is_timed = tuner_ && tuner_->next();
-  if (is_timed) tuner_->begin(stream);
-  if (!last_->launch(run, stream, workshop_.calls)) return false;
-  if (is_timed) tuner_->end(stream);
-  ++workshop_.counts.replays;
-  workshop_.counts.rewritten_replays += last_->is_rewritten() ? 1 : 0;
-  workshop_.counts.launches_run += last_->schedule().steps.size();
+  const StreamState& stream = environment_.stream;
+  if (last_ != &as_noted_ && is_verifying() && !last_->is_verified) [[unlikely]] {
+    findings_.push_back(launch_and_verify(last_->schedule(), run, stream, environment_.calls));
+    last_->is_verified = true;
+  } else {
+    const bool is_timed = tuner_ && tuner_->next();
+    if (is_timed) tuner_->begin(stream);
+    if (!last_->launch(run, stream, environment_.calls)) return false;
+    if (is_timed) tuner_->end(stream);
+  }
+  ++replays_;
+  ++environment_.counts.replays;
+  environment_.counts.rewritten_replays += last_->is_rewritten() ? 1 : 0;
+  environment_.counts.launches_run += last_->schedule().clusters.size();
   return true;
 }
 
-std::vector<std::string> Plan::remarks() const {
-  std::vector<std::string> remarks = findings_;
-  if (!is_started_) remarks.emplace_back("not yet replayed often enough to be optimised");
+std::vector<std::string> Plan::progress() const {
+  std::vector<std::string> lines = findings_;
+  if (!is_started_) lines.emplace_back("not yet replayed often enough to be optimised");
   if (optimization_) {
-    remarks.emplace_back(
-        optimization_->needs_loading()
-            ? "rewritten kernels will be loaded once every stream's running kernels have ended"
-            : "rewritten kernels are being compiled");
+    lines.emplace_back(optimization_->needs_loading()
+                           ? "rewritten kernels will be loaded once every stream's running kernels have ended"
+                           : "rewritten kernels are being compiled");
   }
-  if (tuner_) remarks.emplace_back("the alternatives are being timed");
+  if (tuner_) lines.emplace_back("the alternatives are being timed");
   if (fallbacks_ > 0)
-    remarks.push_back(fmt::format("fell back {} times, as a baked value or fused range changed", fallbacks_));
-  return remarks;
+    lines.push_back(fmt::format("fell back {} times, as a baked value or fused range changed", fallbacks_));
+  return lines;
 }
 
 }  // namespace ptxbind::detail

@@ -6,15 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "batch/optimizer.hpp"
+#include "batch/describe_run.hpp"
+#include "batch/optimization.hpp"
 #include "batch/replay.hpp"
 #include "batch/tuner.hpp"
 
 namespace ptxbind::detail {
 
 /// What a batch's plans share.
-struct Workshop {
-  Workshop(const StreamState& on, const BatchOptions& chosen) : stream(on), options(chosen), calls(on) {}
+struct PlanEnvironment {
+  PlanEnvironment(const StreamState& on, const BatchOptions& chosen)
+      : stream(on), options(chosen), calls(on) {}
 
   const StreamState& stream;
   BatchOptions options;
@@ -25,7 +27,7 @@ struct Workshop {
 
 class Plan {
  public:
-  Plan(Workshop& workshop, const Run& run, bool grids_vary);
+  Plan(PlanEnvironment& environment, const Run& run, bool grids_vary);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
@@ -35,20 +37,31 @@ class Plan {
   bool launch(Run& run, const Pattern& pattern);
 
   /// The one that ran last.
-  const Schedule& schedule() const { return last_->schedule(); }
+  const LoadedSchedule& schedule() const { return last_->schedule(); }
+
+  std::size_t notes() const { return as_noted_.schedule().clusters.size(); }
+  std::size_t replays() const { return replays_; }
 
   /// Where optimising stands, and the times of the alternatives.
-  std::vector<std::string> remarks() const;
+  std::vector<std::string> progress() const;
+
+  struct Refused {
+    std::string title;  ///< of its cluster
+    opt::Remark remark;
+  };
+
+  /// Those of the schedule that tried the most rewrites, whichever is in use.
+  const std::vector<Refused>& refusals() const { return refusals_; }
 
  private:
   void fall_back();
   void advance(const Run& run, const Pattern& pattern);
+  void take_news();
   void keep_winner(const std::vector<float>& times);
   Replay& choose();
 
-  Workshop& workshop_;
-  bool grids_vary_;
-  bool slices_move_ = false;
+  PlanEnvironment& environment_;
+  Assumptions assumptions_;
 
   Steadiness steadiness_;
   Replay as_noted_;
@@ -59,7 +72,10 @@ class Plan {
   bool is_started_ = false;
   std::size_t replays_until_start_;
   std::size_t fallbacks_ = 0;
+  std::size_t replays_ = 0;
+  std::vector<bool> steady_calls_;
   std::vector<std::string> findings_;
+  std::vector<Refused> refusals_;
 };
 
 }  // namespace ptxbind::detail

@@ -1,6 +1,7 @@
 #include "batch/plan_cache.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace ptxbind::detail {
 namespace {
@@ -39,9 +40,9 @@ std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern::Key& key, bo
     plans_.erase(
         std::ranges::min_element(plans_, {}, [](const auto& entry) { return entry.second.last_use; }));
   }
-  ++workshop_.counts.new_plans;
+  ++environment_.counts.new_plans;
   return (plans_[key.hash] = {{key.words.begin(), key.words.end()},
-                              std::make_shared<Plan>(workshop_, run, grids_vary),
+                              std::make_shared<Plan>(environment_, run, grids_vary),
                               ++clock_})
       .plan;
 }
@@ -57,6 +58,15 @@ std::shared_ptr<Plan> PlanCache::find(const Run& run, const Pattern& pattern) {
   const Pattern::Key& any_grid = pattern.key(/*with_grids=*/false);
   if (auto plan = find(any_grid)) return plan;
   return run.notes().size() > 1 && sight(any_grid) >= 4 ? add(run, any_grid, true) : nullptr;
+}
+
+std::vector<std::shared_ptr<Plan>> PlanCache::all() const {
+  std::map<std::uint64_t, std::shared_ptr<Plan>, std::greater<>> by_last_use;
+  for (const auto& [hash, entry] : plans_) by_last_use[entry.last_use] = entry.plan;
+  std::vector<std::shared_ptr<Plan>> plans;
+  plans.reserve(by_last_use.size());
+  for (const auto& entry : by_last_use) plans.push_back(entry.second);
+  return plans;
 }
 
 void PlanCache::drop(const Plan& plan) {

@@ -12,10 +12,13 @@ namespace ptxbind::detail {
 
 class PlanCache {
  public:
-  explicit PlanCache(Workshop& workshop) : workshop_(workshop) {}
+  explicit PlanCache(PlanEnvironment& environment) : environment_(environment) {}
 
   /// Null if the run is to be launched plainly.
   std::shared_ptr<Plan> find(const Run& run, const Pattern& pattern);
+
+  /// The most recently used first.
+  std::vector<std::shared_ptr<Plan>> all() const;
 
   /// Drops a plan whose graph cannot be made.
   void drop(const Plan& plan);
@@ -36,7 +39,7 @@ class PlanCache {
   std::uint64_t sight(const Pattern::Key& key);
   std::shared_ptr<Plan> add(const Run& run, const Pattern::Key& key, bool grids_vary);
 
-  Workshop& workshop_;
+  PlanEnvironment& environment_;
   std::unordered_map<std::uint64_t, Entry> plans_;
   std::array<std::array<Sighting, 2>, 512> sightings_{};
   std::uint64_t clock_ = 0;

@@ -1,17 +1,19 @@
 #include "batch/replay.hpp"
 
+#include <algorithm>
+
 namespace ptxbind::detail {
 namespace {
 
-// Patching and launching a step takes the host about a quarter of the least time that the GPU needs for it.
-// So a long schedule starts with a short graph, and each graph covers the preparation of the next.
-constexpr std::size_t first_graph_steps = 8;
+// Patching and launching a cluster takes the host about a quarter of the least time that the GPU needs for
+// it. So a long schedule starts with a short graph, and each graph covers the preparation of the next.
+constexpr std::size_t first_segment_size = 8;
 constexpr std::size_t growth = 4;
-constexpr std::size_t longest_single_graph = 32;
+constexpr std::size_t longest_single_segment = 32;
 
-bool try_to_prepare(StepGraph& graph, const Run& run, Context& context, KeyedCalls& calls) {
+bool try_to_prepare(GraphSegment& segment, const Run& run, Context& context, KeyedCalls& calls) {
   try {
-    graph.prepare(run, context, calls);
+    segment.prepare(run, context, calls);
     return true;
   } catch (...) {
     return false;  // The plain launches that follow report the failure, if it is more than the graph's.
@@ -20,25 +22,38 @@ bool try_to_prepare(StepGraph& graph, const Run& run, Context& context, KeyedCal
 
 }  // namespace
 
-Replay::Replay(Schedule schedule) : schedule_(std::move(schedule)), is_rewritten_(schedule_.is_rewritten()) {
-  std::span<const Step> rest = schedule_.steps;
-  for (std::size_t steps = first_graph_steps; !rest.empty(); steps *= growth) {
-    const std::size_t taken = rest.size() <= std::max(2 * steps, longest_single_graph) ? rest.size() : steps;
-    graphs_.emplace_back(rest.first(taken), schedule_.steps.size() - rest.size());
-    rest = rest.subspan(taken);
+Replay::Replay(LoadedSchedule schedule)
+    : schedule_(std::move(schedule)), is_rewritten_(schedule_.is_rewritten()) {
+  for (const opt::Cluster& cluster : schedule_.clusters)
+    guards_.insert(guards_.end(), cluster.guards.begin(), cluster.guards.end());
+  const std::size_t total = schedule_.clusters.size();
+  for (std::size_t first = 0, size = first_segment_size; first < total; size *= growth) {
+    const std::size_t taken =
+        total - first <= std::max(2 * size, longest_single_segment) ? total - first : size;
+    segments_.emplace_back(schedule_, first, taken);
+    first += taken;
   }
+}
+
+bool Replay::guards_hold(const Run& run) const {
+  const auto range = [&](const ir::Window& window) {
+    const std::uint64_t address = run.pointers()[window.tag].address;
+    return AddressRange{address + window.begin, address + window.end};
+  };
+  return std::ranges::none_of(
+      guards_, [&](const ir::Apart& guard) { return range(guard.first).overlaps(range(guard.second)); });
 }
 
 bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls) {
   bool is_sound = true;
-  for (StepGraph& graph : graphs_) {
-    is_sound = is_sound && try_to_prepare(graph, run, stream.context(), calls);
+  for (GraphSegment& segment : segments_) {
+    is_sound = is_sound && try_to_prepare(segment, run, stream.context(), calls);
     if (is_sound) {
-      graph.start(stream);
+      segment.start(stream);
       continue;
     }
-    for (const Step& step : graph.steps()) {
-      for (const std::uint32_t note : step.notes) run.launch_plainly(run.notes()[note], stream);
+    for (const opt::Cluster& cluster : segment.clusters()) {
+      for (const opt::NodeId note : cluster.nodes()) run.launch_plainly(run.notes()[note], stream);
     }
   }
   return is_sound;

@@ -2,28 +2,34 @@
 
 #include <vector>
 
-#include "batch/step_graph.hpp"
+#include "batch/graph_segment.hpp"
 
 namespace ptxbind::detail {
 
 /// A schedule and its graphs.
 class Replay {
  public:
-  explicit Replay(Schedule schedule);
+  explicit Replay(LoadedSchedule schedule);
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
-  const Schedule& schedule() const { return schedule_; }
+  const LoadedSchedule& schedule() const { return schedule_; }
   bool is_rewritten() const { return is_rewritten_; }
 
-  /// Queues the run. False if a graph could not be made ready, and its steps went as plain launches; the
+  /// Whether the slices that its fused kernels take to lie apart do so in this run.
+  bool guards_hold(const Run& run) const;
+
+  /// Queues the run. False if a graph could not be made ready, and its notes went as plain launches; the
   /// replay must then not be used again.
   bool launch(Run& run, const StreamState& stream, KeyedCalls& calls);
 
+  bool is_verified = false;
+
  private:
-  Schedule schedule_;
+  LoadedSchedule schedule_;
   bool is_rewritten_;
-  std::vector<StepGraph> graphs_;
+  std::vector<ir::Apart> guards_;
+  std::vector<GraphSegment> segments_;
 };
 
 }  // namespace ptxbind::detail

@@ -57,7 +57,7 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
                      std::span<const Argument> arguments) {
   Note& note = notes_.emplace_back();
   note.kernel = &kernel;
-  note.identity = kernel.serial();
+  note.work = kernel.serial();
   note.shape = shape;
   std::ranges::copy(bytes, append(note, bytes.size()));
   const Signature& signature = kernel.signature();
@@ -79,7 +79,7 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
 void Run::add_call(const CallDescription& description, Action call) {
   const auto& [key, values, reads, writes] = description;
   using Extent = std::array<std::uint64_t, 2>;
-  Note& note = notes_.emplace_back(Note{.identity = stable_hash(key)});
+  Note& note = notes_.emplace_back(Note{.work = stable_hash(key)});
   note.call = calls_.size();
   note.key_size = key.size();
   note.pointer_count = reads.size() + writes.size();

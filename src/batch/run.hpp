@@ -26,7 +26,7 @@ struct NotedPointer {
 /// A launch, or a call with a key.
 struct Note {
   LoadedKernel* kernel = nullptr;  ///< null for a call
-  std::uint64_t identity = 0;      ///< the kernel's serial, or a hash of the key
+  std::uint64_t work = 0;          ///< the kernel's serial, or a hash of the key
   Shape shape{};
   std::uint32_t offset = 0;  ///< of its bytes: a launch's arguments, or a call's key, values and buffers
   std::uint32_t size = 0;
@@ -56,6 +56,7 @@ class Run {
   const std::vector<Note>& notes() const { return notes_; }
   const std::vector<NotedPointer>& pointers() const { return pointers_; }
 
+  bool has_spans() const { return has_spans_; }
   bool has_calls() const { return !calls_.empty(); }
   const Action& ending() const { return ending_; }
 

@@ -118,3 +118,15 @@ ptxbind_status ptxbind_buffer_fill(ptxbind_buffer* buffer, const void* element, 
   return guarded(
       [&] { memory_of(buffer).fill(given(element, "element"), buffer->element.size, queue_of(queue)); });
 }
+
+ptxbind_status ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
+                                     const char* parameter) {
+  return guarded([&] {
+    // The launch reports a wrong kind or size.
+    if (buffer == nullptr || !buffer->held || buffer->element.size != size) return;
+    if (!buffer->held->settle(given(name, "name"))) {
+      fail("{} cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
+           given(parameter, "parameter"), buffer->held->name());
+    }
+  });
+}

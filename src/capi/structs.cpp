@@ -5,8 +5,9 @@
 #include <mutex>
 #include <set>
 
+#include <ptxbind/ptxbind.h>
+
 #include "base/immortal.hpp"
-#include "capi/handles.hpp"
 #include "capi/status.hpp"
 
 namespace ptxbind::capi {
@@ -59,17 +60,5 @@ void ptxbind_struct_declare(const char* c_name, const char* name) {
     auto& registry = immortal<Registry>();
     const std::lock_guard lock(registry.mutex);
     registry.by_c_name.emplace(compact, registry.intern(given(name, "name")));
-  });
-}
-
-ptxbind_status ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
-                                     const char* parameter) {
-  return guarded([&] {
-    // The launch reports a wrong kind or size.
-    if (buffer == nullptr || !buffer->held || buffer->element.size != size) return;
-    if (!buffer->held->settle(given(name, "name"))) {
-      fail("{} cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
-           given(parameter, "parameter"), buffer->held->name());
-    }
   });
 }

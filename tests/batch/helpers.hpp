@@ -13,6 +13,15 @@ inline Stream any_stream() {
                    : Stream(kind == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
 }
 
+template <class Step>
+void repeat(Batch& batch, int times, const Step& step) {
+  for (int i = 0; i < times; ++i) {
+    step(i);
+    batch.submit();
+    batch.wait_for_compiler();
+  }
+}
+
 inline cuda::Address address_of(Buffer<int>& buffer) {
   return reinterpret_cast<cuda::Address>(buffer.data());
 }

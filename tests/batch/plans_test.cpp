@@ -1,25 +1,16 @@
 // What a batch makes of its sequences.
 #include <filesystem>
 
-#include "steps.hpp"
-#include "support/gpu.hpp"
+#include "helpers.hpp"
 
 using namespace ptxbind;
 using test::counting;
+using test::repeat;
 
 namespace {
 
 constexpr int n = 512;
 constexpr BatchOptions untuned{.tune = false};
-
-template <class Step>
-void repeat(Batch& batch, int times, const Step& step) {
-  for (int i = 0; i < times; ++i) {
-    step(i);
-    batch.submit();
-    batch.wait_for_compiler();
-  }
-}
 
 }  // namespace
 

@@ -60,3 +60,5 @@ __global__ void await_flag(volatile int* flags, int milliseconds) {
   for (int waited = 0; flags[0] == 0 && waited < 10 * milliseconds; ++waited) __nanosleep(100000);
   flags[1] = flags[0] != 0 ? 1 : 2;
 }
+
+__global__ void keep_address(int** table, int* values) { table[threadIdx.x] = values + threadIdx.x; }

@@ -120,7 +120,7 @@ class PTXBIND_API Batch {
 
   BatchCounts counts() const;
 
-  /// The counts, and for the latest submit what was merged, fused or baked, and why not.
+  /// The counts, and for every plan what was merged, fused or baked, why not more, and what to change.
   std::string explain() const;
 
   /// The plans of the latest submit, for `dot`.

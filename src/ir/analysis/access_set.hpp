@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "ir/result.hpp"
+
 namespace ptxbind::ir {
 
 using AxisNumbers = std::array<std::int64_t, 6>;  ///< for `%tid` x, y, z and `%ctaid` x, y, z
@@ -63,5 +65,9 @@ struct StaleRead {
 /// If such a pair overlaps, the assembler's schedule decides what the read sees, so no rewrite is sure to
 /// keep the result.
 std::vector<StaleRead> stale_reads(std::span<const AccessSet> pointers);
+
+inline Refusal stale_read_refusal() {
+  return {"it may read through the non-coherent cache what it has just written", Obstacle::stale_read};
+}
 
 }  // namespace ptxbind::ir

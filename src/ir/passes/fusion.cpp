@@ -61,11 +61,17 @@ Fusable analyze(const Stage& stage) {
   }
   require_exposable(program);
   fusable.bounds_check = find_bounds_check(program, indices);
-  for_each_operation(program, [&](const Operation& operation) { fusable.length += length_of(operation); });
+  fusable.length = length_of(program);
   return fusable;
 }
 
 }  // namespace
+
+std::size_t length_of(const Program& program) {
+  std::size_t length = 0;
+  for_each_operation(program, [&](const Operation& operation) { length += length_of(operation); });
+  return length;
+}
 
 Result<Fusable> as_fusable(const Stage& stage) {
   return attempt([&] { return analyze(stage); });
@@ -92,7 +98,7 @@ void Fusion::add_accesses(const Stage& stage, const Fusable& fusable) {
     const Binding& first = stage.pointers[read];
     const Binding& second = stage.pointers[written];
     if (!first.is_null && !second.is_null && first.buffer == second.buffer) {
-      refuse(Obstacle::stale_read, {}, "it may read through the non-coherent cache what it has just written");
+      throw stale_read_refusal();
     }
   }
   for (std::size_t i = 0; i < stage.pointers.size(); ++i) {

@@ -12,6 +12,9 @@
 
 namespace ptxbind::ir {
 
+/// Roughly, in machine instructions.
+std::size_t length_of(const Program& program);
+
 /// What is known of one launch. It holds for any with the same kernel, shape, pointer slots and constants,
 /// and points into that kernel.
 struct Fusable {

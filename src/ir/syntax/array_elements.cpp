@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
-#include "ir/syntax/parse.hpp"
 #include "ir/syntax/scopes.hpp"
 
 namespace ptxbind::ir {
@@ -28,7 +27,8 @@ bool names_a_space(const Instruction& instruction) {
 
 class Resolver {
  public:
-  explicit Resolver(const Module& module) : module_(module) {}
+  Resolver(const Module& module, StatementParser parse_statements)
+      : module_(module), parse_statements_(parse_statements) {}
 
   void run(Function& function) {
     for (const Variable& variable : function.parameters) declare(variable);
@@ -85,7 +85,7 @@ class Resolver {
         bits, index_bits, result.name, index.name, index.value, stride, take_address, array.name);
     if (bits < 32 || index_bits < 16)
       fail("line {}: '{}' cannot be indexed with these types", instruction.line, array.name);
-    for (Statement& statement : parse_statements(text)) {
+    for (Statement& statement : parse_statements_(text)) {
       if (auto* added = std::get_if<Instruction>(&statement)) {
         added->line = instruction.line;
         added->source = instruction.source;
@@ -96,14 +96,15 @@ class Resolver {
   }
 
   const Module& module_;
+  StatementParser parse_statements_;
   std::unordered_map<std::string, const Variable*> variables_, ranges_;
   std::vector<Statement> body_;
 };
 
 }  // namespace
 
-void resolve_array_elements(Function& function, const Module& module) {
-  if (std::ranges::any_of(function.body, has_array_element)) Resolver(module).run(function);
+void resolve_array_elements(Function& function, const Module& module, StatementParser parse_statements) {
+  if (std::ranges::any_of(function.body, has_array_element)) Resolver(module, parse_statements).run(function);
 }
 
 }  // namespace ptxbind::ir

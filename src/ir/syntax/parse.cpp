@@ -188,7 +188,7 @@ class Parser {
     make_names_unique(result, [&](const std::string& name) {
       return name == result.name || function_positions_.contains(name) || variable_positions_.contains(name);
     });
-    resolve_array_elements(result, module_);
+    resolve_array_elements(result, module_, parse_statements);
     return result;
   }
 

@@ -1,25 +1,27 @@
-// Makes a run's schedules in the background.
+// Makes and compiles a run's schedules in the background.
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "batch/outline.hpp"
-#include "batch/schedule.hpp"
+#include "batch/loaded_schedule.hpp"
 
 namespace ptxbind::detail {
 
 /// Shared between a plan and the thread that works for it.
 class Optimization {
  public:
-  static std::shared_ptr<Optimization> start(Context& context, Outline outline, const BatchOptions& options);
+  static std::shared_ptr<Optimization> start(Context& context, opt::LaunchGraph graph,
+                                             const BatchOptions& options);
 
   struct News {
-    std::vector<Schedule> schedules;  ///< made since the last call, the likeliest winner first
+    std::vector<LoadedSchedule> schedules;  ///< made since the last call, the likeliest winner first
     bool is_finished = false;
     std::string failure;
   };
@@ -32,7 +34,7 @@ class Optimization {
   /// Loads those. Only for a caller that has passed the LoadGate.
   void load();
 
-  /// All whose kernels are loaded.
+  /// The schedules whose kernels are loaded.
   News take_news();
 
   /// The work stops after the kernels that are being compiled.
@@ -44,27 +46,27 @@ class Optimization {
  private:
   enum class Phase : std::uint8_t { queued, running, over };
 
-  /// A schedule whose kernels are compiled, and whose steps have no edges yet.
   struct Compiled {
-    Schedule schedule;
-    bool in_parallel;
+    opt::Schedule schedule;
+    std::shared_ptr<const opt::LaunchGraph> graph;
+    std::map<const opt::RewrittenKernel*, std::shared_ptr<CompiledKernel>> kernels;
+
+    bool needs_loading() const;
   };
 
-  void run(Context& context, const BatchOptions& options);
-  void make_schedules(Context& context, const BatchOptions& options);
-  void publish(std::vector<Compiled> wave);
+  void run(Context& context, opt::LaunchGraph graph, const BatchOptions& options);
+  void make_schedules(Context& context, opt::LaunchGraph graph, const BatchOptions& options);
   void end(std::string failure);
   bool should_stop() const { return cancelled_ || driver::is_off_limits(); }
 
-  Outline outline_;  ///< read-only from the first news on
-  std::vector<Schedule> taken_;
+  std::atomic<bool> has_news_{false};
+  std::atomic<bool> cancelled_{false};
   std::mutex mutex_;  ///< guards the members below
   std::condition_variable ended_;
   Phase phase_ = Phase::queued;
-  std::vector<Compiled> compiled_;
+  std::deque<Compiled> compiled_;
+  std::vector<opt::Schedule> taken_;
   std::string failure_;
-  std::atomic<bool> has_news_{false};
-  std::atomic<bool> cancelled_{false};
 };
 
 }  // namespace ptxbind::detail

@@ -1,0 +1,84 @@
+#include "batch/describe_run.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ptxbind::detail {
+namespace {
+
+using Kind = NotedPointer::Kind;
+
+opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, const Pattern& pattern,
+                              bool slices_move) {
+  opt::Pointer pointer{.binding = {.slot = noted.slot, .is_null = noted.kind == Kind::null, .tag = index},
+                       .is_foreign = noted.kind == Kind::foreign,
+                       .access = {.reads = true, .writes = noted.is_written}};
+  if (noted.kind == Kind::known) {
+    pointer.binding.identity = pattern.identity(index);
+    pointer.binding.buffer = pattern.region(index);
+  }
+  if (!slices_move) pointer.binding.address = noted.address;
+  return pointer;
+}
+
+/// Without `steadiness`, no integer is taken for constant.
+void describe_arguments(opt::Node& node, const Note& note, const Run& run, Steadiness* steadiness) {
+  const Signature& signature = note.kernel->signature();
+  const auto& parameters = signature.kernel().parameters;
+  for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+    const std::size_t offset = note.offset + signature.offsets()[i];
+    const std::uint32_t size = parameters[i].type.size;
+    node.parameters.push_back({parameters[i].name, offset, size});
+    const bool is_pointer = std::ranges::any_of(
+        node.pointers, [&](const opt::Pointer& each) { return each.binding.slot.parameter == i; });
+    if (is_pointer || !is_integer(parameters[i].type) || steadiness == nullptr ||
+        !steadiness->rely_on(offset, size))
+      continue;
+    ir::Constant& constant = node.constants.emplace_back(ir::Constant{.slot = {i, 0}, .size = size});
+    std::memcpy(&constant.bits, run.bytes() + offset, size);
+  }
+  // Which pointers are null is part of the pattern, so these need no guard.
+  for (const opt::Pointer& pointer : node.pointers) {
+    if (pointer.binding.is_null) node.constants.push_back({.slot = pointer.binding.slot, .size = 8});
+  }
+}
+
+}  // namespace
+
+opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assumptions& assumptions,
+                              Steadiness& steadiness) {
+  opt::LaunchGraph graph{.grids_vary = assumptions.grids_vary, .has_spans = run.has_spans()};
+  for (const Note& note : run.notes()) {
+    opt::Node& node = graph.nodes.emplace_back(opt::Node{.name = run.name_of(note),
+                                                         .is_call = note.kernel == nullptr,
+                                                         .kernel = note.work,
+                                                         .shape = {note.shape.grid, note.shape.block},
+                                                         .shared_bytes = note.shape.shared_bytes});
+    for (std::uint32_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i)
+      node.pointers.push_back(describe_pointer(run.pointers()[i], i, pattern, assumptions.slices_move));
+    if (node.is_call) continue;
+    node.source = source_of(*note.kernel);
+    describe_arguments(node, note, run, assumptions.bakes ? &steadiness : nullptr);
+  }
+  return graph;
+}
+
+std::vector<bool> find_steady_calls(const Run& run, Steadiness& steadiness) {
+  std::vector<bool> steady;
+  for (const Note& note : run.notes())
+    steady.push_back(note.kernel == nullptr && steadiness.rely_on(note.offset, note.size));
+  return steady;
+}
+
+opt::KernelSource source_of(const LoadedKernel& kernel) {
+  const std::shared_ptr<const ParsedPtx> ptx = kernel.ptx();
+  return {{ptx, ptx ? &ptx->index : nullptr}, kernel.symbol(), kernel.runs_machine_code()};
+}
+
+bool is_integer(const ValueType& type) {
+  using Type = ValueType::Kind;
+  return type.size <= 8 && (type.kind == Type::boolean || type.kind == Type::signed_integer ||
+                            type.kind == Type::unsigned_integer || type.kind == Type::integer);
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,91 @@
+#include "batch/kernel_cache.hpp"
+
+#include <unordered_map>
+#include <vector>
+
+#include "dispatch/host_wait.hpp"
+#include "driver/jit.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using driver::api;
+
+// Unused kernels are kept for the next plan that needs them, as compiling one takes 13 ms or more.
+constexpr std::size_t most_unused = 256;
+
+struct KernelCache {
+  static constexpr ContextPart slot = ContextPart::kernel_cache;
+  explicit KernelCache(Context& /*home*/) {}
+
+  std::mutex mutex;
+  std::unordered_map<std::string_view, std::shared_ptr<CompiledKernel>> kernels;  ///< by their text
+};
+
+}  // namespace
+
+std::shared_ptr<CompiledKernel> find_kernel(const Context& context,
+                                            const std::shared_ptr<const opt::RewrittenKernel>& source) {
+  auto& cache = context.home().part<KernelCache>();
+  const std::lock_guard lock(cache.mutex);
+  std::shared_ptr<CompiledKernel>& kernel = cache.kernels[source->ptx];
+  if (!kernel) kernel = std::make_shared<CompiledKernel>(context.home(), source);
+  return kernel;
+}
+
+void trim_kernels(const Context& context) {
+  auto& cache = context.home().part<KernelCache>();
+  std::vector<decltype(cache.kernels)::node_type> removed;
+  {
+    const std::lock_guard lock(cache.mutex);
+    std::vector<std::string_view> unused;
+    for (const auto& [text, kernel] : cache.kernels) {
+      if (kernel.use_count() == 1) unused.push_back(text);
+    }
+    if (unused.size() <= most_unused) return;
+    for (const std::string_view text : unused) removed.push_back(cache.kernels.extract(text));
+  }
+  wait_for_submitted(context);
+}
+
+void CompiledKernel::compile() {
+  const std::lock_guard lock(mutex_);
+  if (module_ || needs_loading_ || !rejection_.empty()) return;
+  const ContextScope scope(context_);
+  driver::CompileResult result = driver::compile(source_->ptx);
+  rejection_ = std::move(result.rejection);
+  machine_code_ = std::move(result.machine_code);
+  needs_loading_ = !machine_code_.empty();
+}
+
+void CompiledKernel::load() {
+  const std::lock_guard lock(mutex_);
+  if (!needs_loading_) return;
+  const ContextScope scope(context_);
+  const driver::RelaxedCapture relaxed;
+  driver::LoadResult result = driver::load_compiled(machine_code_);
+  rejection_ = std::move(result.rejection);
+  if (OwnedModule loaded(context_, result.module); loaded) {
+    api().cuModuleGetFunction(&function_, loaded.get(), source_->symbol.c_str());
+    api().cuFuncGetAttribute(&max_block_threads_, cuda::function_max_threads, function_);
+    module_ = std::move(loaded);
+  }
+  machine_code_ = std::string();
+  needs_loading_ = false;
+}
+
+std::optional<ir::Refusal> CompiledKernel::prepare_for(const opt::Node& node) const {
+  if (!module_) return ir::Refusal{"the driver rejected the rewritten kernel: " + rejection_};
+  if (ir::volume(node.shape.block) > max_block_threads_)
+    return ir::Refusal{"the rewritten kernel needs too many registers for this block", ir::Obstacle::size};
+  if (node.shared_bytes != 0) {
+    int declared = 0;
+    api().cuFuncGetAttribute(&declared, cuda::function_static_shared, function_);
+    if (declared + node.shared_bytes > context_.device().shared_without_opt_in)
+      api().cuFuncSetAttribute(function_, cuda::function_max_dynamic_shared,
+                               static_cast<int>(context_.device().shared) - declared);
+  }
+  return {};
+}
+
+}  // namespace ptxbind::detail

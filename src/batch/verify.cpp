@@ -1,0 +1,187 @@
+#include "batch/verify.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/fail.hpp"
+#include "base/settings.hpp"
+#include "batch/graph_segment.hpp"
+#include "batch/shadow_memory.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using Contents = ShadowMemory::Contents;
+
+/// Whether running it a second time, on copies, leaves no trace.
+bool can_run_twice(const opt::Node& node) {
+  if (node.is_call || node.barrier) return false;
+  const ir::Effects& effects = node.facts->effects;
+  return !effects.has_output &&
+         std::ranges::none_of(effects.variables, [](const auto& variable) { return variable.set.writes; });
+}
+
+/// The element at some address, as the last launch that may write it sees it.
+struct Element {
+  std::string owner = "memory that no launch is known to write";
+  std::uint64_t base = 0;  ///< the pointer's value
+  ValueType type{.kind = ValueType::Kind::untyped, .size = 1};
+};
+
+template <class T>
+T value_at(const std::byte* bytes, std::size_t size = sizeof(T)) {
+  T value{};
+  std::memcpy(&value, bytes, size);
+  return value;
+}
+
+double real_at(const std::byte* bytes, const ValueType& type) {
+  return type.size == 4 ? value_at<float>(bytes) : value_at<double>(bytes);
+}
+
+std::string describe(const std::byte* bytes, const ValueType& type) {
+  const auto bits = value_at<std::uint64_t>(bytes, std::min<std::size_t>(type.size, 8));
+  if (type.kind == ValueType::Kind::floating) return fmt::format("{} ({:#x})", real_at(bytes, type), bits);
+  const unsigned unused = 64 - 8 * std::min<unsigned>(type.size, 8);
+  if (type.kind == ValueType::Kind::signed_integer)
+    return fmt::format("{}", static_cast<std::int64_t>(bits << unused) >> unused);
+  return type.kind == ValueType::Kind::unsigned_integer ? fmt::format("{}", bits)
+                                                        : fmt::format("{:#x}", bits);
+}
+
+/// Consecutive clusters that can all run twice.
+class Comparison {
+ public:
+  Comparison(const opt::LaunchGraph& graph, const Run& run, std::vector<opt::NodeId> notes,
+             const StreamState& stream)
+      : graph_(graph),
+        run_(run),
+        notes_(std::move(notes)),
+        shadow_(run, notes_, stream),
+        before_(shadow_.read_originals()) {}
+
+  /// Once the schedule has run. Empty if it did as plain launches do, or if those do not repeat themselves.
+  std::string find_difference() {
+    const Contents expected = run_plainly();
+    std::string difference = first_difference(shadow_.read_originals(), expected);
+    repeats = difference.empty() || run_plainly() == expected;
+    return repeats ? difference : "";
+  }
+
+  bool repeats = true;
+
+ private:
+  Contents run_plainly() const {
+    shadow_.write_copies(before_);
+    for (const opt::NodeId note : notes_) shadow_.launch(run_, run_.notes()[note]);
+    return shadow_.read_copies();
+  }
+
+  Element element_at(std::uint64_t address) const {
+    Element element{.base = address};
+    for (const opt::NodeId id : notes_) {
+      for (const opt::Pointer& pointer : graph_.nodes[id].pointers) {
+        const NotedPointer& noted = run_.pointers()[pointer.binding.tag];
+        if (!pointer.access.writes || !noted.reach.overlaps({address, address + 1})) continue;
+        const image::Parameter& parameter =
+            run_.notes()[id].kernel->signature().kernel().parameters[noted.slot.parameter];
+        element = {
+            fmt::format("argument {} of launch {} ({})", parameter.name, id + 1, graph_.nodes[id].name),
+            noted.address};
+        if (parameter.element.size != 0) element.type = parameter.element;
+      }
+    }
+    return element;
+  }
+
+  /// A kernel that stores a pointer stores another on the copies.
+  bool is_same_pointer(std::span<const std::byte> actual, std::span<const std::byte> expected, std::size_t at,
+                       std::uint64_t address) const {
+    const std::size_t start = at - address % 8;
+    return start <= at && start + 8 <= actual.size() &&
+           shadow_.original_of(value_at<std::uint64_t>(&expected[start])) ==
+               value_at<std::uint64_t>(&actual[start]);
+  }
+
+  std::string first_difference(const Contents& actual, const Contents& expected) const {
+    for (std::size_t piece = 0; piece < actual.size(); ++piece) {
+      const std::vector<std::byte>& ours = actual[piece];
+      const std::vector<std::byte>& theirs = expected[piece];
+      for (std::size_t at = 0; at < ours.size(); ++at) {
+        const std::uint64_t address = shadow_.pieces()[piece].range.begin + at;
+        if (ours[at] == theirs[at] || is_same_pointer(ours, theirs, at, address)) continue;
+        Element element = element_at(address);
+        const auto distance = static_cast<std::int64_t>(address - element.base);
+        const std::int64_t size = element.type.size;
+        const std::size_t within = (distance % size + size) % size;
+        const std::size_t start = at - within;
+        if (within > at || start + size > ours.size())
+          return fmt::format("byte {} of {} differs", distance, element.owner);
+        // A NaN's payload is no part of the promise.
+        if (element.type.kind == ValueType::Kind::floating &&
+            std::isnan(real_at(&ours[start], element.type)) &&
+            std::isnan(real_at(&theirs[start], element.type))) {
+          continue;
+        }
+        const bool is_number =
+            element.type.kind != ValueType::Kind::record && element.type.kind != ValueType::Kind::untyped;
+        if (!is_number)
+          return fmt::format("byte {} of {} is {}, and after plain launches {}", distance, element.owner,
+                             static_cast<int>(ours[at]), static_cast<int>(theirs[at]));
+        return fmt::format("element {} of {} is {}, and after plain launches {}",
+                           (distance - static_cast<std::int64_t>(within)) / size, element.owner,
+                           describe(&ours[start], element.type), describe(&theirs[start], element.type));
+      }
+    }
+    return {};
+  }
+
+  const opt::LaunchGraph& graph_;
+  const Run& run_;
+  std::vector<opt::NodeId> notes_;
+  ShadowMemory shadow_;
+  Contents before_;
+};
+
+}  // namespace
+
+bool is_verifying() {
+  static const bool is_on = !setting("PTXBIND_VERIFY").empty() && !is_turned_off("PTXBIND_VERIFY");
+  return is_on;
+}
+
+std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const StreamState& stream,
+                              KeyedCalls& calls) {
+  const auto is_comparable = [&](const opt::Cluster& cluster) {
+    return std::ranges::all_of(cluster.nodes(),
+                               [&](opt::NodeId node) { return can_run_twice(schedule.graph->nodes[node]); });
+  };
+  std::size_t compared = 0;
+  const std::vector<opt::Cluster>& clusters = schedule.clusters;
+  for (auto first = clusters.begin(); first != clusters.end();) {
+    const bool compares = is_comparable(*first);
+    const auto last = std::find_if(first, clusters.end(),
+                                   [&](const opt::Cluster& next) { return is_comparable(next) != compares; });
+    GraphSegment segment(schedule, first - clusters.begin(), last - first);
+    std::vector<opt::NodeId> notes;
+    for (; first != last; ++first) std::ranges::copy(first->nodes(), std::back_inserter(notes));
+    std::ranges::sort(notes);
+    std::optional<Comparison> comparison;
+    if (compares) comparison.emplace(*schedule.graph, run, notes, stream);
+    segment.prepare(run, stream.context(), calls);
+    segment.start(stream);
+    if (!comparison) continue;
+    if (const std::string difference = comparison->find_difference(); !difference.empty()) {
+      fail(
+          "PTXBIND_VERIFY: with the schedule '{}', {}. Unless a kernel races with itself, adds floats "
+          "atomically or "
+          "leaves a device_span, that is a fault of ptxbind.",
+          schedule.name, difference);
+    }
+    compared += comparison->repeats ? notes.size() : 0;
+  }
+  return fmt::format("verified {} of {} launches: {}", compared, run.notes().size(), schedule.name);
+}
+
+}  // namespace ptxbind::detail

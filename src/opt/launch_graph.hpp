@@ -1,0 +1,64 @@
+// The optimiser's input: a sequence of launches and calls as plain values, with what each depends on.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/passes/cluster.hpp"
+#include "opt/kernel_facts.hpp"
+
+namespace ptxbind::opt {
+
+/// A node's position in the program's order.
+using NodeId = std::uint32_t;
+
+struct Pointer {
+  ir::Binding binding{};
+  bool is_foreign = false;  ///< its extent is unknown, so `binding.buffer` means nothing
+  ir::AccessSet access{};   ///< given for a call, and found for a launch
+
+  bool is_used() const { return !binding.is_null && !access.is_empty(); }
+};
+
+struct Parameter {
+  std::string name;
+  std::size_t offset;  ///< in the bytes of all the nodes' arguments
+  std::size_t size;
+};
+
+/// A launch, or another library's call.
+struct Node {
+  std::string name{};
+  bool is_call = false;
+  std::uint64_t kernel = 0;  ///< equal for launches of one kernel
+  KernelSource source{};
+  ir::Shape shape{};
+  std::uint32_t shared_bytes = 0;
+  std::vector<Parameter> parameters{};
+  std::vector<Pointer> pointers{};
+  std::vector<ir::Constant> constants{};  ///< what the caller will check before each launch
+
+  // Filled in by find_dependences().
+  std::shared_ptr<const KernelFacts> facts{};  ///< null for a call
+  std::vector<NodeId> after{};
+  std::optional<ir::Refusal> barrier{};  ///< why it keeps its place among all others
+  std::optional<ir::Refusal> frozen{};   ///< why a launch may not be rewritten
+
+  bool is_rewritable() const { return !is_call && !frozen; }
+  bool has_shape_of(const Node& other) const {
+    return shape == other.shape && shared_bytes == other.shared_bytes;
+  }
+};
+
+struct LaunchGraph {
+  std::vector<Node> nodes{};
+  bool grids_vary = false;  ///< a schedule must serve other grids too
+  bool has_spans = false;   ///< some buffers are the program's promises, which a module's variable may lie in
+};
+
+/// A node that is rewritable, as the passes take it.
+ir::Stage stage_of(const Node& node);
+
+}  // namespace ptxbind::opt

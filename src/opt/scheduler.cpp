@@ -1,0 +1,145 @@
+#include "opt/scheduler.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/passes/pipeline.hpp"
+#include "ir/syntax/print.hpp"
+#include "opt/dependences.hpp"
+
+namespace ptxbind::opt {
+namespace {
+
+std::shared_ptr<const LaunchGraph> with_dependences(LaunchGraph graph) {
+  find_dependences(graph);
+  return std::make_shared<const LaunchGraph>(std::move(graph));
+}
+
+/// `3 x copyunpad + addexchange`
+std::string title_of(const LaunchGraph& graph, const std::vector<NodeId>& nodes) {
+  std::string title;
+  for (auto first = nodes.begin(); first != nodes.end();) {
+    const std::string& name = graph.nodes[*first].name;
+    const auto last =
+        std::find_if(first, nodes.end(), [&](NodeId node) { return graph.nodes[node].name != name; });
+    title +=
+        (title.empty() ? "" : " + ") + (last - first > 1 ? fmt::format("{} x {}", last - first, name) : name);
+    first = last;
+  }
+  return title;
+}
+
+/// Neighbours of one launch that lie alike on both sides are one copy, padding and all.
+std::vector<ArgumentCopy> argument_copies(const LaunchGraph& graph, const Cluster& cluster,
+                                          const ir::Rewrite& rewrite) {
+  std::vector<ArgumentCopy> copies;
+  ir::ArgumentSource last;
+  for (const ir::ArgumentSource& source : rewrite.sources) {
+    const Parameter& parameter =
+        graph.nodes[cluster.chains[source.chain][source.stage]].parameters[source.parameter];
+    const bool follows =
+        source.chain == last.chain && source.stage == last.stage && source.parameter == last.parameter + 1;
+    if (follows && !copies.empty() &&
+        parameter.offset - copies.back().from == source.offset - copies.back().to) {
+      copies.back().size = parameter.offset + parameter.size - copies.back().from;
+    } else {
+      copies.push_back({parameter.offset, source.offset, parameter.size});
+    }
+    last = source;
+  }
+  return copies;
+}
+
+/// Those that say how many launches became one come first.
+std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
+  std::vector<Remark> remarks;
+  for (const ir::LogEntry& entry : rewrite.log) {
+    if (entry.remark.empty()) continue;
+    remarks.push_back({entry.refusal ? Remark::Kind::pass_refused : Remark::Kind::applied,
+                       std::string(entry.pass), entry.remark, entry.refusal});
+  }
+  std::ranges::stable_partition(
+      remarks, [](const Remark& remark) { return remark.subject == "fuse" || remark.subject == "merge"; });
+  return remarks;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(LaunchGraph graph, const Gpu& gpu)
+    : graph_(with_dependences(std::move(graph))), gpu_(gpu), fusables_(*graph_) {}
+
+ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, bool bakes, std::optional<ir::Signal> signal) {
+  ir::Cluster input{.grids_vary = graph_->grids_vary, .signal = signal.value_or(ir::Signal::at_exit)};
+  for (const std::vector<NodeId>& chain : chains) {
+    ir::Chain& stages = input.chains.emplace_back();
+    for (const NodeId node : chain) stages.push_back(stage_of(graph_->nodes[node]));
+  }
+  ir::PipelineOptions options;
+  if (bakes) options.passes.emplace_back("bake");
+  if (signal) options.passes.emplace_back("dependent-launch");
+  const ir::Result<ir::Rewrite> result = ir::rewrite(input, options);
+  if (!result) return result.refusal();
+
+  Cluster cluster = plain_cluster(*graph_, chains.front().front());
+  cluster.chains = chains;
+  cluster.title = title_of(*graph_, cluster.nodes());
+  std::ranges::move(remarks_of(*result), std::back_inserter(cluster.remarks));
+  if (!result->is_changed()) return cluster;
+  const auto kernel = std::make_shared<const RewrittenKernel>(
+      RewrittenKernel{ir::print(result->module), ir::entry(result->module).name,
+                      cluster.title + "\n" + to_string(result->log)});
+  cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
+  cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result)};
+  if (!graph_->grids_vary) cluster.shape = {result->grid, graph_->nodes[cluster.first()].shape.block};
+  cluster.waits_itself = result->has_applied("dependent-launch");
+  return cluster;
+}
+
+const ir::Result<Cluster>& Scheduler::rewritten(const Chains& chains, const Strategy& strategy) {
+  const bool bakes = strategy.bake || chains.front().size() > 1;  // Fusion's proof rests on the constants.
+  const std::tuple key{chains, bakes, strategy.signal};
+  if (const auto known = rewrites_.find(key); known != rewrites_.end()) return known->second;
+  return rewrites_.emplace(key, rewrite(chains, bakes, strategy.signal)).first->second;
+}
+
+/// Where the passes refuse a cluster, it is tried as one chain, and then node by node.
+void Scheduler::add_cluster(Schedule& schedule, const Cluster& formed) {
+  if (!graph_->nodes[formed.first()].is_rewritable())
+    return schedule.clusters.push_back(plain_cluster(*graph_, formed.first()));
+  const ir::Result<Cluster>& whole = rewritten(formed.chains, schedule.strategy);
+  const std::vector<NodeId> nodes = formed.nodes();
+  const bool is_fused = formed.chains.front().size() > 1;
+  const std::size_t position = schedule.clusters.size();
+  std::vector<Remark> remarks = formed.remarks;
+  if (whole) {
+    schedule.clusters.emplace_back(*whole).guards = formed.guards;
+  } else if (is_fused && formed.chains.size() > 1) {
+    add_cluster(schedule, {.chains = {nodes}, .guards = formed.guards});
+  } else if (nodes.size() > 1) {
+    for (const NodeId node : nodes) add_cluster(schedule, {.chains = {{node}}});
+    remarks = {
+        {.kind = is_fused ? Remark::Kind::not_fused : Remark::Kind::not_merged, .refusal = whole.refusal()}};
+  } else {
+    schedule.clusters.push_back(plain_cluster(*graph_, formed.first()));
+    remarks.push_back({.kind = Remark::Kind::not_rewritten, .refusal = whole.refusal()});
+  }
+  std::ranges::move(remarks, std::back_inserter(schedule.clusters[position].remarks));
+}
+
+Schedule Scheduler::schedule(Strategy strategy) {
+  if (!gpu_.has_dependent_launch) strategy.signal.reset();
+  const std::vector<Cluster> formed = form_clusters(*graph_, strategy, gpu_, fusables_);
+  if (formed.size() == 1)
+    strategy = {strategy.merge, strategy.fuse, strategy.bake};  // It has nothing to overlap with.
+  Schedule schedule{strategy};
+  for (const Cluster& cluster : formed) add_cluster(schedule, cluster);
+  std::set<const RewrittenKernel*> distinct;
+  settle(schedule, *graph_, [&](const Cluster& cluster) -> std::optional<ir::Refusal> {
+    if (distinct.size() < most_kernels_in_a_schedule) distinct.insert(cluster.kernel.get());
+    if (distinct.contains(cluster.kernel.get())) return {};
+    return ir::Refusal{"the plan has reached its limit of rewritten kernels", ir::Obstacle::size};
+  });
+  return schedule;
+}
+
+}  // namespace ptxbind::opt
