@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <random>
 
+#include "base/files.hpp"
+#include "base/process.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
 #include "ir/ssa/builder.hpp"
@@ -8,6 +10,7 @@
 #include "ir/ssa/lift.hpp"
 #include "ir/ssa/lower.hpp"
 #include "ir/ssa/verify.hpp"
+#include "ir/syntax/parse.hpp"
 #include "ir/syntax/print.hpp"
 #include "ir/syntax/walk.hpp"
 
@@ -85,6 +88,34 @@ TEST_CASE("lifting and lowering keep a kernel's instructions, and its results ev
     verify(program);
     check_same_outcome({usual_launch(plain)}, {usual_launch(lower(program))});
   }
+}
+
+TEST_CASE("lifted and lowered kernels assemble to the same machine code") {
+  NEEDS_NVCC();
+  const TemporaryDirectory directory;
+  const auto compile = [&](const char* kind, const std::string& source, const char* output) {
+    const Outcome outcome =
+        run({nvcc_path(), "-arch=sm_90", kind, source, "-o", output}, {}, directory.path());
+    INFO(outcome.output);
+    REQUIRE(outcome.exit_code == 0);
+    return read_file(directory.path() / output);
+  };
+  const auto assemble = [&](const Module& module) {
+    write_file(directory.path() / "k.ptx", print(module));
+    return compile("-cubin", "k.ptx", "k.cubin");
+  };
+  const Module original = parse(compile("-ptx", source_path("tests/sim/kernels/language.cu"), "k.ptx"));
+  const Index index(original);
+  Module lowered = original;
+  for (const Function& kernel : original.functions) {
+    if (!kernel.is_kernel) continue;
+    for (Function& function : lower(granted(lift(index, kernel.name))).functions) {
+      *std::ranges::find(lowered.functions, function.name, &Function::name) = std::move(function);
+    }
+  }
+  const bool is_rewritten = print(lowered) != print(original);
+  const bool is_same = assemble(lowered) == assemble(original);
+  CHECK((is_rewritten && is_same));
 }
 
 TEST_CASE("what is not understood keeps its registers and its spelling") {

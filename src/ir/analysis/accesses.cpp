@@ -40,7 +40,8 @@ void require_known_callee(const Program& program, const Operation& call, const s
   if (!calls(program, call, "vprintf"))
     refuse(Obstacle::call, program.place(call), "it calls {}", callee->declaration.name);
   const Origin& format = origins[call.input(1)];
-  if (format != Origin{.may_be_table = true} || may_print_strings(program)) {
+  if (format != Origin{.may_be_table = true} || !origins[call.input(2)].buffers.empty() ||
+      may_print_strings(program)) {
     refuse(Obstacle::output, program.place(call), "its printf may read a string from anywhere");
   }
 }
