@@ -140,9 +140,9 @@ constexpr const char* meetings[] = {
     "MOVE a, x; MOVE b, y; @!is_set1 bra LABEL; FIRST MOVE a, r; LABEL: SECOND",
     "MOVE a, x; MOVE b, y; FIRST MOVE a, r; @!is_set1 bra LABEL; SECOND LABEL:",
     "MOVE a, x; MOVE b, y; FIRST @is_set0 STORE [place+OFFSET], r; @is_set0 ret; MOVE a, r; SECOND",
-    "MOVE a, x; MOVE b, y; mov.u32 round, 0; LABEL: .pragma \"nounroll\"; SECOND MOVE kept, r; MOVE a, x; "
-    "FIRST MOVE a, r; "
-    "add.u32 round, round, 1; setp.lt.u32 goes_on, round, rounds; @goes_on bra LABEL; MOVE r, kept;",
+    ("MOVE a, x; MOVE b, y; mov.u32 round, 0; LABEL: .pragma \"nounroll\"; SECOND MOVE kept, r; MOVE a, x; "
+     "FIRST MOVE a, r; "
+     "add.u32 round, round, 1; setp.lt.u32 goes_on, round, rounds; @goes_on bra LABEL; MOVE r, kept;"),
 };
 
 std::string replaced(std::string text, std::initializer_list<std::pair<std::string, std::string>> words) {
@@ -172,7 +172,7 @@ class MeetingKernels {
     // together.
     const std::regex sum("add|sub|fma");
     std::vector<Pair> pairs = pairs_of(family);
-    std::ranges::stable_partition(pairs, [&](const Pair& pair) {
+    std::stable_partition(pairs.begin(), pairs.end(), [&](const Pair& pair) {
       return std::regex_search(operations[pair.first] + operations[pair.second], sum);
     });
     for (const char* meeting : meetings) {

@@ -24,15 +24,17 @@ std::vector<std::uint32_t> remove_dead_integer_code(Program& program) {
   }
   for_each_in_procedure(
       kernel, [&](const Operation& each) { for_each_use(each, [&](Value value) { ++uses[value]; }); });
-  const std::vector<BlockId> order = ControlFlow(kernel).dominators.order();
-  for (auto id = order.rbegin(); id != order.rend(); ++id) {
-    std::vector<Operation>& operations = kernel.blocks[*id].operations;
-    for (auto operation = operations.rbegin(); operation != operations.rend(); ++operation) {
-      const auto is_used = [&](Value result) { return result != no_value && uses[result] > 0; };
-      if (!is_removable(*operation) || std::ranges::any_of(operation->results, is_used)) continue;
-      for_each_use(*operation, [&](Value value) { --uses[value]; });
-      operation->form = nullptr;
-    }
+  const auto remove_if_dead = [&](Operation& operation) {
+    const auto is_used = [&](Value result) { return result != no_value && uses[result] > 0; };
+    if (!is_removable(operation) || std::ranges::any_of(operation.results, is_used)) return;
+    for_each_use(operation, [&](Value value) { --uses[value]; });
+    operation.form = nullptr;
+  };
+  std::vector<BlockId> order = ControlFlow(kernel).dominators.order();
+  std::ranges::reverse(order);  // so that a value's uses go before it does
+  for (const BlockId id : order) {
+    std::vector<Operation>& operations = kernel.blocks[id].operations;
+    std::for_each(operations.rbegin(), operations.rend(), remove_if_dead);
     std::erase_if(operations, [](const Operation& operation) { return !operation.form; });
   }
   return uses;
