@@ -12,6 +12,8 @@
 #include "emit/c.hpp"
 #include "emit/cpp.hpp"
 #include "emit/table.hpp"
+#include "flags.hpp"
+#include "interruption.hpp"
 #include "output/files.hpp"
 #include "output/memo.hpp"
 #include "output/stamp.hpp"
@@ -29,9 +31,21 @@ struct Unit {
   HostHeaders host;
   std::string settings;
   std::optional<Memo> previous{};
+  Searches searches{};
   Memo memo{};
   std::vector<OutputFile> outputs{};  ///< none if those on disk are up to date
 };
+
+/// In `-DA=1,B=2`, nvcc sees two macros where other compilers see one.
+bool is_list(const std::string& definition) {
+  const auto items = split_outside_brackets(definition.substr(0, definition.find_first_of("\"'")), ",");
+  const auto defines = [](const std::string& item) {
+    const auto end = std::ranges::find_if_not(item, is_word_character);
+    return end != item.begin() && end != item.end() && *end == '=' && end[1] != '=';
+  };
+  return items.size() > 1 &&
+         (!contains(items[0], "=") || std::any_of(items.begin() + 1, items.end(), defines));
+}
 
 void validate(const Options& options) {
   const auto parts = split_outside_brackets(options.cpp_namespace, "::");
@@ -42,13 +56,16 @@ void validate(const Options& options) {
   for (const std::string& definition : options.definitions) {
     if (definition.find_first_of("\r\n") != std::string::npos)
       fail("-D {}: a definition cannot hold a line break", definition);
+    if (is_list(definition)) fail("-D {}: give each macro a -D of its own", definition);
   }
-  for (const std::string& flag : options.compiler_flags) {
-    for (const char* ours : {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}) {
-      if (flag.starts_with(ours)) fail("{}: name the targets with --arch, as in --arch 80,90a", flag);
-    }
-    if (flag.find_first_of("`$\"") != std::string::npos)
-      fail("{}: nvcc would hand this flag to a shell; use -D or -I", flag);
+  if (!options.keeps_ptx && (options.cubins.empty() || !options.targets.empty()))
+    fail("--arch none stands alone, and needs --cubin");
+  if (options.keeps_ptx && !options.assembler.for_machine_code.empty()) {
+    fail(
+        "the ptxas flag {} cannot reach the driver, which assembles PTX. Leave it out, or make machine code "
+        "only, "
+        "as with --arch none --cubin 80,90",
+        options.assembler.for_machine_code.front());
   }
 }
 
@@ -63,7 +80,7 @@ void about(const Source& source, const Step& step) {
 }
 
 void import_into(Build& build, const Options& options) {
-  build.images = import_images(*build.source);
+  build.images = import_images(*build.source, build.warnings);
   const auto unwanted = [&](const Code& code) {
     return std::ranges::count(options.targets, code.target) == 0;
   };
@@ -104,10 +121,11 @@ void finish(Unit& unit, const Build& build, std::optional<Builder>& builder, con
   check_against_images(description, build.images);
   const image::Table table = make_table(source.stem, build.images, description);
   if (options.min_driver) require_driver(*options.min_driver, table.images, build.images);
+  unit.searches = find_searches(build.files, build.search_path, source, options);
   unit.memo.report = make_report(build, description, table);
   const auto emit = options.language == Language::c ? emit_c : emit_cpp;
   const CppText bare = emit(description, table, {options.cpp_namespace, unit.host, options.compression});
-  const CppText text = stamped(bare, source, options, unit.host, build.files);
+  const CppText text = stamped(bare, source, options, unit.host, build.files, unit.searches);
   const OutputPaths paths(source, options);
   unit.outputs = {{paths.header, text.header}, {paths.source, text.source}};
 }
@@ -118,7 +136,23 @@ void note_dependencies(Unit& unit, const Build& build, const Options& options) {
   std::set<std::string> dependencies{unit.memo.source};
   for (const std::string& file : build.files) dependencies.insert(fs::absolute(paths.to_user(file)));
   for (const fs::path& file : unit.host.files) dependencies.insert(absolute(file));
+  for (const fs::path& file : options.options_files) dependencies.insert(absolute(file));
   unit.memo.dependencies.assign(dependencies.begin(), dependencies.end());
+
+  std::set<std::string> candidates;
+  std::set<std::string> watched;
+  for (const Search& search : unit.searches.all) {
+    for (const std::string& candidate : unit.searches.candidates(search)) {
+      fs::path path = fs::absolute(paths.to_user(candidate));
+      candidates.insert(path);
+      // A build tool cannot depend on a missing file, but it sees a directory change when a file appears.
+      for (std::error_code error; search.is_test && !exists(path, error);) path = path.parent_path();
+      if (search.is_test) watched.insert(path);
+      if (candidate == search.found) break;
+    }
+  }
+  unit.memo.candidates.assign(candidates.begin(), candidates.end());
+  unit.memo.watched.assign(watched.begin(), watched.end());
 }
 
 void build_all(const std::vector<Unit*>& units, const std::vector<Source>& sources, const Options& options,
@@ -128,11 +162,15 @@ void build_all(const std::vector<Unit*>& units, const std::vector<Source>& sourc
   for (const Unit* unit : units) {
     Build& build = builds.emplace_back(Build{&unit->source});
     if (unit->source.kind != Source::Kind::cuda) about(unit->source, [&] { import_into(build, options); });
-    needs_toolkit = needs_toolkit || unit->source.kind == Source::Kind::cuda || !options.cubins.empty();
+    needs_toolkit =
+        needs_toolkit || unit->source.kind == Source::Kind::cuda || !options.cubins.empty() ||
+        std::ranges::any_of(build.images, [&](const Code& code) { return needs_lowering(code, options); });
   }
   std::optional<Builder> builder;
   if (needs_toolkit) {
+    check_environment_flags();
     builder.emplace(sources, options, progress);
+    builder->adapt_imports(builds);
     builder->compile(builds);
     builder->assemble(builds);
   }
@@ -163,6 +201,7 @@ OutputFile make_depfile(const std::vector<Unit>& units, const Options& options) 
     const OutputPaths paths(unit.source, options);
     outputs.insert(outputs.end(), {paths.header, paths.source});
     inputs.insert(unit.memo.dependencies.begin(), unit.memo.dependencies.end());
+    inputs.insert(unit.memo.watched.begin(), unit.memo.watched.end());
   }
   return {options.depfile, depfile_rule(outputs, {inputs.begin(), inputs.end()})};
 }
@@ -174,7 +213,7 @@ void remember(const std::vector<Unit*>& units, const Options& options, fs::file_
     // The compiler may have missed an edit made while it ran.
     const bool edited = std::ranges::any_of(
         memo.dependencies, [&](const std::string& file) { return written_since(file, start); });
-    if (!edited) memo.state = memos.state_of(unit->source, unit->settings, memo.dependencies);
+    if (!edited) memo.state = memos.state_of(unit->source, unit->settings, memo);
     memos.remember(unit->source, memo);
   }
 }
@@ -183,6 +222,7 @@ void remember(const std::vector<Unit*>& units, const Options& options, fs::file_
 
 std::vector<ModuleReport> generate(const Options& options, const Progress& progress) {
   validate(options);
+  const DeferredSignals signals;
   const auto start = fs::file_time_type::clock::now();
   const std::vector<Source> sources = read_sources(options);
   Memos memos(options);
@@ -194,8 +234,7 @@ std::vector<ModuleReport> generate(const Options& options, const Progress& progr
 
   std::vector<Unit*> stale;
   for (Unit& unit : units) {
-    if (unit.previous &&
-        unit.previous->state == memos.state_of(unit.source, unit.settings, unit.previous->dependencies)) {
+    if (unit.previous && unit.previous->state == memos.state_of(unit.source, unit.settings, *unit.previous)) {
       unit.memo = *unit.previous;
     } else {
       stale.push_back(&unit);
@@ -215,6 +254,7 @@ std::vector<ModuleReport> generate(const Options& options, const Progress& progr
     }
   }
   if (!options.depfile.empty()) files.push_back(make_depfile(units, options));
+  check_interruption();
   write_changed(files);
   remember(stale, options, start);
   return reports;

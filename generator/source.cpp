@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "output/stamp.hpp"
 #include "text/identifier.hpp"
 #include "text/includes.hpp"
 #include "text/strings.hpp"
@@ -16,8 +17,9 @@ namespace ptxbind::generator {
 namespace {
 
 constexpr std::size_t most_instances = 20'000;
+constexpr const char* cuda_extensions[] = {".cu", ".cuh", ".cpp", ".cc", ".cxx"};
 
-Source read_source(const std::filesystem::path& path) {
+Source read_source(const std::filesystem::path& path, const Options& options) {
   Source source{.path = path, .text = normalize_text(read_file(path)), .stem = path.stem()};
   const auto ends_in = [&](const char* extension) {
     return strcasecmp(path.extension().c_str(), extension) == 0;
@@ -26,8 +28,13 @@ Source read_source(const std::filesystem::path& path) {
     source.kind = Source::Kind::ptx;
   } else if (ends_in(".go")) {
     source.kind = Source::Kind::cuda2go;
-  } else if (!ends_in(".cu")) {
-    fail("{}: not a .cu, .ptx or cuda2go _wrapper.go file", path.string());
+  } else if (!options.all_sources_are_cuda && std::ranges::none_of(cuda_extensions, ends_in)) {
+    fail("{}: not a .cu, .ptx or cuda2go _wrapper.go file. If it is CUDA, add -x cu", path.string());
+  }
+  if (is_generated(source.text)) fail("{}: this is ptxbind's own output, not a source", path.string());
+  for (const auto& output : {OutputPaths(source, options).header, OutputPaths(source, options).source}) {
+    if (exists(output) && equivalent(output, path))
+      fail("{}: its output would have the same name; choose another directory with -o", path.string());
   }
   if (path.filename().string().find_first_of("\"\\\n\r") != std::string::npos) {
     fail("{}: #include cannot name a file with a quote, backslash or line break; rename it", path.string());
@@ -60,9 +67,10 @@ void assign_instances(const std::string& pattern, std::vector<Source>& sources, 
   bool assigned = false;
   for (Source& source : sources) {
     if (source.kind != Source::Kind::cuda) continue;
-    if (alone ||
-        std::ranges::any_of(read_with_includes(source.path, options.include_directories), declares)) {
+    if (alone || std::ranges::any_of(read_with_includes(source.path, options.search_path()), declares)) {
       source.instances.insert(source.instances.end(), instances.begin(), instances.end());
+      if (source.instances.size() > most_instances)
+        fail("--instantiate: more than {} instances for {}", most_instances, source.path.string());
       assigned = true;
     }
   }
@@ -105,7 +113,7 @@ std::vector<Source> read_sources(const Options& options) {
   std::vector<Source> sources;
   std::map<std::string, std::filesystem::path> by_name;
   for (const std::filesystem::path& path : options.inputs) {
-    Source source = read_source(path);
+    Source source = read_source(path, options);
     const auto [first, is_new] = by_name.emplace(identifier(source.stem), path);
     if (is_new) {
       sources.push_back(std::move(source));

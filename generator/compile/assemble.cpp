@@ -4,31 +4,27 @@
 
 #include "base/fail.hpp"
 #include "base/process.hpp"
+#include "compile/ptx_edits.hpp"
 #include "text/strings.hpp"
 
 namespace ptxbind::generator {
 namespace {
 
-/// Runs `command -o NAME.cubin NAME.ptx`. On success the output is the cubin.
-Outcome assemble(std::vector<std::string> command, std::string_view ptx, Workspace& workspace) {
+/// Runs `command -o NAME.cubin NAME.ptx`.
+Assembly assemble(std::vector<std::string> command, std::string_view ptx, Workspace& workspace) {
   const std::string name = workspace.new_job();
   const std::filesystem::path directory = workspace.path() / name;
   create_directory(directory);
   write_file(directory / "image.ptx", ptx);
   command.insert(command.end(), {"-o", "image.cubin", "image.ptx"});
-  Outcome outcome = run(command, {"TMPDIR=."}, directory);
-  if (outcome.exit_code == 0) outcome.output = read_file(directory / "image.cubin");
+  const Outcome outcome = run(command, {"TMPDIR=."}, directory);
+  Assembly result{outcome.exit_code == 0 ? read_file(directory / "image.cubin") : "",
+                  std::string(trim(outcome.output))};
   remove_all(directory);
-  return outcome;
+  return result;
 }
 
 }  // namespace
-
-std::string with_version(std::string_view ptx, ir::Version version) {
-  const auto start = ptx.find("\n.version ");
-  return fmt::format("{}\n.version {}{}", ptx.substr(0, start), image::to_string(version),
-                     ptx.substr(ptx.find('\n', start + 1)));
-}
 
 Lowering lower_version(std::string_view ptx, image::Target target, ir::Version stated, const Toolkit& toolkit,
                        Workspace& workspace) {
@@ -40,11 +36,13 @@ Lowering lower_version(std::string_view ptx, image::Target target, ir::Version s
   versions.push_back(stated);
 
   Lowering lowering;
+  // A toolkit that has dropped the target still assembles its PTX for a later one.
+  const image::Target machine{std::max(target.sm, toolkit.capabilities.front()), target.suffix};
   const auto rejected = [&](ir::Version version) {
-    const Outcome outcome = assemble({toolkit.ptxas, "-O0", "-w", "-arch=" + to_string(target)},
+    const Assembly result = assemble({toolkit.ptxas, "-O0", "-w", "-arch=" + to_string(machine)},
                                      with_version(ptx, version), workspace);
-    if (outcome.exit_code != 0) lowering.cause = trim(outcome.output);
-    return outcome.exit_code != 0;
+    if (result.cubin.empty()) lowering.cause = result.log;
+    return result.cubin.empty();
   };
   // The oldest nearly always does.
   const auto oldest = rejected(versions.front())
@@ -54,14 +52,14 @@ Lowering lower_version(std::string_view ptx, image::Target target, ir::Version s
   return lowering;
 }
 
-std::string make_cubin(std::string_view ptx, image::Target target, const Toolkit& toolkit,
-                       const Options& options, Workspace& workspace) {
+Assembly make_cubin(std::string_view ptx, image::Target target, const Toolkit& toolkit,
+                    const Options& options, Workspace& workspace) {
   // Through nvcc, which knows which of the user's flags are for ptxas.
   std::vector<std::string> command{toolkit.nvcc, "-cubin", "-arch=" + to_string(target)};
   command.insert(command.end(), options.compiler_flags.begin(), options.compiler_flags.end());
-  const Outcome outcome = assemble(command, ptx, workspace);
-  if (outcome.exit_code != 0) fail("no machine code for {}:\n{}", to_string(target), trim(outcome.output));
-  return outcome.output;
+  Assembly result = assemble(command, ptx, workspace);
+  if (result.cubin.empty()) fail("no machine code for {}:\n{}", to_string(target), result.log);
+  return result;
 }
 
 }  // namespace ptxbind::generator

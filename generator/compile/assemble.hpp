@@ -10,6 +10,11 @@
 
 namespace ptxbind::generator {
 
+struct Assembly {
+  std::string cubin{};  ///< empty on failure
+  std::string log{};
+};
+
 struct Lowering {
   std::optional<ir::Version> version{};  ///< none if the PTX does not assemble at all
   std::string cause{};                   ///< what ptxas says against the version before
@@ -19,10 +24,8 @@ struct Lowering {
 Lowering lower_version(std::string_view ptx, image::Target target, ir::Version stated, const Toolkit& toolkit,
                        Workspace& workspace);
 
-std::string with_version(std::string_view ptx, ir::Version version);
-
 /// Throws with the assembler's message.
-std::string make_cubin(std::string_view ptx, image::Target target, const Toolkit& toolkit,
-                       const Options& options, Workspace& workspace);
+Assembly make_cubin(std::string_view ptx, image::Target target, const Toolkit& toolkit,
+                    const Options& options, Workspace& workspace);
 
 }  // namespace ptxbind::generator

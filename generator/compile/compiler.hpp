@@ -17,7 +17,8 @@ struct Job {
   const Source& source;
   image::Target target;
   Debug debug = Debug::no;
-  std::string appendix{};  ///< code to follow the source
+  std::string appendix{};                    ///< code to follow the source
+  std::vector<std::string> empty_headers{};  ///< that stand in for missing ones; only nvcc takes them
 };
 
 struct Compilation {
@@ -40,6 +41,9 @@ std::unique_ptr<Compiler> make_nvrtc(const Toolkit& toolkit, const Options& opti
 
 /// The start of the file that is compiled, which includes the source.
 std::string opening_lines(const Job& job, const Options& options);
+
+/// Those of -D that no -U names. Under nvcc -U wins wherever it stands.
+std::vector<std::string> effective_definitions(const Options& options);
 
 /// `-arch=compute_90a`
 std::string architecture_flag(image::Target target);

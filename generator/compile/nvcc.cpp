@@ -1,9 +1,9 @@
 #include <set>
-#include <span>
 
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "compile/compiler.hpp"
+#include "text/includes.hpp"
 #include "text/literal.hpp"
 #include "text/strings.hpp"
 
@@ -12,16 +12,6 @@ namespace {
 
 /// nvcc would split a -D at its commas and hand it to a shell, so definitions go through this file.
 constexpr const char* definitions_file = "definitions.h";
-
-std::string definition_lines(const std::vector<std::string>& definitions) {
-  std::string text;
-  for (const std::string& definition : definitions) {
-    const auto equals = definition.find('=');
-    text += fmt::format("#define {} {}\n\n", definition.substr(0, equals),
-                        equals == std::string::npos ? "1" : definition.substr(equals + 1));
-  }
-  return text;
-}
 
 /// From the preprocessor's `# 1 "file" 1` lines.
 std::vector<std::string> files_entered(std::string_view preprocessed) {
@@ -43,7 +33,8 @@ class Nvcc final : public Compiler {
  public:
   Nvcc(const Toolkit& toolkit, const Options& options, Workspace& workspace)
       : toolkit_(toolkit), options_(options), workspace_(workspace) {
-    write_file(workspace.path() / definitions_file, definition_lines(options.definitions));
+    write_file(workspace.path() / definitions_file,
+               join(effective_definitions(options), "", definition_line));
   }
 
   Compilation compile(const Job& job) override {
@@ -52,7 +43,13 @@ class Nvcc final : public Compiler {
     const auto file = [&](const char* extension) { return workspace_.path() / (name + extension); };
     write_file(file(".cu"), translation_unit(job));
 
-    const Outcome outcome = run(command(job, paths, name), {"TMPDIR=."}, workspace_.path());
+    for (const std::string& header : job.empty_headers) {
+      create_directories((file("") / header).parent_path());
+      write_file(file("") / header, "");
+    }
+
+    // Errors are read for their places, so they must be in English.
+    const Outcome outcome = run(command(job, paths, name), {"TMPDIR=.", "LANGUAGE=en"}, workspace_.path());
     Compilation result{.log = replace_all(outcome.output, name + ".cu", paths.source())};
     if (exists(file(".cpp1.ii"))) {
       std::string preprocessed = read_file(file(".cpp1.ii"));
@@ -84,7 +81,9 @@ class Nvcc final : public Compiler {
                                    "-Wno-deprecated-gpu-targets",
                                    architecture_flag(job.target),
                                    fmt::format("-Xcompiler=-imacros,{}", definitions_file)};
-    for (const PathMap::Link& link : std::span(paths.links()).subspan(1)) words.push_back("-I" + link.name);
+    for (const auto& [link, is_system] : paths.search_path())
+      words.push_back((is_system ? "-isystem=" : "-I") + link);
+    if (!job.empty_headers.empty()) words.push_back("-Xcompiler=-idirafter," + name);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
     if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
     words.push_back(name + ".cu");

@@ -111,8 +111,9 @@ class Nvrtc final : public Compiler {
 
   Compilation compile(const Job& job) override {
     const PathMap paths(job.source, options_);
-    std::vector<fs::path> directories;
-    for (const PathMap::Link& link : paths.links()) directories.push_back(workspace_.path() / link.name);
+    std::vector<fs::path> directories{workspace_.path() / paths.links().front().name};
+    for (const PathMap::Searched& searched : paths.search_path())
+      directories.push_back(workspace_.path() / searched.link);
     const fs::path unit = workspace_.path() / workspace_.new_job();
     write_file(unit, opening_lines(job, options_));
 
@@ -170,7 +171,7 @@ class Nvrtc final : public Compiler {
     directories.insert(directories.begin(), toolkit_.include_directories.begin(),
                        toolkit_.include_directories.end());
     for (const fs::path& directory : directories) words.push_back("-I" + directory.string());
-    for (const std::string& definition : options_.definitions) words.push_back("-D" + definition);
+    for (const std::string& definition : effective_definitions(options_)) words.push_back("-D" + definition);
     words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
     if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
     return words;

@@ -36,6 +36,8 @@ bool is_program(const fs::path& path) { return access(path.c_str(), X_OK) == 0 &
 Toolkit examine_toolkit(const fs::path& nvcc) {
   // nvcc finds its parts beside the path that it was called by, so a link to it would lose them.
   Toolkit toolkit{.nvcc = fs::canonical(nvcc).filename() == "nvcc" ? fs::canonical(nvcc) : nvcc};
+  if (!is_safe_in_quotes(toolkit.nvcc.string()))
+    fail("{}: nvcc would hand its own path to a shell as code; move the toolkit", toolkit.nvcc.string());
   const std::string about = ask({toolkit.nvcc, "--version"});
   if (!contains(about, "release ")) fail("{} is not nvcc: --version names no release", nvcc.string());
   toolkit.version = image::parse_cuda_version(between(about, "release ", ','));
@@ -80,6 +82,10 @@ ir::Version Toolkit::ptx_version() const {
   return newest;
 }
 
+bool is_safe_in_quotes(std::string_view path) {
+  return path.find_first_of("\"$`\\\n") == std::string_view::npos;
+}
+
 fs::path find_program(const fs::path& name) {
   if (name.has_parent_path()) return is_program(name) ? fs::absolute(name) : fs::path();
   const char* path = std::getenv("PATH");
@@ -106,7 +112,8 @@ std::vector<fs::path> find_nvccs(const std::vector<fs::path>& given) {
   }
   fail(
       "no CUDA toolkit: nvcc is not on PATH or at {}. Install one, or name it with --nvcc. "
-      ".ptx files, cuda2go wrappers and --check need none.",
+      "--check needs none, nor do .ptx files and cuda2go wrappers, but for --cubin or to lower their PTX "
+      "version.",
       installed.string());
 }
 

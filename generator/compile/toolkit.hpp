@@ -20,6 +20,9 @@ struct Toolkit {
   ir::Version ptx_version() const;  ///< the newest that it writes
 };
 
+/// Whether nvcc can put the path between double quotes in a shell command.
+bool is_safe_in_quotes(std::string_view path);
+
 /// A program as a shell would find it; empty if there is none.
 std::filesystem::path find_program(const std::filesystem::path& name);
 

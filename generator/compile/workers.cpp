@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 #include "base/fail.hpp"
@@ -52,6 +53,7 @@ bool receive_message(int socket, Workers::Message& message) {
 
 /// Never unwinds into the parent's frames, whose destructors would remove the parent's files.
 [[noreturn]] void serve(int socket, const Workers::Service& service) noexcept {
+  std::signal(SIGINT, SIG_DFL);  // The parent only notes it, and would wait for the compilation to end.
   for (Workers::Message request;
        receive_message(socket, request) && send_message(socket, service(request));) {
   }

@@ -23,10 +23,18 @@ class PathMap {
     std::filesystem::path directory;  ///< as the user wrote it
   };
 
+  struct Searched {
+    std::string link;
+    bool is_system;
+  };
+
   PathMap(const Source& source, const Options& options);
 
-  /// The source's directory, then each -I.
+  /// The source's directory, then each of Options::include_directories.
   const std::vector<Link>& links() const { return links_; }
+
+  /// The links that headers are looked for in, in order.
+  const std::vector<Searched>& search_path() const { return search_path_; }
 
   /// `source-axpy/axpy.cu`
   const std::string& source() const { return source_; }
@@ -36,6 +44,7 @@ class PathMap {
 
  private:
   std::vector<Link> links_;
+  std::vector<Searched> search_path_;
   std::string source_;
 };
 
@@ -46,6 +55,8 @@ class Workspace {
   Workspace(const std::vector<Source>& sources, const Options& options, const std::vector<Toolkit>& toolkits);
 
   const std::filesystem::path& path() const { return path_; }
+
+  bool has_link(const std::string& name) const;
 
   /// A name that no other job has, for files of its own.
   std::string new_job();

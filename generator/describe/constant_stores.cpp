@@ -79,6 +79,9 @@ class Evaluator {
       return Value{(a->bits + b->bits) << unused >> unused, a->is_address || b->is_address};
     if ((opcode == "and" || opcode == "or") && !a->is_address && !b->is_address)
       return Value{opcode == "and" ? a->bits & b->bits : a->bits | b->bits};
+    const bool tests_for_null = opcode == "setp" && a->is_address && !b->is_address && b->bits == 0;
+    if (tests_for_null && (instruction.has("eq") || instruction.has("ne")))
+      return Value{instruction.has("ne")};
     if (opcode != "setp" || a->is_address != b->is_address) return {};
     // With the top bit flipped, signed numbers compare as unsigned ones.
     const std::uint64_t flip = type.starts_with('s') ? std::uint64_t{1} << 63 : 0;

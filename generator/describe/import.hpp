@@ -12,7 +12,7 @@
 namespace ptxbind::generator {
 
 /// The PTX in the file, by rising target.
-std::vector<Code> import_images(const Source& source);
+std::vector<Code> import_images(const Source& source, std::vector<std::string>& warnings);
 
 /// Types come from the Go function or the mangled name where there is one, and widths always from the PTX.
 Description describe_import(const Source& source, std::span<const Code> images);

@@ -1,11 +1,9 @@
 #include "describe/names.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <span>
 
+#include "describe/demangler.hpp"
 #include "describe/types.hpp"
 #include "text/identifier.hpp"
 #include "text/strings.hpp"
@@ -14,10 +12,10 @@ namespace ptxbind::generator {
 namespace {
 
 std::string demangled_text(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? replace_all(text.get(), "_INTERNAL::", "") : symbol;
+  std::string text = replace_all(demangle_text(symbol), "_INTERNAL::", "");
+  for (auto tag = text.find("[abi:"); tag != std::string::npos; tag = text.find("[abi:", tag))
+    text.erase(tag, text.find(']', tag) - tag + 1);
+  return text.empty() ? symbol : text;
 }
 
 /// Where the bracket that ends the text opens.

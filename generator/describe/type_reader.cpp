@@ -115,6 +115,9 @@ Type TypeReader::read_defined(const Entry& entry, const std::string& expression)
   if (const auto builtin = builtin_type(entry.name); builtin && is_cuda_header(debug_.file_of(entry)))
     return *builtin;
   const Facts* facts = is_unnamed(entry) ? nullptr : probe_.ask(expression);
+  // The expression can mean another type, as where a member is hidden. The debug information then decides.
+  if (facts != nullptr && facts->size > 0 && entry.size > 0 && facts->entry->name != entry.name)
+    facts = nullptr;
   return facts != nullptr ? define(*facts, expression) : read_unnamed(entry, expression);
 }
 

@@ -46,6 +46,21 @@ std::string number_name(const Type& type) {
                       : type.host_name;
 }
 
+/// Empty for a member whose kind is not known, as in our own mirrors, which spell each type outright.
+std::string kind_check(const std::string& record, const Member& member) {
+  const Type& core = innermost(member.type);
+  if (core.value_kind == Kind::untyped || member.type.size == 0 || contains(core.name, "__int128")) return {};
+  std::string element = fmt::format("(({}*)0)->{}", record, member.name);
+  for (const Type* level = &member.type; level != &core; level = level->element.get()) element += "[0]";
+  const char* test = core.value_kind == Kind::floating                                      ? "FLOATING"
+                     : core.value_kind == Kind::pointer                                     ? "POINTER"
+                     : core.value_kind == Kind::record                                      ? "RECORD"
+                     : core.kind != Type::Kind::builtin || core.value_kind == Kind::boolean ? "INTEGER"
+                     : core.value_kind == Kind::signed_integer                              ? "SIGNED"
+                                                                                            : "UNSIGNED";
+  return fmt::format("PTXBIND_CHECK_LAYOUT(PTXBIND_IS_{}({}));\n", test, element);
+}
+
 std::string layout_checks(const std::string& name, const Definition& definition,
                           const std::vector<Member>& members) {
   std::string text = fmt::format("PTXBIND_CHECK_LAYOUT(sizeof({0}) == {1} && __alignof__({0}) == {2});\n",
@@ -57,6 +72,7 @@ std::string layout_checks(const std::string& name, const Definition& definition,
     if (member.type.size > 0)
       text += fmt::format("PTXBIND_CHECK_LAYOUT(sizeof((({}*)0)->{}) == {});\n", name, member.name,
                           member.type.size);
+    text += kind_check(name, member);
   }
   return text;
 }

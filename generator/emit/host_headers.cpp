@@ -7,7 +7,10 @@
 namespace ptxbind::generator {
 
 HostHeaders read_host_headers(const Source& source, const Options& options) {
-  std::vector<std::filesystem::path> directories = options.include_directories;
+  std::vector<std::filesystem::path> directories = options.search_path();
+  for (const FirstHeader& header : options.first_headers) {
+    if (header.directory) directories.push_back(options.include_directories[*header.directory].path);
+  }
   directories.insert(directories.begin(), source.path.parent_path());
   directories.emplace_back(".");
 

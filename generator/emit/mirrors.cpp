@@ -129,8 +129,13 @@ class MirrorWriter {
                         definition.alignment);
     for (const Member& member : named_members(definition, types_)) {
       if (member.bit_width > 0) continue;
-      text += fmt::format("static_assert(__builtin_offsetof({}, {}) == {});\n", name, member.name,
-                          member.bit_offset / 8);
+      const Type& core = innermost(member.type);
+      const std::string kind = member.type.size == 0 || core.kind == Type::Kind::opaque
+                                   ? ""
+                                   : fmt::format(" && PTXBIND_HAS_KIND({}, {}, {}, {})", member.name,
+                                                 kind_name(core.value_kind), core.size, name);
+      text += fmt::format("static_assert(__builtin_offsetof({}, {}) == {}{});\n", name, member.name,
+                          member.bit_offset / 8, kind);
     }
     return text;
   }
@@ -149,10 +154,21 @@ class MirrorWriter {
     }
     for (const Member& member : named_members(definition, types_)) {
       const Type& core = innermost(member.type);
-      if (member.hidden || member.bit_width > 0 || member.type.size == 0 || core.kind == Type::Kind::opaque)
+      if (member.hidden || member.type.size == 0 || core.kind == Type::Kind::opaque) continue;
+      if (member.bit_width > 0) {
+        text_ += fmt::format("PTXBIND_CHECK_BIT_FIELD({}, {}, {}, {});\n", member.name, member.bit_offset,
+                             member.bit_width, name);
         continue;
+      }
       text_ += fmt::format("PTXBIND_CHECK_MEMBER({}, {}, {}, {}, {});\n", member.name, member.bit_offset / 8,
                            member.type.size, kind_name(core.value_kind), name);
+      // Structs, enums and vectors of one size are all of one kind.
+      const bool is_vector = core.kind == Type::Kind::builtin && core.value_kind == ValueType::Kind::record &&
+                             is_digit(core.name.back()) && !contains(core.name, "__") && core.name != "dim3";
+      if (is_vector || (core.kind == Type::Kind::defined && types_.is_from_host(core.definition))) {
+        text_ += fmt::format("PTXBIND_CHECK_MEMBER_TYPE({}, void({}), {});\n", member.name,
+                             is_vector ? core.host_name : types_.qualified(core.definition), name);
+      }
     }
     text_ += '\n';
   }

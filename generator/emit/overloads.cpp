@@ -14,7 +14,8 @@ using Kind = ValueType::Kind;
 
 bool is_integer(const Type& type) {
   return type.kind == Type::Kind::builtin &&
-         (type.value_kind == Kind::signed_integer || type.value_kind == Kind::unsigned_integer);
+         (type.value_kind == Kind::signed_integer || type.value_kind == Kind::unsigned_integer ||
+          type.value_kind == Kind::integer);
 }
 
 WrapperParameter parameter_for(const Type& type, const CppTypes& types) {

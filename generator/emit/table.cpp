@@ -1,10 +1,14 @@
 #include "emit/table.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "describe/names.hpp"
 #include "describe/types.hpp"
+#include "emit/mirrors.hpp"
+#include "text/strings.hpp"
 
 namespace ptxbind::generator {
 namespace {
@@ -41,6 +45,29 @@ image::Parameter table_parameter(const Parameter& parameter, std::size_t index,
           .pointer_offsets = {pointers.begin(), pointers.end()}};
 }
 
+/// `walk<Edge::open>` for `walk<(Edge)1>`; empty if no argument is an enumerator.
+std::string name_with_enumerators(const Name& name, const Description& description) {
+  if (!name.arguments) return {};
+  std::vector<std::string> texts = template_arguments(name.source).value();
+  bool changed = false;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const auto& [type, value] = (*name.arguments)[i];
+    if (value.empty() || type.kind != Type::Kind::defined) continue;
+    const Definition& definition = description.definitions[type.definition];
+    const auto found = std::ranges::find(definition.enumerators, value, [&](const Enumerator& enumerator) {
+      return literal_of(enumerator, definition.underlying) + (value.ends_with('l') ? "l" : "");
+    });
+    if (found == definition.enumerators.end()) continue;
+    std::vector<std::string> parts = split_outside_brackets(type.name, "::");
+    if (definition.kind == Definition::Kind::enumeration) parts.pop_back();
+    parts.push_back(found->name);
+    texts[i] = join(parts, "::");
+    changed = true;
+  }
+  return changed ? fmt::format("{}<{}>", name.source.substr(0, name.source.find('<')), join(texts, ", "))
+                 : "";
+}
+
 }  // namespace
 
 image::Table make_table(const std::string& name, std::span<const Code> images,
@@ -56,6 +83,7 @@ image::Table make_table(const std::string& name, std::span<const Code> images,
   for (const Kernel& kernel : description.kernels) {
     image::Kernel& row =
         table.kernels.emplace_back(image::Kernel{kernel.name.source, kernel.symbols, {}, kernel.refusal});
+    row.alias = name_with_enumerators(kernel.name, description);
     for (const Parameter& parameter : kernel.parameters) {
       row.parameters.push_back(table_parameter(parameter, row.parameters.size(), description));
     }

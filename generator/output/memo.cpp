@@ -29,12 +29,22 @@ std::uint64_t combine(std::uint64_t hash, std::uint64_t more) {
   return stable_hash({reinterpret_cast<const char*>(&more), sizeof more}, hash);
 }
 
-/// The names by which an #include may have found the file.
-std::vector<std::string> include_names(const std::string& file, const std::vector<std::string>& directories) {
-  std::vector<std::string> names{file.substr(file.rfind('/') + 1)};
-  for (const std::string& directory : directories) {
-    if (file.starts_with(directory)) names.push_back(file.substr(directory.size()));
-  }
+/// One string is read much faster than hundreds.
+std::string pack(const std::vector<std::string>& paths) { return join(paths, std::string(1, '\0')); }
+
+std::vector<std::string> unpack(const std::string& packed) {
+  if (packed.empty()) return {};
+  const std::vector<std::string_view> paths = split(packed, '\0');
+  return {paths.begin(), paths.end()};
+}
+
+/// The names by which an #include in the toolkit's or the system's headers may have found the file.
+std::vector<std::string> include_names(const std::string& file) {
+  constexpr std::string_view root = "/include/";
+  const std::size_t start = contains(file, root) ? file.rfind(root) + root.size() - 1 : file.rfind('/');
+  std::vector<std::string> names;
+  for (std::size_t at = start; at != std::string::npos; at = file.find('/', at + 1))
+    names.push_back(file.substr(at + 1));
   return names;
 }
 
@@ -63,10 +73,10 @@ std::optional<Memo> Memos::recall(const Source& source) const {
   if (directory_.empty()) return {};
   try {
     const json list = json::from_cbor(read_file(place_of(source)));
-    const std::string dependencies = list.at(1);
-    const std::vector<std::string_view> paths = split(dependencies, '\0');
     return Memo{list.at(0).get<std::string>(),
-                {paths.begin(), paths.end()},
+                unpack(list.at(1)),
+                unpack(list.at(6)),
+                unpack(list.at(7)),
                 list.at(2),
                 {.kernels = list.at(3), .coverage = list.at(4), .warnings = list.at(5)}};
   } catch (const std::exception&) {
@@ -77,9 +87,10 @@ std::optional<Memo> Memos::recall(const Source& source) const {
 void Memos::remember(const Source& source, const Memo& memo) const {
   if (directory_.empty()) return;
   std::string bytes;
-  json::to_cbor(json::array({memo.source.string(), join(memo.dependencies, std::string(1, '\0')), memo.state,
-                             memo.report.kernels, memo.report.coverage, memo.report.warnings}),
-                bytes);
+  json::to_cbor(
+      json::array({memo.source.string(), pack(memo.dependencies), memo.state, memo.report.kernels,
+                   memo.report.coverage, memo.report.warnings, pack(memo.candidates), pack(memo.watched)}),
+      bytes);
   try {
     write_changed({{place_of(source), bytes}});
   } catch (const std::exception&) {
@@ -104,7 +115,7 @@ std::uint64_t Memos::state_of_file(const std::string& path) {
 
 std::uint64_t Memos::state_of_toolkits() {
   if (toolkits_) return *toolkits_;
-  std::uint64_t hash = state_of_file(find_program("gcc"));
+  std::uint64_t hash = state_of_file(find_program(options_.host_compiler));
   for (const fs::path& nvcc : find_nvccs(options_.nvccs)) hash = combine(hash, state_of_file(nvcc));
   for (const char* name :
        {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
@@ -113,8 +124,7 @@ std::uint64_t Memos::state_of_toolkits() {
   return toolkits_.emplace(hash);
 }
 
-std::string Memos::state_of(const Source& source, const std::string& settings,
-                            const std::vector<std::string>& dependencies) {
+std::string Memos::state_of(const Source& source, const std::string& settings, const Memo& memo) {
   const OutputPaths outputs(source, options_);
   std::uint64_t hash = stable_hash(source.text, stable_hash(settings));
   for (const fs::path& file : {fs::path("/proc/self/exe"), outputs.header, outputs.source})
@@ -122,14 +132,20 @@ std::string Memos::state_of(const Source& source, const std::string& settings,
   if (source.kind == Source::Kind::cuda || !options_.cubins.empty())
     hash = combine(hash, state_of_toolkits());
 
-  std::vector<std::string> directories{absolute(source.path).parent_path() / ""};
-  for (const fs::path& directory : options_.include_directories)
+  hash = stable_hash(absolute(source.path).string(), hash);
+  for (const IncludeDirectory& directory : options_.include_directories)
+    hash = stable_hash((fs::current_path() / directory.path).string(), hash);
+  for (const fs::path& file : options_.options_files) hash = stable_hash(absolute(file).string(), hash);
+  for (const std::string& file : memo.candidates) hash = combine(hash, state_of_file(file));
+
+  std::vector<std::string> directories;
+  for (const fs::path& directory : options_.search_path())
     directories.push_back(fs::current_path() / directory / "");
-  for (const std::string& directory : directories) hash = stable_hash(directory, hash);
-  for (const std::string& file : dependencies) {
+  for (const std::string& file : memo.dependencies) {
     hash = combine(hash, state_of_file(file));
+    if (directories.empty()) continue;
     // A new header earlier in the search would be read in this one's place.
-    for (const std::string& name : include_names(file, directories)) {
+    for (const std::string& name : include_names(file)) {
       for (const std::string& directory : directories) hash = combine(hash, state_of_file(directory + name));
     }
   }

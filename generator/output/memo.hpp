@@ -18,6 +18,8 @@ namespace ptxbind::generator {
 struct Memo {
   std::filesystem::path source{};
   std::vector<std::string> dependencies{};  ///< absolute
+  std::vector<std::string> candidates{};    ///< headers that were looked for, and may be missing
+  std::vector<std::string> watched{};       ///< for the depfile: what changes if a `__has_include` would
   std::string state{};                      ///< of those files, the outputs, the tools and the options
   ModuleReport report{};
 };
@@ -30,8 +32,7 @@ class Memos {
   void remember(const Source& source, const Memo& memo) const;
 
   /// What Memo::state should be now. Files are looked at once: use a new object after writing any.
-  std::string state_of(const Source& source, const std::string& settings,
-                       const std::vector<std::string>& dependencies);
+  std::string state_of(const Source& source, const std::string& settings, const Memo& memo);
 
  private:
   std::filesystem::path place_of(const Source& source) const;

@@ -42,6 +42,18 @@ std::string stale_input(const json& inputs, const PathMap& paths) {
   return {};
 }
 
+std::string stale_search(const json& stamp, const PathMap& paths) {
+  const Searches searches{stamp.value("path", std::vector<std::string>())};
+  for (const json& recorded : stamp.value("searches", json::array())) {
+    const Search search{recorded.at(0), recorded.at(1), recorded.at(2)};
+    const std::string found = searches.first_found(search, paths);
+    if (found == search.found) continue;
+    const bool is_gone = !search.found.empty() && !std::filesystem::exists(paths.to_user(search.found));
+    return is_gone ? paths.to_user(search.found) + " is gone" : paths.to_user(found) + " is new";
+  }
+  return {};
+}
+
 }  // namespace
 
 OutputPaths::OutputPaths(const Source& source, const Options& options)
@@ -56,15 +68,23 @@ std::string settings_digest(const Source& source, const Options& options, const 
   json settings{options.cpp_namespace, options.compression, names_of(options.targets),
                 names_of(options.cubins), options.min_driver ? options.min_driver->value : 0};
   if (source.kind == Source::Kind::cuda) {
+    std::vector<std::string> first_headers;
+    for (const FirstHeader& header : options.first_headers) first_headers.push_back(header.name);
     settings.push_back({options.compiler, options.nvccs.size() > 1, options.include_directories.size(),
-                        options.first_headers, options.definitions, options.compiler_flags, source.instances,
+                        first_headers, options.definitions, options.compiler_flags, source.instances,
                         host.includes, host.words});
   }
+  // The rest count only where they are used, so that stamps without them stay valid.
+  if (source.kind != Source::Kind::cuda && !options.cubins.empty() && !options.compiler_flags.empty())
+    settings.push_back(options.compiler_flags);
+  const AssemblerOptions& assembler = options.assembler;
+  if (!options.keeps_ptx || assembler.most_registers > 0 || !assembler.may_contract)
+    settings.push_back({options.keeps_ptx, assembler.most_registers, assembler.may_contract});
   return digest(dump(settings));
 }
 
 CppText stamped(const CppText& text, const Source& source, const Options& options, const HostHeaders& host,
-                const std::set<std::string>& files) {
+                const std::set<std::string>& files, const Searches& searches) {
   const PathMap paths(source, options);
   json inputs{{paths.source(), digest(read_file(source.path))}};
   for (const std::string& file : files) {
@@ -74,10 +94,13 @@ CppText stamped(const CppText& text, const Source& source, const Options& option
                                           quote(source.path.filename().string()));
   const std::string closing = "// NOLINTEND\n";
   CppText result{opening + text.header + closing, opening + text.source + closing};
-  const json stamp{{"settings", settings_digest(source, options, host)},
-                   {"inputs", inputs},
-                   {"header", digest(result.header)},
-                   {"source", digest(result.source)}};
+  json stamp{{"settings", settings_digest(source, options, host)},
+             {"inputs", inputs},
+             {"header", digest(result.header)},
+             {"source", digest(result.source)}};
+  for (const Search& search : searches.all)
+    stamp["searches"].push_back({search.beside, search.name, search.found});
+  if (!searches.all.empty()) stamp["path"] = searches.directories;
   result.source += fmt::format("{}{}\n", stamp_start, dump(stamp));
   return result;
 }
@@ -101,7 +124,9 @@ std::string staleness(const Source& source, const Options& options, const HostHe
   }
   const PathMap paths(source, options);
   const json inputs = stamp.value("inputs", json::object());
-  return inputs.contains(paths.source()) ? stale_input(inputs, paths) : "it was generated from another file";
+  if (!inputs.contains(paths.source())) return "it was generated from another file";
+  const std::string why = stale_input(inputs, paths);
+  return why.empty() ? stale_search(stamp, paths) : why;
 }
 
 }  // namespace ptxbind::generator

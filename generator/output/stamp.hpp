@@ -8,6 +8,7 @@
 
 #include "emit/cpp.hpp"
 #include "options.hpp"
+#include "output/searches.hpp"
 #include "source.hpp"
 
 namespace ptxbind::generator {
@@ -27,7 +28,7 @@ std::string settings_digest(const Source& source, const Options& options, const 
 
 /// Adds the opening comments, and the stamp at the end of the source. `files` are as the compiler named them.
 CppText stamped(const CppText& text, const Source& source, const Options& options, const HostHeaders& host,
-                const std::set<std::string>& files);
+                const std::set<std::string>& files, const Searches& searches);
 
 /// Why the output on disk is not what these inputs gave; empty if it is. Needs no toolkit.
 std::string staleness(const Source& source, const Options& options, const HostHeaders& host);

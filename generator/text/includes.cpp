@@ -1,6 +1,10 @@
 #include "text/includes.hpp"
 
+#include <algorithm>
 #include <map>
+#include <optional>
+
+#include <fmt/core.h>
 
 #include "base/files.hpp"
 #include "text/strings.hpp"
@@ -9,6 +13,54 @@
 namespace ptxbind::generator {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// The `"name"` or `<name>` that starts the text, after any blanks and parenthesis.
+std::optional<HeaderName> leading_name(std::string_view text, bool is_test) {
+  const auto open = text.find_first_not_of(" \t(\\\n");
+  if (open == std::string_view::npos || (text[open] != '"' && text[open] != '<')) return {};
+  const auto close = text.find(text[open] == '"' ? '"' : '>', open + 1);
+  if (close == std::string_view::npos) return {};
+  return HeaderName{std::string(text.substr(open + 1, close - open - 1)), text[open] == '"', is_test};
+}
+
+std::string_view after_word(std::string_view text) {
+  text = trim(text);
+  return text.substr(std::ranges::find_if_not(text, is_word_character) - text.begin());
+}
+
+}  // namespace
+
+HeaderNames header_names(std::string_view text) {
+  HeaderNames names;
+  const auto add = [&](std::string_view rest, bool is_test) {
+    const auto name = leading_name(rest, is_test);
+    if (name) names.named.push_back(*name);
+    names.computes_name = names.computes_name || !name;
+  };
+  for (const Token& token : tokenize(text)) {
+    if (token.kind != Token::Kind::directive) continue;
+    const std::string_view line = trim(token.text);
+    if (line.starts_with("include")) add(after_word(line), false);
+    if (line.starts_with("define")) {
+      if (const auto name = leading_name(after_word(after_word(line)), true))
+        names.in_macros.push_back(*name);
+    }
+    constexpr std::string_view test = "__has_include";
+    for (auto at = line.find(test); at != std::string_view::npos; at = line.find(test, at + 1)) {
+      const std::string_view rest = trim(after_word(line.substr(at)));
+      if (rest.starts_with('(')) add(rest, true);
+    }
+  }
+  return names;
+}
+
+std::string definition_line(const std::string& definition) {
+  const auto equals = definition.find('=');
+  return fmt::format("#define {} {}\n\n", definition.substr(0, equals),
+                     equals == std::string::npos ? "1" : definition.substr(equals + 1));
+}
 
 fs::path find_file(const fs::path& name, std::span<const fs::path> directories) {
   for (const fs::path& directory : directories) {

@@ -42,9 +42,10 @@ std::string normalize_text(std::string_view text) {
   return clean;
 }
 
-TemporaryDirectory::TemporaryDirectory() {
+TemporaryDirectory::TemporaryDirectory(const std::filesystem::path& parent) {
   std::error_code error;
-  std::string pattern = std::filesystem::temp_directory_path(error) / "ptxbind-XXXXXX";
+  std::string pattern =
+      (parent.empty() ? std::filesystem::temp_directory_path(error) : parent) / "ptxbind-XXXXXX";
   if (error) fail("cannot use the temporary directory (TMPDIR): {}", error.message());
   if (mkdtemp(pattern.data()) == nullptr) fail("cannot create {}: {}", pattern, std::strerror(errno));
   path_ = pattern;

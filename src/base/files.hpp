@@ -15,7 +15,9 @@ std::string normalize_text(std::string_view text);
 /// A directory of its own under the system's temporary one, removed with its contents.
 class TemporaryDirectory {
  public:
-  TemporaryDirectory();
+  /// `parent` stands in for the system's directory unless it is empty.
+  explicit TemporaryDirectory(const std::filesystem::path& parent);
+  TemporaryDirectory() : TemporaryDirectory(std::filesystem::path()) {}
   TemporaryDirectory(const TemporaryDirectory&) = delete;
   TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
   ~TemporaryDirectory();

@@ -10,7 +10,8 @@
 
 namespace ptxbind::detail {
 
-/// Finds a table's kernels by a name in the source, a signature or a name in the PTX. Blanks do not count.
+/// Finds a table's kernels by a name in the source, a signature or a name in the PTX. Blanks do not count,
+/// nor do the suffixes and casts that a demangler gives numbers.
 class KernelNames {
  public:
   explicit KernelNames(const image::Table& table) : table_(table) {}
@@ -24,6 +25,7 @@ class KernelNames {
   const image::Table& table_;
   std::once_flag is_built_;
   std::multimap<std::string, std::size_t, std::less<>> kernels_;
+  std::multimap<std::string, std::size_t, std::less<>> loosely_;  ///< for names that match none exactly
 };
 
 }  // namespace ptxbind::detail

@@ -46,11 +46,28 @@ std::string remedy(std::span<const Image> images, const Machine& machine) {
     return fmt::format("Update the driver to CUDA {} or later.",
                        to_string(needed.value_or(CudaVersion{cuda::oldest_driver_version})));
   }
-  if (needed) {
-    return fmt::format("Update the driver to CUDA {} or later, or generate again with --min-driver {}.",
-                       to_string(*needed), to_string(machine.driver));
+  const auto can_be_lowered = [&](const Image& image) {
+    const auto floor = oldest_ptx_version(image.target);
+    return image.format == Format::ptx && floor && oldest_driver(*floor) <= machine.driver &&
+           machine.forced.value_or(image.target) == image.target &&
+           !device_mismatch(image.target, image.format, machine.sm);
+  };
+  if (std::ranges::any_of(images, can_be_lowered)) {
+    return fmt::format(
+        "Update the driver to CUDA {} or later, or generate again with --min-driver {}, which lowers the PTX "
+        "version "
+        "or names the instruction that needs it. In PTX that is given as text, lower .version yourself.",
+        to_string(*needed), to_string(machine.driver));
   }
-  if (!machine.forced) return fmt::format("Generate again with --arch {}.", machine.sm);
+  if (needed) {
+    return fmt::format("Update the driver to CUDA {} or later, or generate again with --arch {}.",
+                       to_string(*needed), machine.sm);
+  }
+  if (!machine.forced) {
+    // CUDA 13 has dropped the targets before sm_75.
+    return fmt::format("Generate again with --arch {}{}.", machine.sm,
+                       machine.sm < 75 ? ", using a toolkit older than CUDA 13" : "");
+  }
   const bool present = std::ranges::find(images, *machine.forced, &Image::target) != images.end();
   return fmt::format("The forced target {} {}: force another, or lift PTXBIND_TARGET or set_target.",
                      to_string(*machine.forced), present ? "cannot run here" : "is not among the images");

@@ -92,6 +92,11 @@ std::string signature_of(const Kernel& kernel) {
 
 Parameter describe_parameter(const ir::Variable& parameter, std::size_t index) {
   using Kind = ValueType::Kind;
+  constexpr std::size_t most_bytes = 32'764;
+  if (parameter.size() > most_bytes) {
+    fail("line {}: a parameter has {} bytes, and CUDA allows {}", parameter.line, parameter.size(),
+         most_bytes);
+  }
   const bool scalar = parameter.dimensions.empty() && parameter.vector_width == 1;
   Kind kind = Kind::untyped;
   if (scalar && (parameter.type == "f32" || parameter.type == "f64")) kind = Kind::floating;

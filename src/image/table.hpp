@@ -35,6 +35,7 @@ struct Kernel {
   std::vector<std::string> symbols{};  ///< the entry's name in each image; empty where the image lacks it
   std::vector<Parameter> parameters{};
   std::string refusal{};  ///< why it cannot be launched safely; empty if it can
+  std::string alias{};    ///< the name with enumerators in place of numbers, if it has any
 };
 
 struct Variable {

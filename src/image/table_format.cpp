@@ -70,12 +70,17 @@ json encode(const Kernel& kernel) {
         json::array({parameter.name, parameter.spelling, encode(parameter.type), encode(parameter.element),
                      parameter.alignment, parameter.pointer_offsets}));
   }
-  return json::array({kernel.name, encode_symbols(kernel.name, kernel.symbols), parameters, kernel.refusal});
+  json list =
+      json::array({kernel.name, encode_symbols(kernel.name, kernel.symbols), parameters, kernel.refusal});
+  // Readers of this format pass over items that they do not know.
+  if (!kernel.alias.empty()) list.push_back(kernel.alias);
+  return list;
 }
 
 Kernel decode_kernel(const json& list, std::size_t images) {
   Kernel kernel{
       .name = list.at(0), .symbols = decode_symbols(list.at(0), list.at(1), images), .refusal = list.at(3)};
+  if (list.size() > 4) kernel.alias = list[4];
   for (const json& field : list.at(2)) {
     kernel.parameters.push_back({field.at(0), field.at(1), decode_type(field.at(2)), decode_type(field.at(3)),
                                  field.at(4), field.at(5)});

@@ -66,4 +66,5 @@ TEST_CASE("C wrappers take the user's own types, and check them") {
                                       mentions("  struct Tagged inner;"));
   succeeds(compile(project, {"-std=c99", "-DREAL=float", "-c", "k.c"}));
   CHECK_THAT(fails(compile(project, {"-DREAL=short", "-c", "k.c"})), mentions("layout_differs_from_device"));
+  CHECK_THAT(fails(compile(project, {"-DREAL=int", "-c", "k.c"})), mentions("layout_differs_from_device"));
 }

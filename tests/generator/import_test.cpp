@@ -33,6 +33,17 @@ TEST_CASE("bare PTX takes a buffer or an integer for 64 bits, and any value of t
   STATIC_REQUIRE_FALSE(std::is_convertible_v<int, ptxbind::Bytes<8>>);
 }
 
+TEST_CASE("an integer of bare PTX must fit its width, with either sign") {
+  Buffer<long> out(1);
+  const std::array<int, 2> pair{};
+  CHECK_NOTHROW(kernels::delete_({}, out, 0, 0xffffffffU, pair));
+  CHECK_THROWS_WITH(kernels::delete_({}, out, 0, (1L << 32) + 5, pair), mentions("cannot hold 4294967301"));
+  STATIC_REQUIRE_FALSE(std::is_invocable_v<decltype(kernels::delete_), ptxbind::Launch, Buffer<long>&, int,
+                                           float, decltype(pair)>);
+  STATIC_REQUIRE(std::is_convertible_v<Buffer<long>&, ptxbind::Bytes<8>>);
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<Buffer<long>&, ptxbind::Bytes<4>>);
+}
+
 TEST_CASE("a mangled name in PTX gives the types") {
   Buffer<int> value(std::vector<int>{4});
   kernels::lib::clear<int>({}, value);

@@ -1,7 +1,7 @@
 generate_only = [ptxbind_command, 'generate', '--quiet', '-o', '@OUTDIR@', '@INPUT@']
 generated_files = ['@BASENAME@.hpp', '@BASENAME@.cpp']
 
-generator_test_sources = files('parts_test.cpp', 'toolkit_test.cpp', 'import_test.cpp', 'frozen/format1.cpp')
+generator_test_sources = files('parts_test.cpp', 'toolkit_test.cpp', 'flags_test.cpp', 'import_test.cpp', 'frozen/format1.cpp')
 foreach input : ['bare.ptx', 'legacy_wrapper.go']
   generator_test_sources += custom_target(input, input: 'cases' / input, output: generated_files, command: generate_only)
 endforeach

@@ -231,6 +231,78 @@ TEST_CASE("a header shows each kernel as the source declares it") {
           mentions("/// __global__ void pick(float weight)\nvoid pick("));
 }
 
+TEST_CASE("a target's oldest version does not hold back a later target") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("fill.cu", fill_cu);
+  succeeds(project.generate({"fill.cu", "--arch", "87,88,89,110,120"}));
+  for (const image::Image& image : table_of(project, "fill.cpp").images)
+    CHECK(image.version == image::oldest_ptx_version(image.target));
+}
+
+TEST_CASE("--min-driver lowers the version of imported PTX as far as its instructions allow") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("new.ptx", "// not .version 1.0\n" + fill_ptx("sm_70", "9.9"));
+  project.write("late.ptx",
+                fill_ptx("sm_90", "9.9") + ".entry k() { .reg .pred %p; elect.sync _|%p, -1; ret; }");
+  succeeds(project.generate({"new.ptx", "--min-driver", "11.8"}));
+  CHECK(table_of(project, "new.cpp").images.at(0).version < ptxbind::ir::Version{7, 0});
+  CHECK_THAT(fails(project.generate({"late.ptx", "--min-driver", "11.8"})), mentions("elect"));
+  CHECK_THAT(succeeds(project.generate({"late.ptx", "--min-driver", "12.0"})), mentions("from CUDA 12.0"));
+}
+
+TEST_CASE("CUDA is taken from files with other extensions, and never overwritten") {
+  NEEDS_NVCC();
+  const Project project;
+  for (const char* name : {"a.cpp", "b.cc", "c.cuh", "d.inc"}) project.write(name, fill_cu);
+  CHECK_THAT(fails(project.generate({"a.cpp"})), mentions("its output would have the same name"));
+  CHECK_THAT(fails(project.generate({"d.inc"})), mentions("-x cu"));
+  CHECK_THAT(succeeds(project.generate({"a.cpp", "b.cc", "c.cuh", "--arch=80", "-o", "out"})),
+             mentions("3 kernels"));
+  succeeds(project.generate({"-x", "cu", "d.inc", "--arch=80"}));
+  CHECK_THAT(fails(project.generate({"d.cpp", "-o", "out"})), mentions("own output"));
+}
+
+TEST_CASE("errors that lie only in host code are called so, with a way out") {
+  NEEDS_NVCC();
+  const Project project;
+  const std::string include = "#include <window/toolkit.h>\n";
+  const std::string host = "Window window;\nint main() {\n  open_window();\n}\n";
+  const auto generate = [&](const std::string& text) {
+    project.write("k.cu", text);
+    return project.generate({"k.cu", "--arch=80"});
+  };
+  CHECK_THAT(fails(generate(include + fill_cu + host)),
+             mentions("Every error lies in host code") && mentions("k.cu, lines 4 to 6") &&
+                 mentions("#include of window/toolkit.h") && mentions("#ifndef PTXBIND_GENERATING"));
+  succeeds(generate("#ifndef PTXBIND_GENERATING\n" + include + host + "#endif\n" + fill_cu));
+  CHECK_THAT(fails(generate(include + "__global__ void k(Pixel*) {}\n" + host)), !mentions("host code"));
+  CHECK_THAT(fails(generate("struct S { Pixel p; };\n__global__ void k(S*) {}\n")), !mentions("host code"));
+}
+
+TEST_CASE("a host header's members are checked for their types and bits") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("types.h", R"(
+    #pragma once
+    struct Real { float x; };
+    struct Whole { int x; };
+    struct Both { Real real; Whole whole; INNER inner; unsigned low : LOW; unsigned high : 9; };)");
+  project.write("k.cu", "#include \"types.h\"\n__global__ void k(Both) {}");
+  succeeds(project.generate({"k.cu", "--arch=80", "--host-include=types.h", "-DINNER=Real", "-DLOW=3"}));
+  const auto compile = [&](const std::string& inner, const std::string& low) {
+    return ptxbind::run({HOST_COMPILER, "-std=c++20", "-fsyntax-only", "-I" + source_path("src/include"),
+                         "-DINNER=" + inner, "-DLOW=" + low, "k.cpp"},
+                        {}, project.path());
+  };
+  succeeds(compile("Real", "3"));
+  CHECK_THAT(fails(compile("Whole", "3")), mentions("Both::inner differs"));
+#ifndef __clang__  // It cannot see a bit-field's bits while it compiles.
+  CHECK_THAT(fails(compile("Real", "4")), mentions("Both::high differs"));
+#endif
+}
+
 TEST_CASE("--cubin adds machine code, and each target goes to the first toolkit that has it") {
   NEEDS_NVCC();
   const Project project;

@@ -150,6 +150,16 @@ TEST_CASE("template arguments may be tags, enums and large numbers") {
   CHECK(RESULT(kernels::call_triple_int) == 12);
 }
 
+TEST_CASE("an instance is found by name as the source spells it") {
+  const ptxbind::Module& module = kernels::calls_module_;
+  CHECK(module.contains("tagged<Doubling, Edge::periodic, true, 18446744073709551615>"));
+  CHECK(module.contains("tagged<Doubling, (Edge)-1, false, 0>"));
+  CHECK(module.contains("pick(int*, std::int64_t)"));
+  CHECK(module.contains("reads(int*, float const*)"));
+  CHECK_FALSE(module.contains("tagged<Doubling, Edge::open, false, 1>"));
+  CHECK_FALSE(module.contains("width<const int>"));
+}
+
 TEST_CASE("awkward names gain an underscore") {
   CHECK(RESULT(kernels::concept_, 1, 20, 300, 0, 4000) == 4321);
   CHECK(RESULT(kernels::blur_, kernels::blur{3}) == 3);

@@ -1,4 +1,5 @@
 // The command, as far as it needs no toolkit.
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "generator/project.hpp"
@@ -87,6 +88,49 @@ TEST_CASE("a cuda2go wrapper that disagrees with its PTX is refused") {
       "func k_fill_async(x unsafe.Pointer, value int, cfg *config) {}\nconst p = `" + fill_ptx() + "`");
   CHECK_THAT(fails(project.generate({"fill_wrapper.go"})),
              mentions("parameter 2 is int (4 bytes), but .f32"));
+}
+
+TEST_CASE("a fork's Go wrapper gives its full signature, or a warning") {
+  const Project project;
+  const auto generate = [&](const std::string& functions) {
+    project.write("w.go", functions + "\nconst p = `" + fill_ptx() + "`");
+    return succeeds(project.generate({"-q", "w.go"}));
+  };
+  for (const char* function : {"func kFillAsync(to unsafe.Pointer, value float32, cfg *config) {}",
+                               "// func k_fill_async(old int)\nfunc Launch(\n\tto *float32, // "
+                               "(out)\n\tvalue float32,\n\tc *Config,\n) {}"}) {
+    CHECK(generate(function).empty());
+    CHECK_THAT(project.read("w.hpp"), mentions("Ptr<const void> to, ptxbind::Number<float> value"));
+  }
+  CHECK_THAT(generate("func other() {}"), mentions("no Go function is named for it"));
+  CHECK_THAT(generate("func k_fill_async(to Handle, value float32, cfg *config)"),
+             mentions("Go type Handle of `to`"));
+  project.write("w.go",
+                "func k_fill_async(to, value unsafe.Pointer, cfg *config)\nconst p = `" + fill_ptx() + "`");
+  CHECK_THAT(fails(project.generate({"w.go"})), mentions("parameter 2 is const void*"));
+}
+
+TEST_CASE("imported PTX is checked as far as its names tell, and the rest is said") {
+  const Project project;
+  // Each type is a pair of the one before, so the name's text would have over 2^30 characters.
+  std::string doubling = "_Z4huge1PIiiE";
+  for (const char index : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTU"))
+    doubling += fmt::format("S_IS{0}_S{0}_E", index);
+  const auto entry = [](const std::string& name, const std::string& parameters) {
+    return fmt::format(".entry {}({}) {{ ret; }}\n", name, parameters);
+  };
+  project.write("k.ptx", fill_ptx() + entry("_Z6taggedB2v1PK4Cell", ".param .u64 cells") +
+                             entry("_Z6refersRf", ".param .u64 x") + entry("_Z5fewerii", ".param .u32 x") +
+                             entry("marked", ".param .u64 .ptr .global .align 1 to") + entry(doubling, ""));
+  CHECK_THAT(succeeds(project.generate({"k.ptx"})), mentions("refers: parameter 1 is a reference") &&
+                                                        mentions("fewer: its name has 2 parameters") &&
+                                                        mentions("cannot be demangled"));
+  CHECK_THAT(project.read("k.hpp"),
+             mentions("void tagged(const ptxbind::Launch& launch, ptxbind::Ptr<const void> cells)") &&
+                 mentions("ptxbind::Ptr<const void> to"));
+
+  project.write("k.ptx", fill_ptx() + entry("big", ".param .b8 bytes[4294967300]"));
+  CHECK_THAT(fails(project.generate({"k.ptx"})), mentions("4294967300 bytes, and CUDA allows 32764"));
 }
 
 TEST_CASE("inspect shows the choice of image") {

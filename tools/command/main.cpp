@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "commands.hpp"
+#include "flags.hpp"
 
 namespace ptxbind::command {
 namespace {
@@ -19,11 +20,18 @@ CLI::Option* add_list(CLI::App& app, const std::string& name, List& list, const 
   return app.add_option(name, list, help)->allow_extra_args(false);
 }
 
+/// With `keeps`, the word `none` is allowed and clears it.
 void add_targets(CLI::App& app, const std::string& name, std::vector<image::Target>& targets,
-                 const std::string& help) {
-  const auto read = [&targets](const Words& words) {
+                 const std::string& help, bool* keeps = nullptr) {
+  const auto read = [&targets, keeps](const Words& words) {
     std::set<image::Target> distinct;
-    for (const std::string& word : words) distinct.insert(image::parse_target(word));
+    for (const std::string& word : words) {
+      if (keeps != nullptr && word == "none") {
+        *keeps = false;
+      } else {
+        distinct.insert(image::parse_target(word));
+      }
+    }
     targets.assign(distinct.begin(), distinct.end());
   };
   app.add_option_function<Words>(name, read, help)
@@ -42,21 +50,23 @@ CLI::App* add_generate(CLI::App& root, GenerateRequest& request) {
   generator::Options& options = request.options;
   options.jobs = std::max(1U, std::thread::hardware_concurrency());
   CLI::App& app = *root.add_subcommand("generate", "Write DIR/<stem>.hpp and DIR/<stem>.cpp for each input");
-  app.add_option("files", options.inputs, ".cu, .ptx or cuda2go _wrapper.go files")
+  app.add_option("files", options.inputs, "CUDA (.cu, .cuh, .cpp, .cc), .ptx or cuda2go _wrapper.go files")
       ->required()
       ->type_name("FILE");
   app.add_option("-o,--output", options.output_directory, "Where to write [.]")->type_name("DIR");
-  add_targets(app, "--arch", options.targets, "PTX for these, such as 75,90a [one for each generation]");
+  add_targets(app, "--arch", options.targets,
+              "PTX for these, such as 75,90a, or none [one for each generation]", &options.keeps_ptx);
   add_targets(app, "--cubin", options.cubins, "Machine code for these as well");
   add_version(app, "--min-driver", options.min_driver,
               "Fail unless drivers from this CUDA version on will do");
   app.add_flag_callback(
       "--compress", [&options] { options.compression = image::Compression::zstd; },
       "Store the table with zstd");
-  add_list(app, "-I", options.include_directories, "Look for headers here")->type_name("DIR");
-  add_list(app, "-D", options.definitions, "Define a macro")->type_name("NAME[=VALUE]");
+  // These two are here for the help. They are read with the compiler's flags.
+  app.add_option("-I", "Look for headers here")->type_name("DIR");
+  app.add_option("-D", "Define a macro")->type_name("NAME[=VALUE]");
   const auto standard = [&options](const std::string& name) {
-    options.compiler_flags.push_back((name.starts_with("c++") ? "-std=" : "-std=c++") + name);
+    generator::add_compiler_flags(Words{(name.starts_with("c++") ? "-std=" : "-std=c++") + name}, options);
   };
   app.add_option_function<std::string>("--std", standard, "The kernels' C++ dialect, such as c++20");
   add_list(app, "--instantiate", options.instantiations,
@@ -83,7 +93,7 @@ CLI::App* add_generate(CLI::App& root, GenerateRequest& request) {
   app.add_flag("--check", request.check, "Write nothing, and fail if the output is stale");
   app.add_flag("-q,--quiet", request.quiet, "Print only warnings and errors");
   app.footer("Other flags, such as --use_fast_math, go to the compiler, as does everything after --.");
-  return app.allow_extras();
+  return &app;
 }
 
 CLI::App* add_inspect(CLI::App& root, InspectRequest& request) {
@@ -119,35 +129,33 @@ CLI::App* add_opt(CLI::App& root, OptRequest& request) {
   return &app;
 }
 
-/// Paths and definitions among the compiler's flags get the same care as our own -I and -D.
-void add_compiler_flags(const Words& words, generator::Options& options) {
+/// Takes the compiler's flags and their values out of a `generate` command line.
+Words take_compiler_flags(const CLI::App& app, Words& words) {
+  Words ours;
+  Words theirs;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    const std::string flag = *word;
-    const bool is_path =
-        flag == "-isystem" || flag == "-include" || flag == "--pre-include" || flag == "-ccbin";
-    const bool is_ours = flag.starts_with("-I") || flag.starts_with("-D");
-    if (!is_path && !is_ours) {
-      options.compiler_flags.push_back(flag);
-      continue;
+    if (*word == "--") {
+      theirs.insert(theirs.end(), word + 1, words.end());
+      break;
     }
-    const bool attached = is_ours && flag.size() > 2;
-    if (!attached && ++word == words.end()) fail("{} needs a value", flag);
-    const std::string value = attached ? flag.substr(2) : *word;
-    const std::filesystem::path path = value;
-    if (flag.starts_with("-D")) {
-      options.definitions.push_back(value);
-    } else if (flag.starts_with("-I") || flag == "-isystem") {
-      options.include_directories.push_back(path);
-    } else if (flag == "-ccbin") {
-      options.compiler_flags.push_back("-ccbin=" + (exists(path) ? absolute(path) : path).string());
-    } else {
-      if (exists(path)) options.include_directories.push_back(path.parent_path());
-      options.first_headers.push_back(exists(path) ? path.filename() : path);
-    }
+    const bool is_flag = word->size() > 1 && word->starts_with('-');
+    const bool is_long = word->starts_with("--");
+    const std::string name = word->substr(0, is_long ? word->find('=') : 2);
+    const CLI::Option* option =
+        is_flag && name != "-I" && name != "-D" ? app.get_option_no_throw(name) : nullptr;
+    // `-optf` is nvcc's, not our -o with a value.
+    if (!is_long && word->find('=') != 2 && *word != name && generator::is_nvcc_flag(*word)) option = nullptr;
+    Words& list = is_flag && option == nullptr ? theirs : ours;
+    const bool has_value = option != nullptr ? *word == name && option->get_items_expected_min() > 0
+                                             : generator::takes_next_word(*word);
+    list.push_back(*word);
+    if (has_value && word + 1 != words.end()) list.push_back(*++word);
   }
+  words = std::move(ours);
+  return theirs;
 }
 
-int run(const Words& words) {
+int run(Words words) {
   CLI::App app("Ship and call CUDA kernels from plain C++.", "ptxbind");
   app.set_version_flag("--version", "ptxbind " PTXBIND_VERSION);
   app.require_subcommand(1);
@@ -161,9 +169,10 @@ int run(const Words& words) {
   app.add_subcommand("doctor", "Check the driver, the devices and the toolkit")
       ->add_flag("--json", json, "Print JSON");
 
-  const auto dashes = std::ranges::find(words, "--");
+  const bool generates = !words.empty() && words.front() == "generate";
+  const Words compiler_flags = generates ? take_compiler_flags(*generating, words) : Words();
   try {
-    app.parse(Words(std::make_reverse_iterator(dashes), words.rend()));
+    app.parse(Words(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
     if (words.empty()) fmt::print(stderr, "{}\n", app.help());
     return app.exit(error) == 0 ? 0 : 2;
@@ -171,8 +180,7 @@ int run(const Words& words) {
   if (inspecting->parsed()) return inspect(inspection);
   if (optimizing->parsed()) return opt(optimization);
   if (!generating->parsed()) return doctor(json);
-  add_compiler_flags(generating->remaining(), generation.options);
-  if (dashes != words.end()) add_compiler_flags({dashes + 1, words.end()}, generation.options);
+  generator::add_compiler_flags(compiler_flags, generation.options);
   return generate(generation);
 }
 

@@ -62,6 +62,14 @@ static inline ptxbind_argument ptxbind_integer_argument(ptxbind_number number, p
 #define PTXBIND_ALLOW_PACKED_C_VECTORS _Pragma("GCC diagnostic ignored \"-Wpacked-not-aligned\"")
 #endif
 
+// The kind of a member. gcc and clang number the classes of types alike.
+#define PTXBIND_IS_INTEGER(member) (__builtin_classify_type(member) < 5)
+#define PTXBIND_IS_SIGNED(member) (PTXBIND_IS_INTEGER(member) && (__typeof__(member))-1 < 1)
+#define PTXBIND_IS_UNSIGNED(member) (PTXBIND_IS_INTEGER(member) && (__typeof__(member))-1 > 0)
+#define PTXBIND_IS_POINTER(member) (__builtin_classify_type(member) == 5)
+#define PTXBIND_IS_FLOATING(member) (__builtin_classify_type(member) == 8)
+#define PTXBIND_IS_RECORD(member) (__builtin_classify_type(member) >= 9)
+
 #ifdef __cplusplus
 #define PTXBIND_BEGIN_GENERATED_C PTXBIND_ALLOW_EXTENSIONS extern "C" {
 #define PTXBIND_END_GENERATED_C \

@@ -88,6 +88,20 @@ T must_be_given() {
   return from_bytes<T>("");
 }
 
+template <class Member, class Signature>
+inline constexpr bool is_member_type = false;
+template <class Member, class Device>
+inline constexpr bool is_member_type<Member, void(Device)> =
+    SameOnDevice<std::remove_cv_t<std::remove_all_extents_t<Member>>, Device>::value;
+
+/// A value in which only one bit is set.
+template <class T>
+constexpr T with_bit(std::size_t index) {
+  std::array<unsigned char, sizeof(T)> bytes{};
+  bytes[index / 8] = static_cast<unsigned char>(1U << index % 8);
+  return std::bit_cast<T>(bytes);
+}
+
 }  // namespace detail
 
 /// A `T` parameter where sibling overloads take `Rivals`. It stands back when C++ would prefer one of them.
@@ -119,6 +133,12 @@ class Bytes : public detail::Flexible {
   template <class T>
   requires(sizeof(T) == Size && std::is_constructible_v<Argument, const T&>) Bytes(const T& value)
       : Flexible(Argument(value)) {}
+
+  /// LLVM declares pointers as `.b64`.
+  template <class Memory>
+  requires(Size == 8 && sizeof(Memory) != 8 && std::is_convertible_v<Memory, Ptr<const void>>)
+      Bytes(Memory&& memory)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+      : Flexible(Argument(std::forward<Memory>(memory))) {}
 };
 
 }  // namespace ptxbind
@@ -148,3 +168,40 @@ class Bytes : public detail::Flexible {
         }                                                                                       \
       }(static_cast<__VA_ARGS__*>(nullptr)),                                                    \
       #__VA_ARGS__ "::" #member " differs between the host's header and the device")
+
+/// The same for a member that is a struct, enum or vector. `signature` is `void(its type on the device)`.
+#define PTXBIND_CHECK_MEMBER_TYPE(member, signature, ...)                            \
+  static_assert(                                                                     \
+      []<class Host>(Host*) {                                                        \
+        if constexpr (requires { sizeof(Host::member); }) {                          \
+          return ptxbind::detail::is_member_type<decltype(Host::member), signature>; \
+        } else {                                                                     \
+          return true;                                                               \
+        }                                                                            \
+      }(static_cast<__VA_ARGS__*>(nullptr)),                                         \
+      #__VA_ARGS__ "::" #member " differs between the host's header and the device")
+
+/// The same for a bit-field, where the compiler can look at the type's bits: its first and last are the
+/// device's.
+#define PTXBIND_CHECK_BIT_FIELD(member, offset, width, ...)                                               \
+  static_assert(                                                                                          \
+      []<class Host>(Host*) {                                                                             \
+        if constexpr (requires {                                                                          \
+                        typename std::bool_constant<(                                                     \
+                            static_cast<long long>(ptxbind::detail::with_bit<Host>(offset).member) ==     \
+                            static_cast<long long>(                                                       \
+                                ptxbind::detail::with_bit<Host>(offset + width - 1).member))>;            \
+                      }) {                                                                                \
+          const auto first = static_cast<long long>(ptxbind::detail::with_bit<Host>(offset).member);      \
+          return (first == 1 || first == -1) &&                                                           \
+                 static_cast<long long>(ptxbind::detail::with_bit<Host>(offset + width - 1).member) != 0; \
+        } else {                                                                                          \
+          return true;                                                                                    \
+        }                                                                                                 \
+      }(static_cast<__VA_ARGS__*>(nullptr)),                                                              \
+      #__VA_ARGS__ "::" #member " differs between the host's header and the device")
+
+/// Whether a mirror's member, or each element of it, is of this kind and size.
+#define PTXBIND_HAS_KIND(member, value_kind, bytes, ...)              \
+  (ptxbind::detail::value_type_of<decltype(__VA_ARGS__::member)>() == \
+   ptxbind::ValueType{ptxbind::ValueType::Kind::value_kind, false, bytes})
