@@ -27,6 +27,24 @@ std::vector<std::string> effective_definitions(const Options& options) {
   return definitions;
 }
 
+std::vector<std::string> flags_for(const Job& job, const Options& options) {
+  std::vector<std::string> flags = options.compiler_flags;
+  if (job.debug == Debug::yes) {
+    flags.insert(flags.end(), {"-G", "-w"});
+  } else if (!job.appendix.empty()) {
+    // The answers to appended questions are read from optimised code and from warnings.
+    for (std::size_t i = flags.size(); i-- > 0;) {
+      const bool is_value =
+          i > 0 && flags[i - 1].starts_with("-X") && flags[i - 1].find('=') == std::string::npos;
+      const std::string& flag = flags[i];
+      if (!is_value &&
+          (flag == "-G" || flag == "--device-debug" || flag == "-w" || flag == "--disable-warnings"))
+        flags.erase(flags.begin() + i);
+    }
+  }
+  return flags;
+}
+
 std::string architecture_flag(image::Target target) { return "-arch=compute" + to_string(target).substr(2); }
 
 }  // namespace ptxbind::generator

@@ -45,6 +45,9 @@ std::string opening_lines(const Job& job, const Options& options);
 /// Those of -D that no -U names. Under nvcc -U wins wherever it stands.
 std::vector<std::string> effective_definitions(const Options& options);
 
+/// The user's flags, as the job needs them.
+std::vector<std::string> flags_for(const Job& job, const Options& options);
+
 /// `-arch=compute_90a`
 std::string architecture_flag(image::Target target);
 

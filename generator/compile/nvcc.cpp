@@ -84,8 +84,7 @@ class Nvcc final : public Compiler {
     for (const auto& [link, is_system] : paths.search_path())
       words.push_back((is_system ? "-isystem=" : "-I") + link);
     if (!job.empty_headers.empty()) words.push_back("-Xcompiler=-idirafter," + name);
-    words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
-    if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
+    for (const std::string& flag : flags_for(job, options_)) words.push_back(flag);
     words.push_back(name + ".cu");
     return words;
   }

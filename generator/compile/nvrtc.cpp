@@ -172,8 +172,7 @@ class Nvrtc final : public Compiler {
                        toolkit_.include_directories.end());
     for (const fs::path& directory : directories) words.push_back("-I" + directory.string());
     for (const std::string& definition : effective_definitions(options_)) words.push_back("-D" + definition);
-    words.insert(words.end(), options_.compiler_flags.begin(), options_.compiler_flags.end());
-    if (job.debug == Debug::yes) words.insert(words.end(), {"-G", "-w"});
+    for (const std::string& flag : flags_for(job, options_)) words.push_back(flag);
     return words;
   }
 

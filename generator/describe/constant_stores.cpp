@@ -33,7 +33,8 @@ class Evaluator {
       const auto* instruction = std::get_if<Instruction>(&body_[next_++]);
       if (steps == most_steps || (instruction != nullptr && !step(*instruction))) return {};
     }
-    return bytes_;
+    // The compiler ends code that it takes to be unreachable without a `ret`.
+    return returned_ ? std::optional(bytes_) : std::nullopt;
   }
 
  private:
@@ -52,7 +53,8 @@ class Evaluator {
       if ((guard->bits != 0) == instruction.guard->negated) return true;
     }
     if (instruction.opcode == "ret" || instruction.opcode == "bra") {
-      next_ = instruction.opcode == "ret" ? body_.size() : labels_.at(instruction.operands.at(0).name);
+      returned_ = instruction.opcode == "ret";
+      next_ = returned_ ? body_.size() : labels_.at(instruction.operands.at(0).name);
       return true;
     }
     if (instruction.operands.size() < 2 || instruction.modifiers.empty()) return false;
@@ -126,6 +128,7 @@ class Evaluator {
   std::map<std::string, std::size_t> labels_;
   std::map<std::string, Value> registers_;
   std::size_t next_ = 0;
+  bool returned_ = false;
   std::string bytes_;
 };
 

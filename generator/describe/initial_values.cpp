@@ -20,6 +20,7 @@ constexpr std::uint64_t largest_type = 1 << 20;
 constexpr std::string_view preamble = R"(
 struct ptxbind_place_ { void* address_; };
 __device__ inline void* operator new(decltype(sizeof 0), ptxbind_place_ place_) { return place_.address_; }
+__device__ inline void operator delete(void*, ptxbind_place_) {}
 )";
 
 /// A constant's bytes stand in the PTX. Any other constructor must compile to stores of constants.
@@ -75,17 +76,35 @@ void read_answer(const Question& question, const ir::Module& module) {
   definition.initial_bytes = *bytes;
 }
 
+/// CUDA 12.0 can report one constructor's error at another's line, so the message must also name the type.
+bool is_blamed(const Question& question, std::string_view log) {
+  const std::string name = split_outside_brackets(question.definition->name.source, "::").back();
+  return question.form != Question::Form::none &&
+         std::ranges::any_of(split(log, '\n'), [&](std::string_view line) {
+           return contains(line, question.file()) && (question.form == Question::Form::constant ||
+                                                      contains(line, name.substr(0, name.find('<'))));
+         });
+}
+
+std::size_t count_host_calls(std::string_view log) {
+  return std::ranges::count_if(
+      split(log, '\n'), [](std::string_view line) { return contains(line, "calling a __host__ function"); });
+}
+
 void ask(std::span<Question> questions, const std::function<Compilation(const std::string&)>& compile) {
   for (std::string code = code_for(questions); !code.empty(); code = code_for(questions)) {
     const Compilation compiled = compile(std::string(preamble) + code);
-    if (!compiled.ptx.empty()) {
+    // nvcc only warns of a call from a constructor to the host, and drops the constructor's code.
+    const std::size_t host_calls = count_host_calls(compiled.log);
+    if (!compiled.ptx.empty() &&
+        (host_calls == 0 || host_calls == count_host_calls(compile(std::string(preamble)).log))) {
       const ir::Module module = ir::parse(compiled.ptx);
       for (const Question& question : questions) read_answer(question, module);
       return;
     }
     bool blamed = false;
     for (Question& question : questions) {
-      if (question.form == Question::Form::none || !contains(compiled.log, question.file())) continue;
+      if (!is_blamed(question, compiled.log)) continue;
       question.try_next_form();
       blamed = true;
     }

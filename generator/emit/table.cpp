@@ -51,7 +51,8 @@ std::string name_with_enumerators(const Name& name, const Description& descripti
   std::vector<std::string> texts = template_arguments(name.source).value();
   bool changed = false;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    const auto& [type, value] = (*name.arguments)[i];
+    const Type& type = (*name.arguments)[i].type;
+    const std::string& value = (*name.arguments)[i].value;
     if (value.empty() || type.kind != Type::Kind::defined) continue;
     const Definition& definition = description.definitions[type.definition];
     const auto found = std::ranges::find(definition.enumerators, value, [&](const Enumerator& enumerator) {

@@ -210,6 +210,21 @@ TEST_CASE("a kernel that reads a parameter with a misaligned load is refused") {
       mentions("kernel odd: the compiler reads parameter 2 with a misaligned load") && mentions("2 kernels"));
 }
 
+TEST_CASE("a constructor that calls the host gives no initial values, and spoils no other's") {
+  NEEDS_NVCC();
+  const Project project;
+  project.write("k.cu", R"(
+    int setting();
+    struct Dropped { int dropped; __host__ __device__ Dropped() : dropped(setting()) {} };
+    struct Refused { int refused = setting(); };
+    struct Plain { int plain; __host__ __device__ Plain() : plain(5) {} };
+    __global__ void k(Dropped*, Refused*, Plain*) {})");
+  succeeds(project.generate({"k.cu", "--arch=80", "-w", "-G"}));
+  CHECK_THAT(project.read("k.hpp"), mentions("dropped = ptxbind::detail::must_be_given") &&
+                                        mentions("refused = ptxbind::detail::must_be_given") &&
+                                        mentions("plain = 5;"));
+}
+
 TEST_CASE("a header shows each kernel as the source declares it") {
   NEEDS_NVCC();
   const Project project;
