@@ -3,8 +3,10 @@
 #include "base/fail.hpp"
 #include "base/scope_exit.hpp"
 #include "base/settings.hpp"
+#include "batch/dump.hpp"
 #include "batch/kernel_cache.hpp"
 #include "dispatch/argument_blocks.hpp"
+#include "dispatch/background.hpp"
 #include "dispatch/enqueue.hpp"
 #include "dispatch/load_gate.hpp"
 
@@ -49,6 +51,8 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
       presence_(state_),
       environment_(state_, options) {
   driver::api();
+  check_thread_setting();
+  prepare_dump_folder();
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
 }
@@ -132,10 +136,16 @@ void BatchState::note_call(const CallDescription& description, Action call) {
 
 void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}); }
 
-void BatchState::step_aside(Buffers buffers) {
+void BatchState::step_aside(std::string_view work, Buffers buffers) {
   driver::api();
   const std::lock_guard lock(state_.pending().mutex());
   ++environment_.counts.bypasses;
+  auto& bypassed = environment_.bypassed;
+  if (const auto known = bypassed.find(work); known != bypassed.end()) {
+    ++known->second;
+  } else {
+    bypassed.emplace(work, 1);
+  }
   submit_notes(OnFailure::keep, buffers);
 }
 

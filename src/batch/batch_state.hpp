@@ -21,7 +21,7 @@ class BatchState final : public Recorder {
             std::span<const Argument> arguments) override;
   void note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) override;
   void flush(OnFailure on_failure) override;
-  void step_aside(Buffers buffers) override;
+  void step_aside(std::string_view work, Buffers buffers) override;
 
   void note_call(Action call);
   void note_call(const CallDescription& description, Action call);

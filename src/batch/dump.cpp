@@ -11,6 +11,13 @@
 
 namespace ptxbind::detail {
 
+void prepare_dump_folder() {
+  const std::filesystem::path folder = setting("PTXBIND_DUMP");
+  std::error_code error;
+  if (!folder.empty()) create_directories(folder, error);
+  if (error) fail("PTXBIND_DUMP: cannot make the folder {}: {}", folder.string(), error.message());
+}
+
 void dump_if_asked(const opt::RewrittenKernel& kernel, std::string_view title) {
   const std::filesystem::path folder = setting("PTXBIND_DUMP");
   if (folder.empty()) return;
@@ -21,8 +28,8 @@ void dump_if_asked(const opt::RewrittenKernel& kernel, std::string_view title) {
     if (is_plain || !name.ends_with('_')) name += is_plain ? c : '_';
   }
   const std::string stem = folder / fmt::format("{}-{:016x}", name, stable_hash(kernel.ptx));
+  prepare_dump_folder();
   try {
-    std::filesystem::create_directories(folder);
     write_file(stem + ".ptx", kernel.ptx);
     write_file(stem + ".log", kernel.log);
   } catch (const std::exception& error) {

@@ -98,6 +98,7 @@ std::string explain(const PlanEnvironment& environment, std::span<const RunRecor
         "{} times a scope's work went straight to the default stream, because other code could see it. "
         "If all other GPU work goes through this batch, declare that with BatchOptions::exclusive.\n",
         counts.bypasses);
+    for (const auto& [work, count] : environment.bypassed) text += fmt::format("  {} x {}\n", count, work);
   }
   return text;
 }

@@ -31,7 +31,6 @@ constexpr int cost_of_new_capture = 32;
 }  // namespace
 
 bool KeyedCalls::admit(std::string_view key, std::size_t submit) {
-  if (stream_.is_default()) return false;  // CUDA cannot capture it.
   const bool is_first_of_submit = std::exchange(last_admitted_submit_, submit) != submit;
   if (is_first_of_submit && (keys_.size() >= most_keys || captures_.size() >= most_captures)) {
     captures_.clear();
@@ -39,8 +38,10 @@ bool KeyedCalls::admit(std::string_view key, std::size_t submit) {
   }
   auto known = keys_.find(key);
   if (known == keys_.end()) {
-    const char* refusal =
-        api().cuFuncGetParamInfo ? nullptr : "cannot be checked by a driver before CUDA 12.4";
+    const char* refusal = stream_.is_default()
+                              ? "is on the legacy stream, which CUDA cannot capture (give the batch a Stream)"
+                          : !api().cuFuncGetParamInfo ? "cannot be checked by a driver before CUDA 12.4"
+                                                      : nullptr;
     known = keys_.emplace(key, Key{.first_submit = submit, .credit = full_credit, .refusal = refusal}).first;
   }
   Key& state = known->second;

@@ -151,7 +151,9 @@ std::vector<std::string> Plan::progress() const {
   }
   if (tuner_) lines.emplace_back("the alternatives are being timed");
   if (fallbacks_ > 0)
-    lines.push_back(fmt::format("fell back {} times, as a baked value or fused range changed", fallbacks_));
+    lines.push_back(fmt::format(
+        "fell back {} times, as a baked value, a fused range or a call's buffers or values changed",
+        fallbacks_));
   return lines;
 }
 

@@ -1,6 +1,7 @@
 // How the runs of one pattern are carried out, from the first plain graph to the fastest rewritten one.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,7 @@ struct PlanEnvironment {
   BatchOptions options;
   KeyedCalls calls;
   BatchCounts counts;
+  std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
 };
 

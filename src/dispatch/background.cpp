@@ -141,6 +141,8 @@ class Team {
 
 }  // namespace
 
+void check_thread_setting() { default_limit(); }
+
 void run_in_background(Context& context, std::function<void()> job) {
   if (!driver::is_off_limits()) immortal<Workers>().add(context, std::move(job));
 }

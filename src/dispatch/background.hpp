@@ -7,6 +7,9 @@
 
 namespace ptxbind::detail {
 
+/// Throws if PTXBIND_THREADS is wrong, which nothing in the background could report.
+void check_thread_setting();
+
 /// Runs `job` on one of the library's threads, with `context` current. It is dropped if the context goes or
 /// the process exits first, and so is what it throws: background work only ever saves time.
 void run_in_background(Context& context, std::function<void()> job);

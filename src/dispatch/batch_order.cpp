@@ -158,9 +158,9 @@ void submit_own_scope() {
   if (scope != nullptr && scope->stream->pending().stands_for_default()) scope->stream->pending().flush();
 }
 
-QueueState& bypass(QueueState& scope, Buffers buffers) {
+QueueState& bypass(QueueState& scope, std::string_view work, Buffers buffers) {
   if (scope.stream->is_captured_by_program()) return scope;  // The program wants all of it in its graph.
-  scope.recorder->step_aside(buffers);
+  scope.recorder->step_aside(work, buffers);
   return default_stream(scope.stream->context()).queue_state();
 }
 

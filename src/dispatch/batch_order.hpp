@@ -64,6 +64,6 @@ void submit_notes(const Context& context, StreamSet users, OnFailure on_failure)
 void submit_own_scope();
 
 /// Where a scope's work goes if other code could see it: past the batch, to the default stream.
-QueueState& bypass(QueueState& scope, Buffers buffers);
+QueueState& bypass(QueueState& scope, std::string_view work, Buffers buffers);
 
 }  // namespace ptxbind::detail

@@ -7,6 +7,7 @@
 #include <ptxbind/error.hpp>
 
 #include "base/immortal.hpp"
+#include "base/status.hpp"
 #include "driver/lifetime.hpp"
 
 namespace ptxbind::detail {
@@ -71,8 +72,11 @@ FailureLog::~FailureLog() {
 }
 
 void FailureLog::add(Failure failure) {
-  const std::string text = describe(failure.error).first_line;
+  const Description added = describe(failure.error);
+  const std::string& text = added.first_line;
   const std::lock_guard lock(mutex_);
+  // Every later wait throws a kernel's fault by itself.
+  if (is_fault_reported_ && cuda::is_kernel_fault(static_cast<cuda::Status>(added.status))) return;
   const auto same = std::ranges::find_if(entries_, [&](const Entry& entry) {
     return !entry.is_delivered && entry.owner == failure.owner && entry.stream == failure.stream &&
            describe(entry.error).first_line == text;
@@ -109,6 +113,7 @@ void FailureLog::rethrow_matching(const Awaited& awaited, ThreadNumber thread) {
 }
 
 void FailureLog::count_as_reported(int status) {
+  if (cuda::is_kernel_fault(static_cast<cuda::Status>(status))) is_fault_reported_ = true;
   change_each([&](Entry& entry) {
     if (status != 0 && describe(entry.error).status == status) entry.told.insert(this_thread_number());
   });

@@ -84,6 +84,7 @@ class FailureLog {
   void change_each(const Change& change);
 
   std::atomic<bool> has_entries_{false};
+  std::atomic<bool> is_fault_reported_{false};
   std::atomic<int> unsubmitted_{0};
   std::mutex mutex_;  ///< guards `entries_`
   std::list<Entry> entries_;

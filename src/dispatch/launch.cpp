@@ -55,7 +55,7 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
 [[gnu::noinline]] QueueState& route_scope_work(QueueState& scope, LoadedKernel& kernel,
                                                std::span<const Argument> arguments) {
   const bool is_seen = (related_streams(kernel, arguments) & all_streams) == all_streams;
-  return is_seen ? bypass(scope, buffers_of(arguments)) : scope;
+  return is_seen ? bypass(scope, kernel.name(), buffers_of(arguments)) : scope;
 }
 
 [[gnu::noinline]] void launch_after_batches(StreamState& stream, LoadedKernel& kernel, const Shape& shape,

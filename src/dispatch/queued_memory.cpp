@@ -57,7 +57,7 @@ QueueState& resolve_for(Queue queue, Touched touched) {
   QueueState& named = Internals::state(queue) != nullptr ? resolve(queue) : default_queue(usual_context());
   const bool is_seen =
       named.standing == Standing::default_stream && std::ranges::any_of(touched, &Allocation::is_exposed);
-  return is_seen ? bypass(named, touched) : named;
+  return is_seen ? bypass(named, "a fill, copy, upload or read", touched) : named;
 }
 
 /// The fewest bytes, a power of two, whose repetition is the element; else the element's size.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <ptxbind/argument.hpp>
@@ -43,8 +44,8 @@ class Recorder {
   /// Puts the noted work on the stream.
   virtual void flush(OnFailure on_failure) = 0;
 
-  /// The same before a scope's work with `buffers` goes past the batch. It does not throw.
-  virtual void step_aside(Buffers buffers) = 0;
+  /// The same before a scope's `work` with `buffers` goes past the batch. It does not throw.
+  virtual void step_aside(std::string_view work, Buffers buffers) = 0;
 
  protected:
   ~Recorder() = default;

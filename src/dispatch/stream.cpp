@@ -59,7 +59,8 @@ void Event::record(Queue queue) {
   detail::QueueState& named = detail::resolve(queue);
   // Other code may wait for the event, so in a scope it is recorded where it would be without one.
   StreamState& stream =
-      *(named.standing == detail::Standing::default_stream ? detail::bypass(named, {}) : named).stream;
+      *(named.standing == detail::Standing::default_stream ? detail::bypass(named, "an event", {}) : named)
+           .stream;
   const ContextScope scope(stream.context());
   if (&stream.context().home() != &state_->context) {
     fail("the event belongs to {}, but the stream is on device {}",

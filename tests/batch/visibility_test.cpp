@@ -73,13 +73,22 @@ TEST_CASE("PTXBIND_DUMP writes each rewritten kernel, with its log") {
   CHECK_THAT(logs, mentions("add_one + double_all\nfuse: ") && mentions("bake: "));
 }
 
-TEST_CASE("a dump that cannot be written costs only the rewrites") {
-  if (!in_child({"PTXBIND_DUMP=/proc/none"})) return;
+TEST_CASE("a setting that cannot work is an error when a batch is made") {
+  if (in_child({"PTXBIND_DUMP=/proc/none"}))
+    CHECK_THROWS_WITH(Batch(), mentions("PTXBIND_DUMP: cannot make the folder /proc/none"));
+  if (in_child({"PTXBIND_THREADS=many"})) CHECK_THROWS_WITH(Batch(), mentions("PTXBIND_THREADS is 'many'"));
+}
+
+TEST_CASE("explain names the work that passed a scope by, and why a call is not replayed") {
   Batch batch;
-  Buffer<int> values(n);
-  repeat(batch, 6, [&](int /*i*/) { kernels::add_one(linear(n).on(batch), values, n); });
-  CHECK(values.to_host()[0] == 6);
-  CHECK_THAT(batch.explain(), mentions("PTXBIND_DUMP: "));
+  Buffer<int> value(1);
+  address_of(value);
+  {
+    const BatchScope scope(batch);
+    kernels::add_one(linear(1), value, 1);
+    batch.call("library", {}, {value}, [](CUstream_st* /*stream*/) {});
+  }
+  CHECK_THAT(batch.explain(), mentions("  1 x add_one") && mentions("call library is on the legacy stream"));
 }
 
 TEST_CASE("PTXBIND_VERIFY compares each schedule, and does its work once") {

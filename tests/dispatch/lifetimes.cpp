@@ -52,6 +52,7 @@ int main(int argc, char** argv) {
   if (ending == "from-thread") std::thread([] { std::exit(0); }).join();
   if (ending != "noted") batch.submit();
   if (ending == "fault" || ending == "reported-fault") {
+    const ptxbind::Buffer<float> freed_after_the_report(4);
     {
       ptxbind::Buffer<float> used(4);
       kernels::weigh(ptxbind::Launch{.block = 4}, used);

@@ -3,4 +3,4 @@ ir_tests = executable('ir-tests',
   'rounding_test.cpp', 'bake_test.cpp', 'merge_test.cpp', 'fusion_test.cpp', 'fuse_test.cpp', 'pass_files_test.cpp',
   'random_rewrite_test.cpp', 'kernels.cpp', 'launches.cpp',
   dependencies: [test_support, ir, driver, ptxbind_dep], kwargs: test_program)
-test('ir', ir_tests, depends: ptxbind_command, kwargs: test_run)
+test('ir', ir_tests, depends: [ptxbind_command, sim_library], kwargs: test_run)

@@ -51,7 +51,8 @@ bool check_paragraph(const std::filesystem::path& file, std::istream& text) {
       expectations.push_back(line.substr(3));
     refuses |= line == "// refuses";
   }
-  if (expectations.empty()) return false;
+  if (command.size() == 3 && expectations.empty() && !refuses) return false;
+  CHECK((refuses || !expectations.empty()));
   const Outcome outcome = run(command);
   CAPTURE(command, outcome.output);
   CHECK(outcome.exit_code == (refuses ? 1 : 0));

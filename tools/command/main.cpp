@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "commands.hpp"
 #include "flags.hpp"
+#include "ir/passes/pipeline.hpp"
 
 namespace ptxbind::command {
 namespace {
@@ -113,13 +114,15 @@ CLI::App* add_inspect(CLI::App& root, InspectRequest& request) {
 CLI::App* add_opt(CLI::App& root, OptRequest& request) {
   CLI::App& app = *root.add_subcommand("opt", "Run a batch's passes on a PTX file, and print the result");
   app.add_option("file", request.file, "PTX")->required()->type_name("FILE");
-  add_list(app, "--passes", request.passes, "Any of fuse, bake, merge and dependent-launch")->delimiter(',');
+  std::string passes;
+  for (const ir::Pass* pass : ir::pipeline()) passes += " " + std::string(pass->name);
+  add_list(app, "--passes", request.passes, "Any of:" + passes)->delimiter(',');
   add_list(app, "--launch", request.launches,
            "Such as 'axpy(_, x, y, 1000)': a name is a buffer, a number a constant, and _ anything else")
       ->type_name("CALL");
   add_list(app, "--grid", request.grid, "Such as 40,30 [any]")
       ->delimiter(',')
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(CLI::Range(1, INT32_MAX).description(""));
   add_list(app, "--block", request.block, "Such as 256 [any]")
       ->delimiter(',')
       ->check(CLI::Range(1, 1024).description(""));

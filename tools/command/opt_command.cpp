@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "commands.hpp"
+#include "describe/names.hpp"
 #include "ir/extract.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/ssa/lift.hpp"
@@ -38,7 +39,7 @@ class StageReader {
   ir::Stage read(const std::string& call) {
     std::vector<std::string> words = words_of(call);
     if (words.empty()) fail("--launch needs the name of a kernel");
-    const ir::Function& kernel = index_.kernel(words[0]);
+    const ir::Function& kernel = find_kernel(words[0]);
     ir::Stage stage{.kernel = program_of(kernel), .shape = shape_};
     const bool has_arguments = call.find('(') != std::string::npos;
     if (has_arguments && words.size() - 1 != kernel.parameters.size()) {
@@ -57,6 +58,19 @@ class StageReader {
   }
 
  private:
+  const ir::Function& find_kernel(const std::string& name) const {
+    std::vector<const ir::Function*> found;
+    std::string names;
+    for (const ir::Function& function : index_.module().functions) {
+      if (!function.is_kernel || !function.is_defined) continue;
+      if (function.name == name) return function;
+      if (generator::demangle(function.name).name == name) found.push_back(&function);
+      names += "\n  " + function.name;
+    }
+    if (found.size() != 1) fail("{} kernels are named {}. The file has:{}", found.size(), name, names);
+    return *found.front();
+  }
+
   std::shared_ptr<const ir::Program> program_of(const ir::Function& kernel) {
     std::shared_ptr<const ir::Program>& known = programs_[kernel.name];
     if (known) return known;
@@ -109,9 +123,8 @@ ir::Cluster cluster_of(const OptRequest& request, const ir::Module& module) {
   if (calls.size() % chains != 0) fail("{} launches do not make {} equal chains", calls.size(), chains);
   if ((calls.size() > chains) != is_named("fuse") || (chains > 1) != is_named("merge")) {
     fail(
-        "fuse is for chains of several launches, and merge for several chains: give --launch for each, and "
-        "name "
-        "the passes that they need");
+        "fuse is for chains of several launches, and merge for several chains: "
+        "give --launch for each, and name the passes that they need");
   }
   if (calls.size() > 1 && (request.grid.empty() || request.block.empty()))
     fail("fuse and merge need --grid and --block");

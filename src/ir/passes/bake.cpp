@@ -118,6 +118,6 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-const Pass bake_pass{.name = "bake", .failure = "not baked", .check = check, .apply = apply};
+extern const Pass bake_pass{.name = "bake", .failure = "not baked", .check = check, .apply = apply};
 
 }  // namespace ptxbind::ir

@@ -165,10 +165,10 @@ std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
 
 }  // namespace
 
-const Pass conceal_pass{.name = "conceal",
-                        .failure = "not rewritten",
-                        .is_optional = false,
-                        .is_wanted = is_wanted,
-                        .apply = apply};
+extern const Pass conceal_pass{.name = "conceal",
+                               .failure = "not rewritten",
+                               .is_optional = false,
+                               .is_wanted = is_wanted,
+                               .apply = apply};
 
 }  // namespace ptxbind::ir

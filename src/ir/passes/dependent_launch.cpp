@@ -62,7 +62,7 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-const Pass dependent_launch_pass{
+extern const Pass dependent_launch_pass{
     .name = "dependent-launch", .failure = "no dependent launch", .check = check, .apply = apply};
 
 }  // namespace ptxbind::ir

@@ -58,10 +58,10 @@ std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
 
 }  // namespace
 
-const Pass drop_arguments_pass{.name = "drop-arguments",
-                               .failure = "not fused",
-                               .is_optional = false,
-                               .is_wanted = is_wanted,
-                               .apply = apply};
+extern const Pass drop_arguments_pass{.name = "drop-arguments",
+                                      .failure = "not fused",
+                                      .is_optional = false,
+                                      .is_wanted = is_wanted,
+                                      .apply = apply};
 
 }  // namespace ptxbind::ir

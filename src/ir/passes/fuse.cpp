@@ -190,11 +190,11 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-const Pass fuse_pass{.name = "fuse",
-                     .failure = "not fused",
-                     .is_optional = false,
-                     .is_wanted = is_wanted,
-                     .check = check,
-                     .apply = apply};
+extern const Pass fuse_pass{.name = "fuse",
+                            .failure = "not fused",
+                            .is_optional = false,
+                            .is_wanted = is_wanted,
+                            .check = check,
+                            .apply = apply};
 
 }  // namespace ptxbind::ir

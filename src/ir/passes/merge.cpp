@@ -240,11 +240,11 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-const Pass merge_pass{.name = "merge",
-                      .failure = "not merged",
-                      .is_optional = false,
-                      .is_wanted = is_wanted,
-                      .check = check,
-                      .apply = apply};
+extern const Pass merge_pass{.name = "merge",
+                             .failure = "not merged",
+                             .is_optional = false,
+                             .is_wanted = is_wanted,
+                             .check = check,
+                             .apply = apply};
 
 }  // namespace ptxbind::ir

@@ -50,6 +50,4 @@ struct Pass {
   std::string (*apply)(Candidate&, const Cluster&) = nullptr;
 };
 
-extern const Pass fuse_pass, bake_pass, drop_arguments_pass, merge_pass, conceal_pass, dependent_launch_pass;
-
 }  // namespace ptxbind::ir

@@ -9,14 +9,21 @@
 
 namespace ptxbind::ir {
 
+// Declares `NAME_pass` where it is used, so that a new pass needs one line here and none in a header.
+#define PASS(NAME)                 \
+  [] {                             \
+    extern const Pass NAME##_pass; \
+    return &NAME##_pass;           \
+  }()
+
 std::vector<const Pass*> pipeline() {
   return {
-      &fuse_pass,              // a chain becomes one kernel
-      &bake_pass,              // arguments and the shape become constants
-      &drop_arguments_pass,    // those that fusion and baking left unused
-      &merge_pass,             // the chains become one launch
-      &conceal_pass,           // after every pass that calls `expose`
-      &dependent_launch_pass,  // after every pass that adds a memory access
+      PASS(fuse),              // a chain becomes one kernel
+      PASS(bake),              // arguments and the shape become constants
+      PASS(drop_arguments),    // those that fusion and baking left unused
+      PASS(merge),             // the chains become one launch
+      PASS(conceal),           // after every pass that calls `expose`
+      PASS(dependent_launch),  // after every pass that adds a memory access
   };
 }
 
