@@ -55,6 +55,7 @@ struct CUuserObject_st;
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                            \
   X(event_disable_timing, CU_EVENT_DISABLE_TIMING, 2)                                          \
   X(capture_mode_global, CU_STREAM_CAPTURE_MODE_GLOBAL, 0)                                     \
+  X(capture_mode_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                         \
   X(capture_mode_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                   \
   X(capture_status_none, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                     \
   X(capture_status_active, CU_STREAM_CAPTURE_STATUS_ACTIVE, 1)                                 \

@@ -59,6 +59,7 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
 
 BatchState::~BatchState() {
   flush(OnFailure::keep);
+  state_.context().failures().forget(*this);
   // The program may destroy the context next, and the compiler must be out of it by then.
   for (const auto& optimization : environment_.optimizations) optimization->cancel();
   for (const auto& optimization : environment_.optimizations) optimization->wait();
@@ -72,7 +73,7 @@ std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(Standing standin
     for (const auto& use : uses) users |= owner_of(use) != nullptr ? owner_of(use)->known_users() : 0;
     return users;
   });
-  return std::unique_lock(state_.pending().mutex());
+  return state_.pending().lock();
 }
 
 Run& BatchState::open_run(Standing standing) {
@@ -138,7 +139,7 @@ void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}); }
 
 void BatchState::step_aside(std::string_view work, Buffers buffers) {
   driver::api();
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   ++environment_.counts.bypasses;
   auto& bypassed = environment_.bypassed;
   if (const auto known = bypassed.find(work); known != bypassed.end()) {
@@ -151,15 +152,15 @@ void BatchState::step_aside(std::string_view work, Buffers buffers) {
 
 void BatchState::submit() {
   driver::api();
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   owner_ = this_thread_number();
   flush(OnFailure::throw_to_owner);
-  if (!state_.pending().is_submitting()) state_.context().failures().rethrow_for(state_);
+  if (!state_.pending().is_submitting()) state_.context().failures().rethrow_for(*this);
 }
 
 /// `dependents` are used by work that comes next, and so share in a failure.
 void BatchState::submit_notes(OnFailure on_failure, Buffers dependents) {
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
   FailureLog& failures = state_.context().failures();
   state_.pending().submit([&] {
@@ -169,10 +170,11 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents) {
     });
     try {
       submit_runs();
-      failures.recover(state_);
+      failures.recover(*this);
     } catch (...) {
       if (on_failure == OnFailure::throw_to_owner && owner_ == this_thread_number()) throw;
-      Failure failure{std::current_exception(), owner_, &state_, {dependents.begin(), dependents.end()}};
+      Failure failure{
+          std::current_exception(), owner_, &state_, this, {dependents.begin(), dependents.end()}};
       for (const Run& run : open_runs().subspan(runs_submitted_))
         failure.buffers.insert(run.buffers().begin(), run.buffers().end());
       failure.buffers.erase(nullptr);
@@ -235,26 +237,26 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
 }
 
 BatchCounts BatchState::counts() {
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   return environment_.counts;
 }
 
 std::string BatchState::explain() {
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   return detail::explain(environment_, latest_, plans_.all());
 }
 
 std::string BatchState::graphviz() {
-  const std::lock_guard lock(state_.pending().mutex());
+  const auto lock = state_.pending().lock();
   return detail::graphviz(latest_);
 }
 
 void BatchState::wait_for_compiler() {
-  std::unique_lock lock(state_.pending().mutex());
+  auto lock = state_.pending().lock();
   const auto running = environment_.optimizations;
   lock.unlock();
   for (const auto& optimization : running) optimization->wait();
-  lock.lock();
+  lock = state_.pending().lock();
   const auto needs_loading = [](const auto& optimization) { return optimization->needs_loading(); };
   if (std::ranges::none_of(running, needs_loading) ||
       !LoadGate::of(state_.context()).pass_within(patience_to_load, state_))

@@ -14,8 +14,8 @@ using driver::api;
 
 template <class... Values>
 void append(std::string& bytes, const Values&... values) {
-  (bytes.append(reinterpret_cast<const char*>(&values), sizeof(Values)),
-   ...);  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is compared as its bits
+  (bytes.append(reinterpret_cast<const char*>(&values), sizeof(Values)), ...);
 }
 
 template <class Query>

@@ -83,7 +83,7 @@ void GraphSegment::add_to_graph(const opt::Cluster& cluster, Entry& entry, const
   if (entry.is_inlined) {
     // A kernel that started early may end before the one that it follows.
     entry.allows_early_start = !calls.overlaps_its_kernels(run, note);
-    entry.handles = calls.capture_into(graph_.get(), after, run, note);
+    entry.handles = calls.capture_into(graph_, after, run, note);
     if (!entry.handles.empty()) return;
   }
   cuda::GraphNode& handle = entry.handles.emplace_back();

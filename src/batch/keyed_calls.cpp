@@ -13,6 +13,9 @@ using driver::api;
 
 constexpr std::size_t submits_that_must_agree = 3;
 
+// In relaxed mode a call could allocate and free unseen, and its graph would go on using the memory.
+constexpr int call_capture_mode = cuda::capture_mode_thread_local;
+
 // Past these, all is forgotten and learnt again.
 constexpr std::size_t most_keys = 4096;
 constexpr std::size_t most_captures = 1024;
@@ -65,6 +68,7 @@ bool KeyedCalls::record(const Run& run, const Note& note, const std::function<vo
                         cuda::Graph* graph) {
   bool is_complete = true;
   try {
+    const driver::CaptureMode<call_capture_mode> strict;
     clear_stack();
     run.call_of(note)(stream_.native());
     before_end();
@@ -109,7 +113,7 @@ void KeyedCalls::run_and_learn(const Run& run, const Note& note, std::size_t sub
   if (key.refusal == nullptr && !is_trusted(run, note)) {
     const CallCapture lock(stream_.context());
     if (lock.may_begin()) {
-      api().cuStreamBeginCapture(stream_.native(), cuda::capture_mode_relaxed);
+      api().cuStreamBeginCapture(stream_.native(), call_capture_mode);
       cuda::Graph graph = nullptr;
       const bool is_recorded = record(
           run, note, [] {}, &graph);
@@ -133,15 +137,16 @@ void KeyedCalls::update(cuda::GraphExec executable, cuda::GraphNode node, const 
   driver::fail_with(status, "updating a call's graph");
 }
 
-std::vector<cuda::GraphNode> KeyedCalls::capture_into(cuda::Graph graph,
+std::vector<cuda::GraphNode> KeyedCalls::capture_into(OwnedGraph& target,
                                                       std::span<const cuda::GraphNode> after, const Run& run,
                                                       const Note& note) {
   const CallCapture lock(stream_.context());
   if (!lock.may_begin()) return {};
+  cuda::Graph graph = target.get();
   const std::vector<cuda::GraphNode> earlier_roots = roots_of(graph);
   // It follows nothing as yet. A kernel that opts in to dependent launch would get an edge that lets it start
   // early, and may then read what our rewritten kernel, or the one before that, has not yet written.
-  api().cuStreamBeginCaptureToGraph(stream_.native(), graph, nullptr, nullptr, 0, cuda::capture_mode_relaxed);
+  api().cuStreamBeginCaptureToGraph(stream_.native(), graph, nullptr, nullptr, 0, call_capture_mode);
   std::vector<cuda::GraphNode> last;
   const auto take_tail = [&] {
     int status = 0;
@@ -150,7 +155,8 @@ std::vector<cuda::GraphNode> KeyedCalls::capture_into(cuda::Graph graph,
     api().cuStreamGetCaptureInfo(stream_.native(), &status, nullptr, nullptr, &tail, &count);
     last.assign(tail, tail + count);
   };
-  if (cuda::Graph same = graph; !record(run, note, take_tail, &same) || lock.is_spoiled() || last.empty()) {
+  if (cuda::Graph same = nullptr; !record(run, note, take_tail, &same) || lock.is_spoiled() || last.empty()) {
+    if (same == nullptr) target.disown();  // The driver destroys the graph of a capture that was spoiled.
     key_of(run, note).refusal = "could not be captured";
     fail("call {} could not be captured", run.key_of(note));
   }

@@ -42,9 +42,9 @@ class KeyedCalls {
   /// Gives a child graph of `executable` this call's work.
   void update(cuda::GraphExec executable, cuda::GraphNode node, const Run& run, const Note& note);
 
-  /// Captures the call as nodes of `graph` that follow `after`, and gives the last of them. It gives none if
+  /// Captures the call as nodes of `target` that follow `after`, and gives the last of them. It gives none if
   /// nothing can be captured now.
-  std::vector<cuda::GraphNode> capture_into(cuda::Graph graph, std::span<const cuda::GraphNode> after,
+  std::vector<cuda::GraphNode> capture_into(OwnedGraph& target, std::span<const cuda::GraphNode> after,
                                             const Run& run, const Note& note);
 
   /// Why each refused key is, as a clause about its call.

@@ -16,7 +16,8 @@ using Contents = ShadowMemory::Contents;
 
 /// Whether running it a second time, on copies, leaves no trace.
 bool can_run_twice(const opt::Node& node) {
-  if (node.is_call || node.barrier) return false;
+  if (node.is_call || node.barrier || std::ranges::any_of(node.pointers, &opt::Pointer::is_foreign))
+    return false;
   const ir::Effects& effects = node.facts->effects;
   return !effects.has_output &&
          std::ranges::none_of(effects.variables, [](const auto& variable) { return variable.set.writes; });

@@ -47,6 +47,8 @@ void catch_up(StreamState& stream, StreamSet related) {
 void follow_batches(StreamState& stream, StreamSet related) {
   StreamActivity& activity = stream.activity();
   stream.pending().flush();
+  if (stream.is_captured_by_program())
+    return;  // Its work does not run now, and a graph waits for nothing outside.
   // Work on the default stream may have meant to be in a batch, so it also follows what was submitted
   // earlier.
   const StreamSet candidates = activity.noting.get() | (stream.is_default() ? activity.detached.get() : 0);
@@ -105,7 +107,7 @@ void BatchPresence::draw_attention() {
 }
 
 void submit_ordered_before_note(const StreamState& stream, Standing standing, StreamSet related) {
-  if (CallCapture::is_active()) return;
+  if (CallCapture::is_active() || stream.is_captured_by_program()) return;
   const StreamActivity& activity = stream.activity();
   const Side note{stream, stream.is_default() || standing == Standing::default_stream};
   const bool uses_scope_memory = (related & scope_bit) != 0;
@@ -153,9 +155,10 @@ void submit_notes(const Context& context, StreamSet users, OnFailure on_failure)
   if (failure) std::rethrow_exception(failure);
 }
 
-void submit_own_scope() {
+void submit_own_scope(OnFailure on_failure) {
   const QueueState* scope = Redirection::target();
-  if (scope != nullptr && scope->stream->pending().stands_for_default()) scope->stream->pending().flush();
+  if (scope != nullptr && scope->stream->pending().stands_for_default())
+    scope->stream->pending().flush(on_failure);
 }
 
 QueueState& bypass(QueueState& scope, std::string_view work, Buffers buffers) {

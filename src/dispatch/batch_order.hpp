@@ -61,7 +61,7 @@ void submit_in_order(StreamState& stream, StreamSet related, const std::function
 void submit_notes(const Context& context, StreamSet users, OnFailure on_failure);
 
 /// Submits what this thread's scope has noted, which the program takes to be on the default stream already.
-void submit_own_scope();
+void submit_own_scope(OnFailure on_failure);
 
 /// Where a scope's work goes if other code could see it: past the batch, to the default stream.
 QueueState& bypass(QueueState& scope, std::string_view work, Buffers buffers);

@@ -173,6 +173,7 @@ class Owned {
 
   explicit operator bool() const { return handle_ != Handle{}; }
   Handle get() const { return handle_; }
+  void disown() { handle_ = Handle{}; }
 
  private:
   Context* context_ = nullptr;

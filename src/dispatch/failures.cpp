@@ -78,7 +78,7 @@ void FailureLog::add(Failure failure) {
   // Every later wait throws a kernel's fault by itself.
   if (is_fault_reported_ && cuda::is_kernel_fault(static_cast<cuda::Status>(added.status))) return;
   const auto same = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return !entry.is_delivered && entry.owner == failure.owner && entry.stream == failure.stream &&
+    return !entry.is_delivered && entry.owner == failure.owner && entry.batch == failure.batch &&
            describe(entry.error).first_line == text;
   });
   if (same != entries_.end()) return same->buffers.merge(failure.buffers);
@@ -100,10 +100,10 @@ void FailureLog::rethrow_matching(const Awaited& awaited, ThreadNumber thread) {
   std::exception_ptr error;
   change_each([&](Entry& entry) {
     if (error) return;
-    const bool is_owner =
-        entry.owner == thread || (entry.stream != nullptr && entry.stream == awaited.stream);
-    const bool is_news =
-        !entry.is_delivered && (is_owner || (awaited.is_whole_context && !entry.told.contains(thread)));
+    const bool is_owner = entry.owner == thread || (entry.batch != nullptr && entry.batch == awaited.batch);
+    const bool is_awaited =
+        awaited.is_whole_context || (entry.stream != nullptr && entry.stream == awaited.stream);
+    const bool is_news = !entry.is_delivered && (is_owner || (is_awaited && !entry.told.contains(thread)));
     if (entry.buffers.erase(awaited.buffer) == 0 && !is_news) return;
     entry.is_delivered = entry.is_delivered || is_owner;
     entry.told.insert(thread);
@@ -119,9 +119,15 @@ void FailureLog::count_as_reported(int status) {
   });
 }
 
-void FailureLog::recover(const StreamState& stream) {
+void FailureLog::recover(const Recorder& batch) {
   change_each([&](Entry& entry) {
-    if (entry.is_delivered && entry.stream == &stream) entry.buffers.clear();
+    if (entry.is_delivered && entry.batch == &batch) entry.buffers.clear();
+  });
+}
+
+void FailureLog::forget(const Recorder& batch) {
+  change_each([&](Entry& entry) {
+    if (entry.batch == &batch) entry.batch = nullptr;
   });
 }
 

@@ -12,6 +12,7 @@
 namespace ptxbind::detail {
 
 class Allocation;
+class Recorder;
 class StreamState;
 
 /// Unlike std::thread::id, it is never used again for another thread.
@@ -22,6 +23,7 @@ struct Failure {
   std::exception_ptr error;
   ThreadNumber owner = this_thread_number();
   const StreamState* stream = nullptr;
+  const Recorder* batch = nullptr;
   std::set<const Allocation*> buffers{};  ///< that the lost work would have used
 };
 
@@ -29,6 +31,7 @@ struct Failure {
 struct Awaited {
   const StreamState* stream = nullptr;
   const Allocation* buffer = nullptr;
+  const Recorder* batch = nullptr;
   bool is_whole_context = false;
 };
 
@@ -42,26 +45,27 @@ class FailureLog {
 
   void add(Failure failure);
 
-  /// Throws a failure that concerns this thread or what it has awaited. Each reaches its owner or its stream
-  /// once, and each of its buffers once.
+  /// Throws a failure that concerns this thread or what it has awaited. Each stays until its owner or its
+  /// batch has had it, reaches any other thread once, and each of its buffers once.
   void rethrow(const Awaited& awaited) {
     if (has_entries()) [[unlikely]]
       rethrow_matching(awaited, this_thread_number());
   }
 
-  /// Throws only a failure of this stream's work.
-  void rethrow_for(const StreamState& stream) {
+  /// Throws only a failure of this batch's work.
+  void rethrow_for(const Recorder& batch) {
     if (has_entries()) [[unlikely]]
-      rethrow_matching({.stream = &stream}, no_thread);
+      rethrow_matching({.batch = &batch}, no_thread);
   }
 
   /// The program has been given an error with this status, as every call gives after a kernel's fault.
   void count_as_reported(int status);
 
   /// After a program that knows of a failure has gone on, its buffers are trusted again.
-  void recover(const StreamState& stream);
+  void recover(const Recorder& batch);
 
   void forget(const StreamState& stream);
+  void forget(const Recorder& batch);
   void forget(const Allocation& buffer);
 
   /// Counts the streams with noted work, which is lost if the process ends.

@@ -56,15 +56,18 @@ class Wait {
   Wait(Context& home, const Usage& usage, Purpose purpose) {
     refuse_wait_in_capture();
     StreamRegistry& registry = StreamRegistry::of(home);
-    default_stream(home);  // It is among the streams even if only other code has used it.
     StreamActivity& activity = registry.activity();
     const StreamSet users = usage.users | activity.unbounded;
     submit_notes(home, usage.is_exposed ? all_streams : users,
                  purpose == Purpose::free ? OnFailure::keep : OnFailure::throw_to_owner);
 
-    // Our own streams are asked first even so, because waiting for the context holds up other threads.
+    // Our other streams are asked first too, because waiting for the context holds up other threads. Those
+    // that other code has are not: it may begin a capture just as we ask.
+    const StreamSet in_use = users | activity.default_in_use;
     const bool asks_all = usage.is_exposed && registry.size() <= most_streams_to_ask;
-    streams_ = registry.in(asks_all ? all_streams : users | activity.default_in_use);
+    streams_ = registry.in(asks_all ? all_streams : in_use);
+    std::erase_if(streams_,
+                  [&](const auto& stream) { return (in_use & stream->bit()) == 0 && stream->is_shared(); });
     bool needs_context =
         usage.is_exposed || registry.has_orphans(users) || streams_.size() > most_streams_to_ask;
     if (streams_.size() > most_streams_to_ask) streams_.clear();
@@ -116,7 +119,7 @@ void await(const Context& context, const Awaited& awaited, const std::function<v
   const ContextScope scope(context);
   const driver::RelaxedCapture relaxed;
   try {
-    submit_own_scope();
+    submit_own_scope(OnFailure::throw_to_owner);
     ask();
   } catch (const Error& error) {
     context.failures().count_as_reported(error.status());

@@ -64,10 +64,8 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
   launch_on(stream, kernel, shape, pointers);
 }
 
-/// The program may run its graph on any stream, unseen.
-[[gnu::noinline]] void expose_to_graph(std::span<const Argument> arguments) {
-  if (CallCapture::is_active()) return;
-  for (const Argument& argument : arguments) expose(argument.reference, /*may_move=*/false);
+[[gnu::noinline]] void expose_all(std::span<const Argument> arguments, bool may_move) {
+  for (const Argument& argument : arguments) expose(argument.reference, may_move);
 }
 
 }  // namespace
@@ -86,6 +84,8 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
   QueueState* queue = &resolve(launch.queue);
   LoadedKernel& loaded = module.load_kernel(kernel, queue->stream->context());
   const Shape shape = loaded.shape_for(launch);
+  if (loaded.publishes_addresses()) [[unlikely]]
+    expose_all(arguments, /*may_move=*/true);
   if (queue->standing == Standing::default_stream) queue = &route_scope_work(*queue, loaded, arguments);
   mark_buffers(loaded, arguments, *queue);
   if (queue->recorder != nullptr)
@@ -95,8 +95,9 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
   std::optional<ContextScope> scope;  // The default stream is the current context's already.
   if (Internals::state(launch.queue) != nullptr && !stream.context().is_current()) [[unlikely]]
     scope.emplace(stream.context());
-  if (stream.is_captured_by_program()) [[unlikely]]
-    expose_to_graph(arguments);
+  // The program may run its graph on any stream, unseen.
+  if (stream.is_captured_by_program() && !CallCapture::is_active()) [[unlikely]]
+    expose_all(arguments, /*may_move=*/false);
   if (has_batches(stream)) [[unlikely]]
     return launch_after_batches(stream, loaded, shape, arguments, block->pointers.data());
   launch_on(stream, loaded, shape, block->pointers.data());

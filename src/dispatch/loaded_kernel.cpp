@@ -4,6 +4,8 @@
 
 #include "base/fail.hpp"
 #include "ir/analysis/effects.hpp"
+#include "ir/analysis/origins.hpp"
+#include "ir/ssa/lift.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -61,6 +63,22 @@ LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std
     if (const auto parsed = ptx()) required_block_ = required_block_of(parsed->index.kernel(symbol()));
   }
   if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
+  publishes_addresses_ = find_whether_publishes();
+}
+
+/// Only a kernel that can write pointers or structs is analysed, which spares most modules the parsing.
+bool LoadedKernel::find_whether_publishes() const {
+  const auto can_write = [&](ValueType::Kind kind) {
+    return std::ranges::any_of(signature_.kernel().parameters, [&](const image::Parameter& parameter) {
+      return parameter.element.kind == kind && !parameter.element.is_const;
+    });
+  };
+  const bool has_table = can_write(ValueType::Kind::pointer);
+  if (!has_table && !can_write(ValueType::Kind::record)) return false;
+  const auto parsed = ptx();
+  if (!parsed) return has_table;
+  const ir::Result<ir::Program> program = ir::lift(parsed->index, symbol());
+  return program ? ir::stores_addresses(*program, signature_.pointer_slots()) : has_table;
 }
 
 std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return images_.ptx(image_); }

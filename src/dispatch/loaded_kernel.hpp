@@ -46,6 +46,9 @@ class LoadedKernel {
            (reach == Reach::bounded_if_given_pointers && has_examined_pointers(arguments));
   }
 
+  /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
+  bool publishes_addresses() const { return publishes_addresses_; }
+
   /// Settles the block, and throws for a launch past a limit.
   Shape shape_for(const Launch& launch) {
     const DeviceLimits& device = context_.device();
@@ -80,6 +83,7 @@ class LoadedKernel {
   Shape special_shape(const Launch& launch);
   void examine(std::span<const Argument> arguments);
   bool has_examined_pointers(std::span<const Argument> arguments) const;
+  bool find_whether_publishes() const;
   Launch refitted(const Launch& launch);
   Shape checked(const Launch& launch);
   void allow_shared(std::size_t bytes);
@@ -93,6 +97,7 @@ class LoadedKernel {
   std::uint64_t serial_;
   cuda::Function function_ = nullptr;
   std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
+  bool publishes_addresses_ = false;
   KernelResources resources_;
   std::optional<Dim3> required_block_;
   Dim3 required_cluster_;

@@ -45,7 +45,7 @@ void transfer_variable(ModuleState& module, std::string_view name, std::size_t b
   std::size_t size = 0;
   driver::api().cuModuleGetGlobal(&address, &size, loaded, variable->symbols[image].c_str());
   if (size != bytes) fail("variable {} has {} bytes, and the host's value has {}", name, size, bytes);
-  transfer_now(context, {.users = all_streams}, [&](cuda::Stream stream) { transfer(address, stream); });
+  transfer_now(context, {.is_exposed = true}, [&](cuda::Stream stream) { transfer(address, stream); });
 }
 
 }  // namespace

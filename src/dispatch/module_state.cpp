@@ -70,7 +70,7 @@ ModuleState::~ModuleState() {
   }
   for (Instance& instance : instances_) {
     if (!instance.kernels.empty())
-      instance.context.clean_up([&] { wait_to_free(instance.context, {.users = all_streams}); });
+      instance.context.clean_up([&] { wait_to_free(instance.context, {.is_exposed = true}); });
   }
 }
 

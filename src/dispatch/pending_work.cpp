@@ -43,6 +43,17 @@ void PendingWork::submit(const std::function<void()>& work) {
   work();
 }
 
+void PendingWork::mark_stalled(bool is_stalled) {
+  for (PendingWork* held = innermost_submit; held != nullptr; held = held->outer_submit_)
+    held->is_stalled_ = is_stalled;
+}
+
+void PendingWork::wait_for_lock() {
+  mark_stalled(true);
+  mutex_.lock();
+  mark_stalled(false);
+}
+
 /// Two threads whose calls each wait for the other's batch would wait for ever. Those submits have no order
 /// between them, so one goes ahead.
 bool PendingWork::lock_to_flush() {
@@ -51,14 +62,10 @@ bool PendingWork::lock_to_flush() {
     return true;
   }
   if (mutex_.try_lock()) return true;
-  const auto mark = [](bool stalled) {
-    for (PendingWork* held = innermost_submit; held != nullptr; held = held->outer_submit_)
-      held->is_stalled_ = stalled;
-  };
-  mark(true);
+  mark_stalled(true);
   bool is_locked = false;
   while (!(is_locked = mutex_.try_lock()) && !is_stalled_) std::this_thread::yield();
-  mark(false);
+  mark_stalled(false);
   return is_locked;
 }
 

@@ -17,10 +17,14 @@ class PendingWork {
       : activity_(activity), failures_(failures), bit_(bit) {}
 
   /// Guards all of the stream's batches. It is recursive because a submit runs the user's functions.
-  std::recursive_mutex& mutex() { return mutex_; }
+  std::unique_lock<std::recursive_mutex> lock() {
+    if (!mutex_.try_lock()) [[unlikely]]
+      wait_for_lock();
+    return {mutex_, std::adopt_lock};
+  }
 
   /// Makes `recorder` the one batch with notes. Any other is submitted first, so work keeps the program's
-  /// order. Needs mutex().
+  /// order. Needs lock().
   void begin(Recorder& recorder, Standing standing) {
     if (noting_ != &recorder) [[unlikely]]
       switch_to(recorder);
@@ -36,10 +40,10 @@ class PendingWork {
   /// Whether any of the notes comes from a scope.
   bool stands_for_default() const { return has_notes(Standing::default_stream); }
 
-  /// Runs `work`, after which no batch has notes here, whatever it throws. Needs mutex().
+  /// Runs `work`, after which no batch has notes here, whatever it throws. Needs lock().
   void submit(const std::function<void()>& work);
 
-  /// Whether a call() is running, so that what it notes here must run at once. Needs mutex().
+  /// Whether a call() is running, so that what it notes here must run at once. Needs lock().
   bool is_submitting() const { return is_submitting_; }
 
   /// Submits what is noted.
@@ -51,6 +55,8 @@ class PendingWork {
   void switch_to(Recorder& recorder);
   void add_standing(Standing standing);
   void end();
+  static void mark_stalled(bool is_stalled);
+  void wait_for_lock();
   bool lock_to_flush();
 
   StreamActivity& activity_;

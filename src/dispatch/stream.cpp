@@ -143,6 +143,9 @@ Device Stream::device() const { return Device(state_->context().device().ordinal
 
 CUstream_st* Stream::native() const {
   state_->share();
+  // Other code may now capture the stream, and the default stream could take no work during that.
+  if (state_->is_ordered_with_default() && !driver::is_off_limits())
+    detail::submit_own_scope(detail::OnFailure::keep);
   return state_->native();
 }
 

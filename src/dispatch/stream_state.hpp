@@ -50,9 +50,11 @@ class StreamState {
   /// Notes that other code has the handle, and so may capture the stream.
   void share() { is_shared_.store(true, std::memory_order_relaxed); }
 
+  bool is_shared() const { return is_shared_.load(std::memory_order_relaxed); }
+
   /// Whether the program is capturing it into a graph.
   bool is_captured_by_program() const {
-    return is_shared_.load(std::memory_order_relaxed) && !is_default() && driver::is_capturing(native_);
+    return is_shared() && !is_default() && driver::is_capturing(native_);
   }
 
   /// Whether a wait, a query or an event would now spoil somebody's capture.

@@ -80,13 +80,14 @@ inline const cuda::Api& api() {
   return loaded != nullptr ? *loaded : load_api();
 }
 
-/// Lets this thread allocate and wait while the program captures a graph, until the end of the scope.
-class RelaxedCapture {
+/// Sets which captures forbid this thread to allocate and wait, until the end of the scope.
+template <int mode>
+class CaptureMode {
  public:
-  RelaxedCapture() : is_set_(exchange()) {}
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() {
+  CaptureMode() : is_set_(exchange()) {}
+  CaptureMode(const CaptureMode&) = delete;
+  CaptureMode& operator=(const CaptureMode&) = delete;
+  ~CaptureMode() {
     if (is_set_) exchange();
   }
 
@@ -94,9 +95,12 @@ class RelaxedCapture {
   // A failure must not stop a destructor's work, and the calls that follow report whatever is wrong.
   bool exchange() { return api().cuThreadExchangeStreamCaptureMode.attempt(&mode_) == cuda::Status::success; }
 
-  int mode_ = cuda::capture_mode_relaxed;
+  int mode_ = mode;
   bool is_set_;
 };
+
+/// None does.
+using RelaxedCapture = CaptureMode<cuda::capture_mode_relaxed>;
 
 bool is_capturing(cuda::Stream stream);
 

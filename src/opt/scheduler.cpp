@@ -58,8 +58,9 @@ std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
     remarks.push_back({entry.refusal ? Remark::Kind::pass_refused : Remark::Kind::applied,
                        std::string(entry.pass), entry.remark, entry.refusal});
   }
-  std::ranges::stable_partition(
-      remarks, [](const Remark& remark) { return remark.subject == "fuse" || remark.subject == "merge"; });
+  std::stable_partition(remarks.begin(), remarks.end(), [](const Remark& remark) {
+    return remark.subject == "fuse" || remark.subject == "merge";
+  });
   return remarks;
 }
 

@@ -1,5 +1,6 @@
 // Other libraries' calls in a batch: each does its work once, in its place.
 #include <atomic>
+#include <latch>
 #include <thread>
 
 #include "helpers.hpp"
@@ -237,4 +238,56 @@ TEST_CASE("an old driver runs a call with a key on every submit") {
   });
   CHECK(value.to_host()[0] == steps);
   CHECK_THAT(batch.explain(), mentions("before CUDA 12.4"));
+}
+
+TEST_CASE("a call that allocates and frees through the driver is not replayed") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  run_steps(batch, value, [&](int /*step*/) {
+    return [&](CUstream_st* stream) {
+      cuda::Address room = 0;
+      raw().cuMemAlloc(&room, sizeof(int));
+      raw().cuMemsetD32Async(room, 5, 1, stream);
+      raw().cuMemcpyAsync(address_of(value), room, sizeof(int), stream);
+      raw().cuMemFree(room);
+    };
+  });
+  CHECK(value.to_host()[0] == 5);
+  CHECK_THAT(batch.explain(), mentions("call library could not be captured"));
+}
+
+TEST_CASE("a trusted call that waits after all is run plainly") {
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> value(1);
+  int calls = 0;
+  for (int step = 0; step < 15; ++step) {
+    batch.call("late", {}, {value}, [&](CUstream_st* stream) {
+      kernels::add_one(linear(1), value, 1);
+      if (++calls > 5) raw().cuStreamSynchronize(stream);
+    });
+    batch.submit();
+    batch.wait_for_compiler();
+  }
+  CHECK(value.to_host()[0] == 15);
+  CHECK_THAT(batch.explain(), mentions("call late could not be captured"));
+}
+
+TEST_CASE("a call may note in a batch whose own call is reading") {
+  Batch shared;
+  Batch own{Stream(Stream::Mode::non_blocking)};
+  Buffer<int> value(1);
+  Buffer<int> read(1);
+  std::latch both_in_calls(2);
+  own.call([&](CUstream_st* /*stream*/) {
+    both_in_calls.arrive_and_wait();
+    kernels::add_one(linear(1).on(shared), value, 1);
+  });
+  shared.call([&](CUstream_st* /*stream*/) {
+    both_in_calls.arrive_and_wait();
+    read.to_host();
+  });
+  std::thread other([&] { own.submit(); });
+  shared.submit();
+  other.join();
+  CHECK(value.to_host()[0] == 1);
 }

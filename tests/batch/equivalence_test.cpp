@@ -198,12 +198,11 @@ class Neighbour {
   std::future<bool> is_right_;
 };
 
-/// Counts the programs whose explanations have each remark, to show that the test reaches it.
-using Coverage = std::map<std::string, int>;
-
-/// `place` gives the placement to compare with plain launches on one stream.
+/// `place` gives the placement to compare with plain launches on one stream. Some program's explanation must
+/// have each of `remarks`, which shows that the test reaches it.
 template <class Place>
-void compare_random_programs(int sequences, Coverage seen, const Place& place) {
+void compare_random_programs(int sequences, const std::vector<std::string>& remarks, const Place& place) {
+  std::map<std::string, int> seen;
   constexpr int sequences_for_each_module = 100;
   const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
   for (int first = first_seed; first < first_seed + sequences; first += sequences_for_each_module) {
@@ -228,7 +227,8 @@ void compare_random_programs(int sequences, Coverage seen, const Place& place) {
       REQUIRE(is_same);
       REQUIRE_THAT(explanation, !mentions("optimising failed") && !mentions("driver rejected") &&
                                     !mentions("could not be"));
-      for (auto& [remark, count] : seen) count += explanation.find(remark) != std::string::npos ? 1 : 0;
+      for (const std::string& remark : remarks)
+        seen[remark] += explanation.find(remark) != std::string::npos ? 1 : 0;
     }
   }
   for (const auto& [remark, count] : seen) {
@@ -244,20 +244,15 @@ int sequences() { return setting_or("PTXBIND_TEST_SEQUENCES", 1000); }
 
 TEST_CASE("random programs give the same bits in a batch") {
   compare_random_programs(sequences(),
-                          {{"  fused\n", 0},
-                           {"  merged\n", 0},
-                           {"  baked", 0},
-                           {"  dependent launch", 0},
-                           {" fell back", 0},
-                           {" keeps its place", 0},
-                           {". call copy", 0}},
+                          {"  fused\n", "  merged\n", "  baked", "  dependent launch", " fell back",
+                           " keeps its place", ". call copy"},
                           [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
                             return in_batch(stream, options);
                           });
 }
 
 TEST_CASE("random programs give the same bits across streams, batches and scopes") {
-  compare_random_programs(sequences(), {{"  fused\n", 0}, {" went straight to the default stream", 0}},
+  compare_random_programs(sequences(), {"  fused\n", " went straight to the default stream"},
                           [](std::mt19937& random, const Stream& /*stream*/, const BatchOptions& options) {
                             return scattered(random, options);
                           });
@@ -265,7 +260,7 @@ TEST_CASE("random programs give the same bits across streams, batches and scopes
 
 TEST_CASE("random programs give the same bits beside another thread's work") {
   Neighbour neighbour;
-  compare_random_programs(sequences() / 10, {{" replays", 0}},
+  compare_random_programs(sequences() / 10, {" replays"},
                           [](std::mt19937& random, const Stream& stream, const BatchOptions& options) {
                             return random() % 2 == 0 ? scattered(random, options) : in_batch(stream, options);
                           });

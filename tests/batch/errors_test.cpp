@@ -103,3 +103,18 @@ TEST_CASE("another thread neither gets a failure nor takes it from its owner") {
   CHECK_THROWS_WITH(on_another_thread([] { synchronize(); }), "mine");
   CHECK_THROWS_WITH(Buffer<int>(1).to_host(), "mine");
 }
+
+TEST_CASE("another thread's batch on the same stream neither gets a failure nor clears it") {
+  Batch batch;
+  Buffer<int> value(1);
+  failing_step(batch, value);
+  on_another_thread([] {
+    Batch theirs;
+    Buffer<int> other(1);
+    other.fill(1, theirs);
+    theirs.submit();
+  });
+  CHECK_THROWS_WITH(on_another_thread([&] { batch.stream().synchronize(); }), "mine");
+  CHECK_THROWS_WITH(synchronize(), "mine");
+  CHECK_THROWS_WITH(value.to_host(), "mine");
+}

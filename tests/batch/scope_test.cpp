@@ -144,3 +144,32 @@ TEST_CASE("a scope leaves the work of another device alone") {
   CHECK(value.to_host()[0] == 1);
   CHECK(batch.counts().launches_noted == 0);
 }
+
+TEST_CASE("other code sees a scope's work on a buffer whose address a kernel has stored") {
+  Batch batch;
+  Buffer<int> value(1);
+  Buffer<DevicePointer<int>> table(1);
+  kernels::keep_address(linear(1, 1), table, value);
+  const cuda::Address address = table.to_host()[0].address();
+  const BatchScope scope(batch);
+  kernels::add_one(linear(1), value, 1);
+  CHECK(read_through_driver(address) == 1);
+}
+
+TEST_CASE("the program's capture works beside a scope's and a batch's notes") {
+  const Stream captured;
+  Batch scoped;
+  Batch other{Stream(Stream::Mode::non_blocking)};
+  Buffer<int> first(1);
+  Buffer<int> second(1);
+  Buffer<int> third(1);
+  const BatchScope scope(scoped);
+  kernels::add_one(linear(1), first, 1);
+  kernels::add_one(linear(1).on(other), second, 1);
+  raw().cuStreamBeginCapture(captured.native(), cuda::capture_mode_global);
+  kernels::add_one(linear(1).on(captured), third, 1);
+  cuda::Graph graph = nullptr;
+  raw().cuStreamEndCapture(captured.native(), &graph);
+  raw().cuGraphDestroy(graph);
+  CHECK(first.to_host()[0] + second.to_host()[0] + third.to_host()[0] == 2);
+}

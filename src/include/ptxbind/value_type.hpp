@@ -52,7 +52,7 @@ constexpr ValueType::Kind kind_of() {
     return kind_of<std::underlying_type_t<T>>();
   } else if constexpr (std::is_same_v<T, bool>) {
     return Kind::boolean;
-  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {  // NOLINT(bugprone-sizeof-expression)
     return std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer;
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return Kind::floating;

@@ -171,4 +171,18 @@ std::vector<Origin> trace_origins(const Program& program, std::span<const Slot> 
   return Tracer(program, pointers).run();
 }
 
+bool stores_addresses(const Program& program, std::span<const Slot> pointers) {
+  const std::vector<Origin> origins = trace_origins(program, pointers);
+  bool does = false;
+  for_each_operation(program, [&](const Operation& operation) {
+    if (operation.category() != Category::store && operation.category() != Category::atomic) return;
+    const auto space = operation.form->space();
+    if (space == Space::shared || space == Space::local || space == Space::param) return;
+    constexpr std::size_t address_inputs = 2;
+    for (std::size_t i = address_inputs; i < operation.inputs.size(); ++i)
+      does = does || !origins[operation.inputs[i]].buffers.empty();
+  });
+  return does;
+}
+
 }  // namespace ptxbind::ir

@@ -78,7 +78,7 @@ Status cuStreamEndCapture(cuda::Stream stream, cuda::Graph* graph) {
       Dag dag = driver.scheduler.end_capture(origin);
       driver.graphs[capture->graph].dag.nodes = std::move(dag.nodes);
     } catch (...) {
-      if (capture && !origin.capture && capture->owns_graph) driver.graphs.remove(capture->graph);
+      if (capture && !origin.capture) driver.graphs.remove(capture->graph);
       throw;
     }
     if (graph != nullptr) {
