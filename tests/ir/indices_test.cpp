@@ -1,5 +1,6 @@
 #include "ir/analysis/indices.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "ir/kernels.hpp"
