@@ -106,11 +106,13 @@ Stream Stream::borrow(CUstream_st* native) {
   constexpr std::uintptr_t per_thread_handle = 2;
   const auto number = reinterpret_cast<std::uintptr_t>(native);
   if (number <= legacy_handle) return Stream(Context::current().part<detail::DefaultStream>().state);
+  const driver::RelaxedCapture relaxed;
   cuda::Context owner = nullptr;
   if (number != per_thread_handle) api().cuStreamGetCtx(native, &owner);
   Context& context = owner != nullptr ? Context::of(owner) : Context::current();
-  unsigned flags = 0;
-  api().cuStreamGetFlags(native, &flags);
+  // Asking would spoil a capture. To take a stream for a non-blocking one only adds events.
+  unsigned flags = cuda::stream_non_blocking;
+  if (!driver::is_capturing(native)) api().cuStreamGetFlags(native, &flags);
   return Stream(register_stream(context, native, flags, StreamState::Ownership::borrowed));
 }
 

@@ -135,7 +135,7 @@ TEST_CASE("a read waits for the program's graph on any stream") {
   cuda::Stream theirs = nullptr;
   test::raw().cuStreamCreate(&theirs, cuda::stream_non_blocking);
   test::raw().cuStreamBeginCapture(captured.native(), cuda::capture_mode_global);
-  kernels::slow_store(Launch{}.on(captured), buffer, 4, slow_rounds());
+  kernels::slow_store(Launch{}.on(Stream::borrow(captured.native())), buffer, 4, slow_rounds());
   test::raw().cuStreamEndCapture(captured.native(), &graph);
   test::raw().cuGraphInstantiateWithFlags(&executable, graph, 0);
   test::raw().cuGraphLaunch(executable, theirs);

@@ -42,7 +42,9 @@ std::vector<Block> blocks_in(const std::string& language) {
         if (is_inside)
           blocks.push_back({"", fmt::format("#line {} \"{}\"\n", number + 1, page.filename().string())});
       } else if (is_inside) {
-        if (line.starts_with("#include")) blocks.back().includes += std::exchange(line, "") + "\n";
+        // Statements go inside a function, where no header can.
+        if (language != "cuda" && line.starts_with("#include"))
+          blocks.back().includes += std::exchange(line, "") + "\n";
         blocks.back().code += line + "\n";
       }
     }

@@ -135,7 +135,8 @@ TEST_CASE("like chains are fused and merged at once, while the GPU has room") {
                                          {"twice", 3, 2, blocks},
                                          {"increment", 1, 1, blocks},
                                          {"increment", 3, 3, blocks}});
-  CHECK(chains_of(schedule) == std::vector<Chains>{blocks == 4 ? Chains{{0, 2}, {1, 3}} : Chains{{0, 1, 2, 3}}});
+  CHECK(chains_of(schedule) ==
+        std::vector<Chains>{blocks == 4 ? Chains{{0, 2}, {1, 3}} : Chains{{0, 1, 2, 3}}});
   CHECK(ir::volume(schedule.clusters[0].shape->grid) == (blocks == 4 ? 8 : 5));
 }
 
