@@ -56,7 +56,13 @@ void reactivate_current(cuda::Context handle) {
 /// Null unless the current context is a green one.
 cuda::GreenContext current_green_context() {
   cuda::GreenContext green = nullptr;
-  if (api().cuStreamGetGreenCtx) api().cuStreamGetGreenCtx(nullptr, &green);
+  if (!api().cuStreamGetGreenCtx) return green;
+  // A stream of our own is asked, because a question about one in the program's capture can spoil that.
+  const driver::RelaxedCapture relaxed;
+  cuda::Stream probe = nullptr;
+  api().cuStreamCreate(&probe, cuda::stream_non_blocking);
+  const ScopeExit destroy([&] { api().cuStreamDestroy.attempt(probe); });
+  api().cuStreamGetGreenCtx(probe, &green);
   return green;
 }
 

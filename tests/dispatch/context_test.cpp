@@ -155,3 +155,19 @@ TEST_CASE("a captured graph has scratch memory of its own while it lives") {
   // A real driver gives it back a little later, on a thread of its own.
   if (!test::on_real_gpu()) CHECK(first == capture(graphs[0]));
 }
+
+TEST_CASE("the library's first use may be inside the program's capture") {
+  if (!test::in_child()) return;
+  Device(0).make_current();
+  cuda::Address value = 0;
+  cuda::Stream theirs = nullptr;
+  cuda::Graph graph = nullptr;
+  test::raw().cuMemAlloc(&value, sizeof(int));
+  test::raw().cuStreamCreate(&theirs, 0);
+  test::raw().cuStreamBeginCapture(theirs, cuda::capture_mode_global);
+  kernels::increment(linear(1).on(Stream::borrow(theirs)), device_ptr(reinterpret_cast<int*>(value)), 1);
+  test::raw().cuStreamEndCapture(theirs, &graph);
+  std::size_t nodes = 0;
+  test::raw().cuGraphGetNodes(graph, nullptr, &nodes);
+  CHECK(nodes == 1);
+}
