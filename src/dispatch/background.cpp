@@ -1,5 +1,7 @@
 #include "dispatch/background.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <charconv>
 #include <condition_variable>
@@ -71,6 +73,7 @@ class Workers {
   }
 
   void work() {
+    pthread_setname_np(pthread_self(), "ptxbind");
     std::unique_lock lock(mutex_);
     for (;;) {
       changed_.wait(lock, [this] { return stopping_ || (!jobs_.empty() && busy_ < limit_); });

@@ -1,5 +1,6 @@
 // What a batch makes of its sequences.
 #include <filesystem>
+#include <fstream>
 
 #include "helpers.hpp"
 
@@ -158,21 +159,22 @@ TEST_CASE("PTXBIND_OPTIMIZE=0 launches one by one") {
 
 TEST_CASE("one background thread is enough") {
   if (!test::in_child({"PTXBIND_THREADS=1"})) return;
-  const auto threads = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-  };
   Batch batch;
   Buffer<int> value(1);
-  kernels::add_one(linear(1), value, 1);
-  value.to_host();
-  const auto before = threads();
   preload();
   repeat(batch, 6, [&](int /*i*/) {
     kernels::add_one(linear(1).on(batch), value, 1);
     kernels::double_all(linear(1).on(batch), value, 1);
   });
   CHECK(batch.counts().rewritten_replays > 0);
-  if (!test::on_real_gpu()) CHECK(threads() == before + 1);  // A driver has threads of its own.
+  int ours = 0;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(thread.path() / "comm") >> name;
+    ours += name == "ptxbind" ? 1 : 0;
+  }
+  // A driver's threads take the name of the one that starts them.
+  CHECK((test::on_real_gpu() ? ours >= 1 : ours == 1));
   CHECK_THROWS_WITH(set_background_threads(0), mentions("at least one"));
 }
 
