@@ -18,4 +18,6 @@ inline bool is_turned_off(const char* name) {
   return value == "0" || value == "off" || value == "false" || value == "no";
 }
 
+inline bool is_turned_on(const char* name) { return !setting(name).empty() && !is_turned_off(name); }
+
 }  // namespace ptxbind

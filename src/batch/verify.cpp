@@ -148,7 +148,7 @@ class Comparison {
 }  // namespace
 
 bool is_verifying() {
-  static const bool is_on = !setting("PTXBIND_VERIFY").empty() && !is_turned_off("PTXBIND_VERIFY");
+  static const bool is_on = is_turned_on("PTXBIND_VERIFY");
   return is_on;
 }
 

@@ -27,10 +27,8 @@ constexpr std::size_t most_in_flight = 16384;
 // Elapsed times are floats: measured from an origin older than this they would lose nanoseconds.
 constexpr float oldest_origin_ms = 100;
 
-bool is_on(const char* name) { return !setting(name).empty() && !is_turned_off(name); }
-
 bool is_synchronous() {
-  static const bool synchronous = is_on("PTXBIND_SYNC");
+  static const bool synchronous = is_turned_on("PTXBIND_SYNC");
   return synchronous;
 }
 
@@ -141,7 +139,7 @@ void wait_and_blame(const StreamState& stream, const std::string& culprit) {
 
 }  // namespace
 
-bool read_tracing_settings() { return is_synchronous() || is_on("PTXBIND_PROFILE"); }
+bool read_tracing_settings() { return is_synchronous() || is_turned_on("PTXBIND_PROFILE"); }
 
 void launch_traced(const LoadedKernel& kernel, const Shape& shape, const StreamState& stream,
                    void** arguments) {

@@ -5,7 +5,6 @@
 #include "base/fail.hpp"
 #include "ir/ssa/lower.hpp"
 #include "ir/ssa/verify.hpp"
-#include "ir/syntax/print.hpp"
 
 namespace ptxbind::ir {
 
@@ -54,7 +53,7 @@ Candidate first_launch(const Cluster& cluster) {
   return candidate;
 }
 
-LogEntry run(const Pass& pass, Candidate& candidate, const Cluster& cluster, bool logs_ptx) {
+LogEntry run(const Pass& pass, Candidate& candidate, const Cluster& cluster) {
   LogEntry entry{pass.name};
   try {
     if (pass.check != nullptr) pass.check(candidate, cluster);
@@ -70,7 +69,6 @@ LogEntry run(const Pass& pass, Candidate& candidate, const Cluster& cluster, boo
     } catch (const Error& error) {
       fail("after the pass {}, {}", pass.name, error.what());
     }
-    if (logs_ptx) entry.ptx = print(lower(candidate.program));
   }
   for_each_operation(candidate.program, [&](const Operation&) { ++entry.operations; });
   return entry;
@@ -102,7 +100,7 @@ Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options) 
     for (const Pass* pass : pipeline()) {
       if (pass->is_optional && std::ranges::count(options.passes, pass->name) == 0) continue;
       if (pass->is_wanted != nullptr && !pass->is_wanted(candidate, cluster)) continue;
-      result.log.push_back(run(*pass, candidate, cluster, options.logs_ptx));
+      result.log.push_back(run(*pass, candidate, cluster));
     }
     lay_out_arguments(candidate, original_size, result);
     result.module = lower(candidate.program);

@@ -14,7 +14,6 @@ namespace ptxbind::ir {
 
 struct PipelineOptions {
   std::vector<std::string> passes{};  ///< the optional ones to run. An unknown name throws
-  bool logs_ptx = false;
 };
 
 /// What one pass did, or why it did not.
@@ -23,7 +22,6 @@ struct LogEntry {
   std::string remark{};  ///< for the user: "fused", or "not baked: it calls ...". Empty for routine work
   std::optional<Refusal> refusal{};
   std::size_t operations = 0;  ///< in the program afterwards
-  std::string ptx{};           ///< the program afterwards, if `logs_ptx` is set and the pass ran
 };
 
 struct Rewrite {
