@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "batch/keyed_calls.hpp"
+
+namespace ptxbind::detail {
+
+class Optimization;
+
+/// What a batch's plans share.
+struct PlanEnvironment {
+  PlanEnvironment(const StreamState& on, const BatchOptions& chosen)
+      : stream(on), options(chosen), calls(on) {}
+
+  const StreamState& stream;
+  BatchOptions options;
+  KeyedCalls calls;
+  BatchCounts counts;
+  std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
+  std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
+};
+
+}  // namespace ptxbind::detail
