@@ -1,48 +1,16 @@
-// Batches of the reference kernels: a solver step, a chain of operations, and sequences that do not repeat.
+// What a batch costs where it cannot gain: in a scope on memory that others hold, and on work that never
+// repeats.
 #include <optional>
 #include <random>
 
 #include <fmt/core.h>
 
 #include "batch/heun_step.hpp"
-#include "elembinop.hpp"
-#include "steps.hpp"
+#include "bench.hpp"
+#include "harness/recording.hpp"
 
 namespace ptxbind::bench {
 namespace {
-
-/// The graph that an expert would build: a branch for each component, joined where all three are needed.
-void queue_with_true_dependencies(test::HeunStep& heun, const Stream& stream) {
-  const Stream branches[] = {Stream(Stream::Mode::non_blocking), Stream(Stream::Mode::non_blocking)};
-  const auto follow = [](const Stream& later, const Stream& earlier) {
-    Event event(Event::Timing::off);
-    event.record(earlier);
-    later.wait(event);
-  };
-  const auto fork = [&] {
-    for (const Stream& branch : branches) follow(branch, stream);
-  };
-  const auto join = [&] {
-    for (const Stream& branch : branches) follow(stream, branch);
-  };
-  fork();
-  heun.run({stream, branches[0], branches[1]}, 1e-3F, join, fork);
-  join();
-}
-
-void solver_steps() {
-  for (const int n : {64, 128, 256, 512, 1024, 2048}) {
-    const Stream stream;
-    test::HeunStep heun(n);
-    heun.run(stream, 0);
-    const CapturedGraph by_hand(stream, [&] { queue_with_true_dependencies(heun, stream); });
-    const Program program{.parts = {[&](const Destination& to, float dt) { heun.run(to, dt); }},
-                          .reset = [&] { heun.reset(); },
-                          .result = [&] { return heun.result(); }};
-    compare_steps(fmt::format("17 launches, N={}", n), program, stream,
-                  {{"hand-built graph", [&] { by_hand.launch(); }}});
-  }
-}
 
 /// What it costs that a scope changes nothing that other code can see.
 void scopes() {
@@ -51,8 +19,11 @@ void scopes() {
   for (const bool is_held : {false, true}) {
     test::HeunStep heun(128);
     heun.run(stream, 0);
-    if (is_held)
-      CapturedGraph(stream, [&] { heun.run(stream, 0); });  // A graph holds its buffers' addresses.
+    if (is_held) {  // A graph holds its buffers' addresses.
+      Recording graph(stream, {});
+      heun.run(stream, 0);
+      graph.finish();
+    }
     Batch on_default;
     Batch on_own(stream);
     Batch exclusive(stream, {.exclusive = true});
@@ -74,31 +45,6 @@ void scopes() {
              {"batch on its own stream", [&] { return sample(&on_own); }},
              {"exclusive batch", [&] { return sample(&exclusive); }}},
             11, "us");
-  }
-}
-
-void chains() {
-  for (const int n : {4'000, 64'000'000}) {
-    Buffer<float> a(n), b(n), c(n), scalar{0.75F};
-    const auto chain = [&](const Destination& to, float /*dt*/) {
-      const Launch launch = linear(n).on(to);
-      reference::add_vv_f32(launch, a, b, n);
-      reference::mul_vs_f32(launch, a, scalar, n);
-      reference::sub_vv_f32(launch, a, c, n);
-      reference::div_vv_f32(launch, a, b, n);
-      reference::add_vs_f32(launch, a, scalar, n);
-      reference::mul_vv_f32(launch, a, c, n);
-      reference::sub_sv_f32(launch, scalar, a, n);
-      reference::add_vv_f32(launch, a, b, n);
-    };
-    const auto reset = [&] {
-      a.fill(0.3F);
-      b.fill(1.7F);
-      c.fill(0.9F);
-    };
-    compare_steps(fmt::format("8 chained operations, n={}", n),
-                  {.parts = {chain}, .reset = reset, .result = [&] { return a.subspan(n - 1000).to_host(); }},
-                  Stream());
   }
 }
 
@@ -131,12 +77,7 @@ void never_repeating() {
 }
 
 const Section scopes_section("scopes", scopes);
-
-const Section section("batches", [] {
-  solver_steps();
-  chains();
-  never_repeating();
-});
+const Section never_repeating_section("never-repeating", never_repeating);
 
 }  // namespace
 }  // namespace ptxbind::bench

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "timing.hpp"
+
 namespace ptxbind::bench {
 
 /// A static object of this type adds a section to the program.
@@ -22,21 +24,12 @@ std::string reference_path(const std::string& name);
 /// The last image of a generated module that is linked into this program.
 std::string embedded_ptx(std::string_view module);
 
-/// Adds to the mean over programs that ends the output. Give each program's sizes from small to large.
-void count_gain(const std::string& program, double gain);
-
-double median(std::vector<double> samples);
-
-/// The wall-clock seconds that `work` takes.
-double seconds_of(const std::function<void()>& work);
-
 struct Contender {
   std::string name;
   std::function<double()> sample;
 };
 
-/// Takes samples from the contenders in turn, so that drift falls on all alike, after one to warm each up.
-/// Reports and returns their medians.
+/// Reports and returns the contenders' medians_in_turn().
 std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds,
                             std::string_view unit);
 

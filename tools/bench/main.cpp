@@ -1,12 +1,8 @@
 // ptxbind-bench [SECTION...]: times ptxbind beside its peers. With no argument it runs every section.
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
-#include <numeric>
-#include <random>
 
 #include <fmt/core.h>
 
@@ -24,21 +20,6 @@ std::map<std::string, void (*)()>& sections() {
 
 std::string running_section;
 
-/// For each program, the batch's gain over the captured graph at each of its sizes, from small to large.
-std::map<std::string, std::vector<double>> gains;
-
-void report_mean_gains() {
-  if (gains.empty()) return;
-  running_section = "summary";
-  for (const bool is_large : {false, true}) {
-    double sum = 0;
-    for (const auto& [program, sizes] : gains) sum += std::log(is_large ? sizes.back() : sizes.front());
-    report(fmt::format("geometric mean of {} programs, {} size", gains.size(),
-                       is_large ? "largest" : "smallest"),
-           "batch against the captured graph", std::exp(sum / static_cast<double>(gains.size())), "x");
-  }
-}
-
 int run(std::vector<std::string> chosen) {
   std::vector<std::string> names;
   for (const auto& section : sections()) names.push_back(section.first);
@@ -54,7 +35,6 @@ int run(std::vector<std::string> chosen) {
     running_section = name;
     sections().at(name)();
   }
-  report_mean_gains();
   return 0;
 }
 
@@ -67,41 +47,18 @@ void report(std::string_view case_name, std::string_view contender, double value
   std::fflush(stdout);
 }
 
-void count_gain(const std::string& program, double gain) { gains[program].push_back(gain); }
-
 std::string reference_path(const std::string& name) {
   const char* root = std::getenv("PTXBIND_TEST_SHARED");
   const std::string path = fmt::format("{}/reference/{}", root != nullptr ? root : "../shared", name);
   return std::filesystem::exists(path) ? path : "";
 }
 
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples.at(samples.size() / 2);
-}
-
-double seconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 std::vector<double> compare(std::string_view case_name, const std::vector<Contender>& contenders, int rounds,
                             std::string_view unit) {
-  std::vector<std::vector<double>> samples(contenders.size());
-  for (const Contender& contender : contenders) contender.sample();
-  std::vector<std::size_t> order(contenders.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::minstd_rand random(1);
-  for (int round = 0; round < rounds; ++round) {
-    // A contender's predecessor leaves its mark on the caches, so the order changes.
-    std::ranges::shuffle(order, random);
-    for (const std::size_t i : order) samples[i].push_back(contenders[i].sample());
-  }
-  std::vector<double> medians;
-  for (std::size_t i = 0; i < contenders.size(); ++i) {
-    report(case_name, contenders[i].name, medians.emplace_back(median(samples[i])), unit);
-  }
+  std::vector<std::function<double()>> samplers(contenders.size());
+  std::ranges::transform(contenders, samplers.begin(), &Contender::sample);
+  std::vector<double> medians = medians_in_turn(samplers, rounds);
+  for (std::size_t i = 0; i < contenders.size(); ++i) report(case_name, contenders[i].name, medians[i], unit);
   return medians;
 }
 

@@ -3,15 +3,12 @@
 #include <cufft.h>
 
 #include <array>
-#include <cmath>
-
-#include <fmt/core.h>
 
 #include "copyunpad_wrapper.hpp"
 #include "exchange_wrapper.hpp"
+#include "harness/program.hpp"
 #include "madd2_wrapper.hpp"
-#include "micromagnetics.hpp"
-#include "steps.hpp"
+#include "rk45.hpp"
 
 namespace ptxbind::bench {
 namespace {
@@ -23,7 +20,7 @@ struct Term {
   float factor;
 };
 
-class Solver {
+class Solver : public Program {
  public:
   explicit Solver(int n)
       : n_(n),
@@ -36,34 +33,33 @@ class Solver {
     k1_ = take();
     cufftPlan2d(&forward_, 2 * n, 2 * n, CUFFT_R2C);
     cufftPlan2d(&backward_, 2 * n, 2 * n, CUFFT_C2R);
+    for (int c = 0; c < 3; ++c) m_[c].copy_from(noise<float>(n * n, -1, 1, c));
   }
   Solver(const Solver&) = delete;
-  ~Solver() {
+  ~Solver() override {
     cufftDestroy(forward_);
     cufftDestroy(backward_);
   }
 
-  void reset() {
-    std::vector<float> values(n_ * n_);
-    for (int c = 0; c < 3; ++c) {
-      for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = std::sin(0.37F * static_cast<float>(i * (c + 1)) + c);
-      m_[c].upload(values);
-      k1_[c].fill(0);
-    }
+  void step(Step& to) override {
+    stages(to, 1e-3F + 1e-6F * static_cast<float>(++time_ % 100));
+    to.read(largest_);
+    find_largest(to, k2_);
+    to.read(largest_);
+    for (int c = 0; c < 3; ++c) k1_[c].copy_from(k2_[c], to);
+    give_back(k2_);
   }
 
-  std::vector<float> result() const { return m_[0].to_host(); }
-  void read() const { largest_.to_host(); }
+  std::uint64_t hash() const override { return hash_of(m_[0], m_[1], m_[2]); }
 
-  void stages(const Destination& to, float h) {
+ private:
+  void stages(Step& to, float h) {
     const Field m0 = take();
     k2_ = take();
     const Field k3 = take(), k4 = take(), k5 = take(), k6 = take();
     for (int c = 0; c < 3; ++c) m0[c].copy_from(m_[c], to);
     for (int c = 0; c < 3; ++c) reference::madd2(cells().on(to), m_[c], m_[c], 1, k1_[c], h / 5, n_ * n_);
     torque(to, k2_);
-    to.pause();
     sum(to, m_, {{m0, 1}, {k1_, h * 3 / 40}, {k2_, h * 9 / 40}});
     torque(to, k3);
     sum(to, m_, {{m0, 1}, {k1_, h * 44 / 45}, {k2_, h * -56 / 15}, {k3, h * 32 / 9}});
@@ -102,14 +98,6 @@ class Solver {
     for (const Field* field : {&m0, &k3, &k4, &k5, &k6}) give_back(*field);
   }
 
-  void largest_torque(const Destination& to) { find_largest(to, k2_); }
-
-  void accept(const Destination& to) {
-    for (int c = 0; c < 3; ++c) k1_[c].copy_from(k2_[c], to);
-    give_back(k2_);
-  }
-
- private:
   int spectrum_size() const { return 2 * (n_ + 1) * 2 * n_; }
   Launch cells() const { return linear(n_ * n_, 512); }
   static Launch tiles(int nx, int ny) { return tiled(nx, ny, 1, {32, 32}); }
@@ -126,7 +114,7 @@ class Solver {
   void give_back(const Field& field) { pool_.insert(pool_.end(), field.begin(), field.end()); }
 
   template <int Count>
-  void sum(const Destination& to, const Field& out, const Term (&terms)[Count]) const {
+  void sum(Step& to, const Field& out, const Term (&terms)[Count]) const {
     for (int c = 0; c < 3; ++c) {
       kernels::Sum<Count> arguments{};
       for (int t = 0; t < Count; ++t) {
@@ -137,13 +125,13 @@ class Solver {
     }
   }
 
-  void find_largest(const Destination& to, const Field& field) {
+  void find_largest(Step& to, const Field& field) {
     largest_.fill(0, to);
     kernels::largest_square(Launch{.grid = 8, .block = 512}.on(to), largest_, field[0], field[1], field[2],
                             n_ * n_);
   }
 
-  void transform(const Destination& to, int component, bool forward) {
+  void transform(Step& to, int component, bool forward) {
     Buffer<float>& padded = padded_[component % 2];
     Buffer<float>& spectrum = spectra_[component % 2];
     const auto call = [plan = forward ? forward_ : backward_, forward, real = padded.data(),
@@ -151,24 +139,23 @@ class Solver {
       cufftSetStream(plan, stream);
       forward ? cufftExecR2C(plan, real, complex) : cufftExecC2R(plan, complex, real);
     };
-    if (to.batch == nullptr) return call(to.stream.native());
-    to.batch->call(forward ? "forward" : "backward", {}, {padded, spectrum}, call);
+    to.call(forward ? "forward" : "backward", {}, {padded, spectrum}, call);
   }
 
-  void to_spectrum(const Destination& to, int component) {
+  void to_spectrum(Step& to, int component) {
     padded_[component % 2].fill(0, to);
     kernels::pad_scaled(tiles(n_, n_).on(to), padded_[component % 2], 2 * n_, m_[component], n_, n_, nullptr,
                         0.9F);
     transform(to, component, true);
   }
 
-  void from_spectrum(const Destination& to, int component, const Field& field) {
+  void from_spectrum(Step& to, int component, const Field& field) {
     transform(to, component, false);
     reference::copyunpad(tiles(n_, n_).on(to), field[component], n_, n_, 1, padded_[component % 2], 2 * n_,
                          2 * n_, 1);
   }
 
-  void torque(const Destination& to, const Field& b) {
+  void torque(Step& to, const Field& b) {
     kernels::normalize(cells().on(to), m_[0], m_[1], m_[2], nullptr, n_ * n_);
     const Launch frequencies = tiles(n_ + 1, 2 * n_).on(to);
     to_spectrum(to, 2);
@@ -183,6 +170,7 @@ class Solver {
   }
 
   int n_;
+  int time_ = 0;
   // As in mumax3, x and z share the first of each.
   std::array<Buffer<float>, 2> padded_;
   std::array<Buffer<float>, 2> spectra_;
@@ -196,18 +184,8 @@ class Solver {
   cufftHandle backward_ = 0;
 };
 
-const Section section("rk45", [] {
-  for (const int n : {64, 128, 256}) {
-    Solver solver(n);
-    const Program program{.parts = {[&](const Destination& to, float dt) { solver.stages(to, dt); },
-                                    [&](const Destination& to, float /*dt*/) { solver.largest_torque(to); },
-                                    [&](const Destination& to, float /*dt*/) { solver.accept(to); }},
-                          .read = [&] { solver.read(); },
-                          .reset = [&] { solver.reset(); },
-                          .result = [&] { return solver.result(); }};
-    compare_steps(fmt::format("RK45 step, N={}", n), program, Stream());
-  }
-});
+// It needs cuFFT and kernels from outside the repository, so the means must not depend on it.
+const Registration<Solver> registration("rk45", {.small = 128}, /*counts_in_means=*/false);
 
 }  // namespace
 }  // namespace ptxbind::bench

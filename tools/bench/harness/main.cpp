@@ -1,0 +1,84 @@
+// ptxbind-programs: times whole programs as plain launches, as captured graphs and as batches.
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+
+#include "harness/measure.hpp"
+
+namespace ptxbind::bench {
+namespace {
+
+struct Options {
+  std::vector<std::string> names;
+  std::vector<std::string> sizes{"small", "large"};
+  std::optional<std::size_t> warm_up_steps;
+  std::optional<int> rounds;
+  std::size_t cold_steps = 0;
+  bool explains = false;
+};
+
+std::vector<Case> cases_of(const Options& options, const std::string& size_name) {
+  std::vector<Case> cases;
+  for (const ProgramEntry& program : all_programs()) {
+    if (!options.names.empty() && std::ranges::count(options.names, program.name) == 0) continue;
+    const auto [tiny, small, large] = program.sizes;
+    const int size = size_name == "tiny" ? tiny : size_name == "small" ? small : large;
+    if (size != 0) cases.push_back({&program, size_name, size});
+  }
+  return cases;
+}
+
+/// The tiny size only has to reach the rewritten kernels: its times mean nothing.
+Settings settings_of(const Options& options, const std::string& size_name) {
+  const bool is_tiny = size_name == "tiny";
+  return {.warm_up_steps = options.warm_up_steps.value_or(is_tiny                ? 15
+                                                          : size_name == "small" ? 1000
+                                                                                 : 300),
+          .rounds = options.rounds.value_or(is_tiny ? 1 : 7),
+          .seconds_a_sample = is_tiny ? 0 : 0.004,
+          .explains = options.explains};
+}
+
+void run(const Options& options) {
+  // The driver reads this when it starts.
+  if (options.cold_steps > 0) setenv("CUDA_CACHE_DISABLE", "1", 1);
+  fmt::print("# {}\n", Device::current().name());
+  options.cold_steps > 0 ? print_cold_heading() : print_warm_heading();
+  for (const std::string& size_name : options.sizes) {
+    const std::vector<Case> cases = cases_of(options, size_name);
+    const Settings settings = settings_of(options, size_name);
+    options.cold_steps > 0 ? measure_cold(cases, options.cold_steps, settings)
+                           : measure_warm(cases, settings);
+  }
+}
+
+}  // namespace
+}  // namespace ptxbind::bench
+
+int main(int argc, char** argv) {
+  using namespace ptxbind::bench;
+  std::vector<std::string> names;
+  for (const ProgramEntry& program : all_programs()) names.push_back(program.name);
+
+  Options options;
+  CLI::App app("Microseconds a step as plain launches, as captured graphs and as a batch.");
+  app.add_option("programs", options.names, "All by default")->check(CLI::IsMember(names));
+  app.add_option("--size", options.sizes, "small and large by default; tiny suits the simulator")
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"tiny", "small", "large"}));
+  app.add_option("--warm-up", options.warm_up_steps, "Steps before the timing")->check(CLI::PositiveNumber);
+  app.add_option("--rounds", options.rounds, "Samples of each way")->check(CLI::PositiveNumber);
+  app.add_option("--cold", options.cold_steps, "Time this many first steps instead, with nothing cached")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--explain", options.explains, "Print each batch's explain() on standard error");
+  CLI11_PARSE(app, argc, argv);
+  try {
+    run(options);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "ptxbind-programs: {}\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,167 @@
+#include "harness/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "base/fail.hpp"
+#include "harness/runner.hpp"
+#include "timing.hpp"
+
+namespace ptxbind::bench {
+namespace {
+
+void check_bits(const Case& which, const Runner& plain, const Runner& batched) {
+  try {
+    if (plain.hash() != batched.hash()) fail("THE BATCH'S RESULTS DIFFER from those of plain launches");
+  } catch (const Error& error) {
+    fail("{}, {}: {}", which.program->name, which.size_name, error.what());
+  }
+}
+
+void explain(const Case& which, Runner& runner) {
+  fmt::print(stderr, "== {}, {}\n{}\n", which.program->name, which.size_name, runner.batch().explain());
+}
+
+/// The ways to run one case. All but the graph take the same steps, so their results must agree at the end.
+class Contest {
+ public:
+  Contest(const Case& which, const Stream& stream)
+      : case_(which),
+        plain_(*which.program, which.size, Way::plain, stream),
+        graph_(*which.program, which.size, Way::graph, stream),
+        batch_(*which.program, which.size, Way::batch, stream) {
+    if (graph_.makes_temporaries())
+      kept_.emplace(*which.program, which.size, Way::batch_with_kept_buffers, stream);
+  }
+
+  void warm_up(std::size_t steps) {
+    plain_.run(steps);
+    batch_.run(steps);
+    if (kept_) kept_->run(steps);
+    warm_up_steps_ += steps;
+  }
+
+  void wait_for_compiler() {
+    batch_.batch().wait_for_compiler();
+    if (kept_) kept_->batch().wait_for_compiler();
+  }
+
+  /// Prints the case's row, and gives the batch's gain over the graph.
+  double measure(const Settings& settings) {
+    const std::size_t steps = steps_a_sample(settings);
+    const auto sampler = [steps](Runner& runner) {
+      return [steps, &runner] { return runner.run(steps) * 1e6 / static_cast<double>(steps); };
+    };
+    std::vector<std::function<double()>> samplers{sampler(plain_), sampler(graph_), sampler(batch_)};
+    if (kept_) samplers.emplace_back(sampler(*kept_));
+    const BatchCounts before = batch_.batch().counts();
+    const std::vector<double> times = medians_in_turn(samplers, settings.rounds);
+    const BatchCounts after = batch_.batch().counts();
+
+    if (settings.explains) explain(case_, batch_);
+    check_bits(case_, plain_, batch_);
+    if (kept_) check_bits(case_, plain_, *kept_);
+
+    const auto sampled = static_cast<double>(steps * (settings.rounds + 1));
+    const double gain = times[1] / times[2];
+    fmt::print("{}\t{}\t{}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.2f}\t{:.1f}\t{:.1f}\t{:.0f}\t{}\n",
+               case_.program->name, case_.size_name, case_.size, times[0], times[1], times[2], gain,
+               (after.launches_noted - before.launches_noted) / sampled,
+               (after.launches_run - before.launches_run) / sampled,
+               batch_.reads() / (sampled + warm_up_steps_), kept_ ? fmt::format("{:.1f}", times[3]) : "-");
+    std::fflush(stdout);
+    return gain;
+  }
+
+  const ProgramEntry& program() const { return *case_.program; }
+
+ private:
+  /// Whole sweeps, and enough that the wait at the end counts for little.
+  std::size_t steps_a_sample(const Settings& settings) {
+    const std::size_t sweep = graph_.steps_a_sweep();
+    if (settings.seconds_a_sample == 0) return sweep;
+    const std::size_t least = (20 + sweep - 1) / sweep;
+    const double seconds_a_sweep = graph_.run(least * sweep) / static_cast<double>(least);
+    return sweep * std::max(least, static_cast<std::size_t>(settings.seconds_a_sample / seconds_a_sweep));
+  }
+
+  Case case_;
+  Runner plain_;
+  Runner graph_;
+  Runner batch_;
+  std::optional<Runner> kept_;
+  std::size_t warm_up_steps_ = 0;
+};
+
+void print_summary(const std::string& size_name, const std::vector<double>& gains) {
+  if (gains.size() < 2) return;
+  double logarithms = 0;
+  for (const double gain : gains) logarithms += std::log(gain);
+  fmt::print("# {} programs, {}: geometric mean {:.2f}, median {:.2f}, worst {:.2f}\n", gains.size(),
+             size_name, std::exp(logarithms / static_cast<double>(gains.size())), median(gains),
+             std::ranges::min(gains));
+}
+
+}  // namespace
+
+void print_warm_heading() {
+  fmt::print("program\tsize\tn\tplain\tgraph\tbatch\tgain\tnoted\trun\treads\tkept\n");
+}
+
+void measure_warm(const std::vector<Case>& cases, const Settings& settings) {
+  const Stream stream;
+  std::deque<Contest> contests;
+  for (const Case& each : cases) contests.emplace_back(each, stream);
+
+  // The cases warm up in turns, so that their kernels compile side by side.
+  const std::size_t steps_a_turn = std::max<std::size_t>(settings.warm_up_steps / 20, 3);
+  for (std::size_t done = 0; done < settings.warm_up_steps; done += steps_a_turn) {
+    for (Contest& contest : contests) contest.warm_up(steps_a_turn);
+    for (Contest& contest : contests) contest.wait_for_compiler();
+  }
+
+  std::vector<double> gains;
+  for (Contest& contest : contests) {
+    const double gain = contest.measure(settings);
+    if (contest.program().counts_in_means) gains.push_back(gain);
+  }
+  if (!cases.empty()) print_summary(cases.front().size_name, gains);
+}
+
+void print_cold_heading() { fmt::print("program\tsize\tsteps\tplain, ms\tbatch, ms\tbatch / plain\n"); }
+
+void measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings) {
+  const Stream stream;
+  for (const Case& each : cases) {
+    // Both sides would pay alike for loading the program's own kernels, which would hide the batch's cost.
+    Runner(*each.program, each.size, Way::plain, stream).run(2);
+
+    std::vector<std::size_t> marks;
+    for (std::size_t mark = 100; mark < steps; mark *= 10) marks.push_back(mark);
+    marks.push_back(steps);
+    const auto times_of = [&](Runner& runner) {
+      std::vector<double> totals;
+      double total = 0;
+      for (std::size_t i = 0; i < marks.size(); ++i)
+        totals.push_back(total += 1e3 * runner.run(marks[i] - (i == 0 ? 0 : marks[i - 1])));
+      return totals;
+    };
+    Runner plain(*each.program, each.size, Way::plain, stream);
+    const std::vector<double> plain_times = times_of(plain);
+    Runner batched(*each.program, each.size, Way::batch, stream);
+    const std::vector<double> batch_times = times_of(batched);
+
+    if (settings.explains) explain(each, batched);
+    check_bits(each, plain, batched);
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      fmt::print("{}\t{}\t{}\t{:.2f}\t{:.2f}\t{:.2f}\n", each.program->name, each.size_name, marks[i],
+                 plain_times[i], batch_times[i], batch_times[i] / plain_times[i]);
+    }
+    std::fflush(stdout);
+  }
+}
+
+}  // namespace ptxbind::bench

@@ -1,0 +1,34 @@
+// The benchmark's two measurements. Each prints a table with tabs between its columns, and throws if a
+// batch's results differ from those of plain launches.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/program.hpp"
+
+namespace ptxbind::bench {
+
+/// A program at one of its sizes.
+struct Case {
+  const ProgramEntry* program;
+  std::string size_name;
+  int size;
+};
+
+struct Settings {
+  std::size_t warm_up_steps = 0;
+  int rounds = 0;
+  double seconds_a_sample = 0;
+  bool explains = false;
+};
+
+/// The time of a step once the batch has compiled and tuned. The cases have one size name.
+void measure_warm(const std::vector<Case>& cases, const Settings& settings);
+void print_warm_heading();
+
+/// The time of the first 100, 1,000 and so on up to `steps` steps of a new batch.
+void measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings);
+void print_cold_heading();
+
+}  // namespace ptxbind::bench
