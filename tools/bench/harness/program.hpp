@@ -71,12 +71,13 @@ class Step {
     batch_->call(key, reads, writes, function);
   }
 
- private:
-  friend class Runner;
-
+  /// The end of a step and each read do this already.
   void submit() {
     if (batch_ != nullptr) batch_->submit();
   }
+
+ private:
+  friend class Runner;
 
   template <class T>
   std::vector<T> noted(std::vector<T> values) {
