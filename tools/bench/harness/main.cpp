@@ -42,17 +42,19 @@ Settings settings_of(const Options& options, const std::string& size_name) {
           .explains = options.explains};
 }
 
-void run(const Options& options) {
+bool run(const Options& options) {
   // The driver reads this when it starts.
   if (options.cold_steps > 0) setenv("CUDA_CACHE_DISABLE", "1", 1);
   fmt::print("# {}\n", Device::current().name());
   options.cold_steps > 0 ? print_cold_heading() : print_warm_heading();
+  bool all_agree = true;
   for (const std::string& size_name : options.sizes) {
     const std::vector<Case> cases = cases_of(options, size_name);
     const Settings settings = settings_of(options, size_name);
-    options.cold_steps > 0 ? measure_cold(cases, options.cold_steps, settings)
-                           : measure_warm(cases, settings);
+    all_agree &= options.cold_steps > 0 ? measure_cold(cases, options.cold_steps, settings)
+                                        : measure_warm(cases, settings);
   }
+  return all_agree;
 }
 
 }  // namespace
@@ -76,7 +78,7 @@ int main(int argc, char** argv) {
   app.add_flag("--explain", options.explains, "Print each batch's explain() on standard error");
   CLI11_PARSE(app, argc, argv);
   try {
-    run(options);
+    return run(options) ? 0 : 1;
   } catch (const std::exception& error) {
     fmt::print(stderr, "ptxbind-programs: {}\n", error.what());
     return 1;

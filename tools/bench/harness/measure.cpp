@@ -13,11 +13,14 @@
 namespace ptxbind::bench {
 namespace {
 
-void check_bits(const Case& which, const Runner& plain, const Runner& batched) {
+/// Says so if they differ. The other cases are still worth their time on the GPU, so it does not throw.
+bool bits_agree(const Case& which, const Runner& plain, const Runner& batched) {
   try {
-    if (plain.hash() != batched.hash()) fail("THE BATCH'S RESULTS DIFFER from those of plain launches");
+    if (plain.hash() != batched.hash()) fail("the batch's results differ from those of plain launches");
+    return true;
   } catch (const Error& error) {
-    fail("{}, {}: {}", which.program->name, which.size_name, error.what());
+    fmt::print(stderr, "FAILED: {}, {}: {}\n", which.program->name, which.size_name, error.what());
+    return false;
   }
 }
 
@@ -49,8 +52,8 @@ class Contest {
     if (kept_) kept_->batch().wait_for_compiler();
   }
 
-  /// Prints the case's row, and gives the batch's gain over the graph.
-  double measure(const Settings& settings) {
+  /// Prints the case's row, and gives the batch's gain over the graph. Wrong bits get neither.
+  std::optional<double> measure(const Settings& settings) {
     const std::size_t steps = steps_a_sample(settings);
     const auto sampler = [steps](Runner& runner) {
       return [steps, &runner] { return runner.run(steps) * 1e6 / static_cast<double>(steps); };
@@ -62,8 +65,7 @@ class Contest {
     const BatchCounts after = batch_.batch().counts();
 
     if (settings.explains) explain(case_, batch_);
-    check_bits(case_, plain_, batch_);
-    if (kept_) check_bits(case_, plain_, *kept_);
+    if (!bits_agree(case_, plain_, batch_) || (kept_ && !bits_agree(case_, plain_, *kept_))) return {};
 
     const auto sampled = static_cast<double>(steps * (settings.rounds + 1));
     const double gain = times[1] / times[2];
@@ -97,7 +99,6 @@ class Contest {
 };
 
 void print_summary(const std::string& size_name, const std::vector<double>& gains) {
-  if (gains.size() < 2) return;
   double logarithms = 0;
   for (const double gain : gains) logarithms += std::log(gain);
   fmt::print("# {} programs, {}: geometric mean {:.2f}, median {:.2f}, worst {:.2f}\n", gains.size(),
@@ -111,7 +112,7 @@ void print_warm_heading() {
   fmt::print("program\tsize\tn\tplain\tgraph\tbatch\tgain\tnoted\trun\treads\tkept\n");
 }
 
-void measure_warm(const std::vector<Case>& cases, const Settings& settings) {
+bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
   const Stream stream;
   std::deque<Contest> contests;
   for (const Case& each : cases) contests.emplace_back(each, stream);
@@ -124,17 +125,21 @@ void measure_warm(const std::vector<Case>& cases, const Settings& settings) {
   }
 
   std::vector<double> gains;
+  bool all_agree = true;
   for (Contest& contest : contests) {
-    const double gain = contest.measure(settings);
-    if (contest.program().counts_in_means) gains.push_back(gain);
+    const std::optional<double> gain = contest.measure(settings);
+    all_agree = all_agree && gain;
+    if (gain && contest.program().counts_in_means) gains.push_back(*gain);
   }
-  if (!cases.empty()) print_summary(cases.front().size_name, gains);
+  if (gains.size() > 1) print_summary(cases.front().size_name, gains);
+  return all_agree;
 }
 
 void print_cold_heading() { fmt::print("program\tsize\tsteps\tplain, ms\tbatch, ms\tbatch / plain\n"); }
 
-void measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings) {
+bool measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings) {
   const Stream stream;
+  bool all_agree = true;
   for (const Case& each : cases) {
     // Both sides would pay alike for loading the program's own kernels, which would hide the batch's cost.
     Runner(*each.program, each.size, Way::plain, stream).run(2);
@@ -155,13 +160,17 @@ void measure_cold(const std::vector<Case>& cases, std::size_t steps, const Setti
     const std::vector<double> batch_times = times_of(batched);
 
     if (settings.explains) explain(each, batched);
-    check_bits(each, plain, batched);
+    if (!bits_agree(each, plain, batched)) {
+      all_agree = false;
+      continue;
+    }
     for (std::size_t i = 0; i < marks.size(); ++i) {
       fmt::print("{}\t{}\t{}\t{:.2f}\t{:.2f}\t{:.2f}\n", each.program->name, each.size_name, marks[i],
                  plain_times[i], batch_times[i], batch_times[i] / plain_times[i]);
     }
     std::fflush(stdout);
   }
+  return all_agree;
 }
 
 }  // namespace ptxbind::bench

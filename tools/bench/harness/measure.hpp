@@ -1,5 +1,5 @@
-// The benchmark's two measurements. Each prints a table with tabs between its columns, and throws if a
-// batch's results differ from those of plain launches.
+// The benchmark's two measurements. Each prints a table with tabs between its columns, and tells whether
+// every batch gave the bits of plain launches.
 #pragma once
 
 #include <string>
@@ -24,11 +24,11 @@ struct Settings {
 };
 
 /// The time of a step once the batch has compiled and tuned. The cases have one size name.
-void measure_warm(const std::vector<Case>& cases, const Settings& settings);
+bool measure_warm(const std::vector<Case>& cases, const Settings& settings);
 void print_warm_heading();
 
 /// The time of the first 100, 1,000 and so on up to `steps` steps of a new batch.
-void measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings);
+bool measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings);
 void print_cold_heading();
 
 }  // namespace ptxbind::bench
