@@ -46,8 +46,8 @@ void describe_arguments(opt::Node& node, const Note& note, const Run& run, Stead
 }  // namespace
 
 opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assumptions& assumptions,
-                              Steadiness& steadiness) {
-  opt::LaunchGraph graph{.grids_vary = assumptions.grids_vary, .has_spans = run.has_spans()};
+                              Steadiness& steadiness, Steadiness& shapes) {
+  opt::LaunchGraph graph{.has_spans = run.has_spans()};
   for (const Note& note : run.notes()) {
     opt::Node& node = graph.nodes.emplace_back(opt::Node{.name = run.name_of(note),
                                                          .is_call = note.kernel == nullptr,
@@ -57,6 +57,9 @@ opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assu
     for (std::uint32_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i)
       node.pointers.push_back(describe_pointer(run.pointers()[i], i, pattern, assumptions.slices_move));
     if (node.is_call) continue;
+    const std::size_t grid_word = 2 * (graph.nodes.size() - 1);
+    node.block_varies = !shapes.rely_on_word(grid_word + 1);
+    node.grid_varies = node.block_varies || !shapes.rely_on_word(grid_word);
     node.source = source_of(*note.kernel);
     describe_arguments(node, note, run, assumptions.bakes ? &steadiness : nullptr);
   }

@@ -11,10 +11,7 @@ using driver::api;
 
 bool GraphSegment::Entry::update(const Run& run) {
   bool changed = false;
-  if (!has_fixed_grid) {
-    const ir::Extents& grid = run.notes()[note].shape.grid;
-    changed = std::exchange(shape.grid, grid) != grid;
-  }
+  if (!has_fixed_shape) changed = std::exchange(shape, run.notes()[note].shape) != run.notes()[note].shape;
   for (const opt::ArgumentCopy& copy : copies) {
     if (std::memcmp(&bytes[copy.to], run.bytes() + copy.from, copy.size) == 0) continue;
     std::memcpy(&bytes[copy.to], run.bytes() + copy.from, copy.size);
@@ -54,7 +51,7 @@ void GraphSegment::add_entry(std::size_t index, const Run& run) {
     entry.bytes = cluster.arguments.initial;
     entry.copies = cluster.arguments.copies;
     point_at(entry.bytes.data(), cluster.arguments.offsets, entry.arguments);
-    entry.has_fixed_grid = cluster.shape.has_value();
+    entry.has_fixed_shape = cluster.shape.has_value();
     if (cluster.shape)
       std::tie(entry.shape.grid, entry.shape.block) = std::tie(cluster.shape->grid, cluster.shape->block);
   } else {

@@ -31,7 +31,7 @@ class GraphSegment {
     std::uint32_t note = 0;             ///< its first
     cuda::Function function = nullptr;  ///< null for a call
     Shape shape;
-    bool has_fixed_grid = false;
+    bool has_fixed_shape = false;
     bool is_inlined = false;
     bool allows_early_start = true;  ///< of the cluster after it
     std::vector<std::byte> bytes;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <tuple>
 
 namespace ptxbind::detail {
 namespace {
@@ -74,9 +75,7 @@ void Pattern::describe(const Run& run) {
   words_.resize(4 * run.notes().size() + run.pointers().size());
   std::uint64_t* out = words_.data();
   for (const Note& note : run.notes()) {
-    const auto& block = note.shape.block;
     *out++ = note.work;
-    *out++ = pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22);
     *out++ = pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0));
   }
   for (std::size_t i = 0; i < run.pointers().size(); ++i) {
@@ -87,11 +86,14 @@ void Pattern::describe(const Run& run) {
     *out++ = use << 2 * index_bits |
              (identities_[i] != none ? std::uint64_t{identity(i)} << index_bits | region(i) : 0);
   }
-  const std::span<const std::uint64_t> without_grids(words_.data(), out);
-  for (const Note& note : run.notes())
-    *out++ = pair(note.shape.grid[0], note.shape.grid[1] << 16 | note.shape.grid[2]);
-  any_grid_ = {without_grids, hash_of(without_grids)};
-  exact_ = {words_, any_grid_.hash + hash_of(std::span(words_).subspan(without_grids.size()))};
+  const std::span<const std::uint64_t> without_shapes(words_.data(), out);
+  for (const Note& note : run.notes()) {
+    const auto& [grid, block] = std::tie(note.shape.grid, note.shape.block);
+    *out++ = pair(grid[0], grid[1] << 16 | grid[2]);
+    *out++ = pair(note.shape.shared_bytes, block[0] | block[1] << 11 | block[2] << 22);
+  }
+  any_shape_ = {without_shapes, hash_of(without_shapes)};
+  exact_ = {words_, any_shape_.hash + hash_of(std::span(words_).subspan(without_shapes.size()))};
 }
 
 }  // namespace ptxbind::detail

@@ -7,7 +7,7 @@
 
 namespace ptxbind::detail {
 
-/// All that decides the order of a run's work: its kernels and blocks, and which of its pointers are equal or
+/// All that decides the order of a run's work: its kernels and shapes, and which of its pointers are equal or
 /// may overlap. Addresses are no part of it, so swapping two buffers gives the same pattern.
 class Pattern {
  public:
@@ -20,7 +20,11 @@ class Pattern {
   /// Describes `run`, reusing the memory of the last.
   void describe(const Run& run);
 
-  const Key& key(bool with_grids) const { return with_grids ? exact_ : any_grid_; }
+  const Key& exact_key() const { return exact_; }
+  const Key& key_without_shapes() const { return any_shape_; }
+
+  /// Two words for each note: its grid, and its block with its shared memory.
+  std::span<const std::uint64_t> shapes() const { return exact_.words.subspan(any_shape_.words.size()); }
 
   /// Equal for equal addresses. Null and foreign pointers have neither this nor a region.
   std::uint32_t identity(std::size_t pointer) const { return identities_[pointer]; }
@@ -44,7 +48,7 @@ class Pattern {
   std::vector<std::uint32_t> by_address_;
   std::vector<std::uint64_t> words_;
   Key exact_;
-  Key any_grid_;
+  Key any_shape_;
 };
 
 }  // namespace ptxbind::detail

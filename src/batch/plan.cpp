@@ -17,10 +17,12 @@ constexpr std::size_t most_fallbacks = 6;
 
 }  // namespace
 
-Plan::Plan(PlanEnvironment& environment, const Run& run, bool grids_vary)
+Plan::Plan(PlanEnvironment& environment, const Run& run, const Pattern& pattern, Shapes shapes)
     : environment_(environment),
-      assumptions_{.bakes = environment.options.bake, .grids_vary = grids_vary},
+      assumptions_{.bakes = environment.options.bake},
       steadiness_(run.words()),
+      shape_steadiness_(pattern.shapes()),
+      shapes_(shapes),
       as_noted_(std::make_shared<Replay>(schedule_as_noted(run))),
       replays_until_start_(replays_before_optimizing) {}
 
@@ -29,21 +31,26 @@ void Plan::fall_back() {
   last_ = as_noted_;
   findings_.clear();
   steadiness_.rely_on_nothing();
+  shape_steadiness_.rely_on_nothing();
   replays_until_start_ = replays_before_optimizing;
   ++environment_.counts.fallbacks;
-  if (++fallbacks_ >= most_fallbacks) steadiness_.distrust_everything();
+  if (++fallbacks_ < most_fallbacks) return;
+  steadiness_.distrust_everything();
+  if (shapes_ == Shapes::varying) shape_steadiness_.distrust_everything();
 }
 
 void Plan::advance(const Run& run, const Pattern& pattern) {
   if (search_) return search_->advance();
   if (replays_until_start_ == 0 || --replays_until_start_ > 0) return;
   std::vector<bool> steady_calls = find_steady_calls(run, steadiness_);
-  search_.emplace(environment_, as_noted_, describe_run(run, pattern, assumptions_, steadiness_),
+  search_.emplace(environment_, as_noted_,
+                  describe_run(run, pattern, assumptions_, steadiness_, shape_steadiness_),
                   std::move(steady_calls));
 }
 
 bool Plan::launch(Run& run, const Pattern& pattern) {
-  if (!steadiness_.observe(run.words())) fall_back();
+  const bool shapes_hold = shapes_ == Shapes::fixed || shape_steadiness_.observe(pattern.shapes());
+  if (!steadiness_.observe(run.words()) || !shapes_hold) fall_back();
   try {
     advance(run, pattern);
   } catch (const std::exception& error) {
@@ -82,7 +89,7 @@ std::vector<std::string> Plan::progress() const {
   }
   if (fallbacks_ > 0)
     lines.push_back(fmt::format(
-        "fell back {} times, as a baked value, a fused range or a call's buffers or values changed",
+        "fell back {} times, as a baked value, a shape, a fused range or a call's buffers or values changed",
         fallbacks_));
   return lines;
 }

@@ -11,9 +11,11 @@
 
 namespace ptxbind::detail {
 
+enum class Shapes : bool { fixed, varying };
+
 class Plan {
  public:
-  Plan(PlanEnvironment& environment, const Run& run, bool grids_vary);
+  Plan(PlanEnvironment& environment, const Run& run, const Pattern& pattern, Shapes shapes);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
@@ -41,6 +43,8 @@ class Plan {
   Assumptions assumptions_;
 
   Steadiness steadiness_;
+  Steadiness shape_steadiness_;
+  Shapes shapes_;
   std::shared_ptr<Replay> as_noted_;
   std::shared_ptr<Replay> last_ = as_noted_;
   std::optional<ScheduleSearch> search_;

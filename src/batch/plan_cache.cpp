@@ -14,15 +14,20 @@ constexpr std::uint64_t first_allowance = 4096;
 constexpr std::uint64_t launches_for_each_spent = 50;
 std::uint64_t cost_of_plan(const Run& run) { return 16 + 2 * run.notes().size(); }
 
+// A few shapes that take turns, as the levels of a multigrid do, each deserve a plan. A sweep's shapes, which
+// last for some steps and then never return, do not. So each further plan takes more sightings.
+std::uint64_t sightings_for_plan(unsigned earlier_plans) { return 2U << std::min(earlier_plans / 2, 10U); }
+constexpr std::uint64_t sightings_for_varying_plan = 4;
+
 }  // namespace
 
-std::shared_ptr<Plan> PlanCache::find(const Pattern::Key& key) {
+PlanCache::Entry* PlanCache::find(const Pattern::Key& key) {
   const auto found = plans_.find(key.hash);
   if (found == plans_.end() ||
       !std::equal(key.words.begin(), key.words.end(), found->second.key.begin(), found->second.key.end()))
     return nullptr;
   found->second.last_use = ++clock_;
-  return found->second.plan;
+  return &found->second;
 }
 
 std::uint64_t PlanCache::sight(const Pattern::Key& key) {
@@ -32,7 +37,8 @@ std::uint64_t PlanCache::sight(const Pattern::Key& key) {
   return ++newer.count;
 }
 
-std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern::Key& key, bool grids_vary) {
+std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern& pattern, Shapes shapes) {
+  const Pattern::Key& key = shapes == Shapes::fixed ? pattern.exact_key() : pattern.key_without_shapes();
   if (launches_spent_ + cost_of_plan(run) > first_allowance + launches_seen_ / launches_for_each_spent)
     return nullptr;
   launches_spent_ += cost_of_plan(run);
@@ -42,22 +48,23 @@ std::shared_ptr<Plan> PlanCache::add(const Run& run, const Pattern::Key& key, bo
   }
   ++environment_.counts.new_plans;
   return (plans_[key.hash] = {{key.words.begin(), key.words.end()},
-                              std::make_shared<Plan>(environment_, run, grids_vary),
+                              std::make_shared<Plan>(environment_, run, pattern, shapes),
                               ++clock_})
       .plan;
 }
 
 std::shared_ptr<Plan> PlanCache::find(const Run& run, const Pattern& pattern) {
   launches_seen_ += run.notes().size();
-  const Pattern::Key& exact = pattern.key(/*with_grids=*/true);
-  if (auto plan = find(exact)) return plan;
-  if (sight(exact) >= 2) {
-    if (auto plan = add(run, exact, false)) return plan;
+  if (const Entry* exact = find(pattern.exact_key())) return exact->plan;
+  Entry* general = find(pattern.key_without_shapes());
+  std::shared_ptr<Plan> plan = general != nullptr ? general->plan : nullptr;
+  if (sight(pattern.exact_key()) >= sightings_for_plan(general != nullptr ? general->offspring : 0)) {
+    if (general != nullptr) ++general->offspring;
+    if (auto added = add(run, pattern, Shapes::fixed)) return added;
   }
-  // Where only the grids keep changing, one plan serves them all.
-  const Pattern::Key& any_grid = pattern.key(/*with_grids=*/false);
-  if (auto plan = find(any_grid)) return plan;
-  return run.notes().size() > 1 && sight(any_grid) >= 4 ? add(run, any_grid, true) : nullptr;
+  // Where only shapes keep changing, one plan serves them all.
+  if (plan || sight(pattern.key_without_shapes()) < sightings_for_varying_plan) return plan;
+  return add(run, pattern, Shapes::varying);
 }
 
 std::vector<std::shared_ptr<Plan>> PlanCache::all() const {
@@ -71,6 +78,10 @@ std::vector<std::shared_ptr<Plan>> PlanCache::all() const {
 
 void PlanCache::drop(const Plan& plan) {
   std::erase_if(plans_, [&](const auto& entry) { return entry.second.plan.get() == &plan; });
+}
+
+void PlanCache::drop_all_with(std::uint64_t work) {
+  std::erase_if(plans_, [&](const auto& entry) { return std::ranges::count(entry.second.key, work) != 0; });
 }
 
 }  // namespace ptxbind::detail

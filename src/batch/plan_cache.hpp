@@ -23,11 +23,15 @@ class PlanCache {
   /// Drops a plan whose graph cannot be made.
   void drop(const Plan& plan);
 
+  /// Drops the plans that have a note of this work.
+  void drop_all_with(std::uint64_t work);
+
  private:
   struct Entry {
     std::vector<std::uint64_t> key;
     std::shared_ptr<Plan> plan;
     std::uint64_t last_use = 0;
+    unsigned offspring = 0;  ///< plans for one choice of its varying shapes
   };
 
   struct Sighting {
@@ -35,9 +39,9 @@ class PlanCache {
     std::uint64_t count = 0;
   };
 
-  std::shared_ptr<Plan> find(const Pattern::Key& key);
+  Entry* find(const Pattern::Key& key);
   std::uint64_t sight(const Pattern::Key& key);
-  std::shared_ptr<Plan> add(const Run& run, const Pattern::Key& key, bool grids_vary);
+  std::shared_ptr<Plan> add(const Run& run, const Pattern& pattern, Shapes shapes);
 
   PlanEnvironment& environment_;
   std::unordered_map<std::uint64_t, Entry> plans_;

@@ -31,6 +31,8 @@ class Steadiness {
     return true;
   }
 
+  bool rely_on_word(std::size_t index) { return rely_on(index * sizeof first_[0], sizeof first_[0]); }
+
   void rely_on_nothing() { std::ranges::fill(relied_on_, 0); }
   void distrust_everything() { std::ranges::fill(changed_, UINT64_MAX); }
 

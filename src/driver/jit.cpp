@@ -2,6 +2,7 @@
 
 #include "base/scope_exit.hpp"
 #include "driver/api.hpp"
+#include "driver/lifetime.hpp"
 
 namespace ptxbind::driver {
 namespace {
@@ -41,6 +42,7 @@ CompileResult compile(const std::string& ptx) {
   void* machine_code = nullptr;
   std::size_t bytes = 0;
   if (status == Status::success) status = api().cuLinkComplete.attempt(linker, &machine_code, &bytes);
+  renew_exit_watch();
   if (status != Status::success) return {{}, status, rejection_of(status, log)};
   return {std::string(static_cast<const char*>(machine_code), bytes)};
 }
@@ -62,6 +64,7 @@ LoadResult load(const std::string& code, Compiler compiler) {
   cuda::Module module = nullptr;
   const Status status = api().cuModuleLoadDataEx.attempt(&module, code.c_str(), ErrorLog::option_count,
                                                          log.options, log.values);
+  renew_exit_watch();
   if (status == Status::success) return {module};
   return {nullptr, status, rejection_of(status, log)};
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <vector>
@@ -52,6 +53,14 @@ void at_exit(void (*hook)()) {
   auto& list = immortal<ExitHooks>();
   const std::lock_guard lock(list.mutex);
   list.hooks.push_back(hook);
+}
+
+void renew_exit_watch() {
+  // Each handler takes memory until exit, so later calls add ever fewer.
+  constexpr unsigned always_until = 64;
+  static std::atomic<unsigned> calls{0};
+  if (const unsigned call = ++calls; call <= always_until || std::has_single_bit(call))
+    std::atexit(begin_exit);
 }
 
 void watch_process(void (*in_child)()) {

@@ -13,6 +13,11 @@ bool is_forked_child();
 /// child.
 void at_exit(void (*hook)());
 
+/// For after a call that may have compiled. The driver opens its compiler late, and exit() from another
+/// thread than the main one would otherwise destroy that compiler's statics before our hooks had stopped
+/// using it.
+void renew_exit_watch();
+
 /// Starts to watch for fork and exit. `in_child` runs in each child.
 void watch_process(void (*in_child)());
 

@@ -12,7 +12,7 @@ using Chain = std::vector<NodeId>;
 constexpr std::size_t lookahead = 16;
 
 ir::Refusal varying_grids() {
-  return {"the grids change from one submit to the next", ir::Obstacle::launch_shape};
+  return {"its grid changes from one submit to the next", ir::Obstacle::launch_shape};
 }
 
 std::size_t size_of(const Cluster& cluster) { return cluster.chains.size() * cluster.chains.front().size(); }
@@ -20,11 +20,7 @@ std::size_t size_of(const Cluster& cluster) { return cluster.chains.size() * clu
 class Clusterer {
  public:
   Clusterer(const LaunchGraph& graph, const Gpu& gpu, Fusables& fusables)
-      : nodes_(graph.nodes),
-        grids_vary_(graph.grids_vary),
-        gpu_(gpu),
-        fusables_(fusables),
-        placed_(nodes_.size()) {}
+      : nodes_(graph.nodes), gpu_(gpu), fusables_(fusables), placed_(nodes_.size()) {}
 
   std::vector<Cluster> run(const Strategy& strategy) {
     std::vector<Cluster> clusters;
@@ -94,7 +90,7 @@ class Clusterer {
     Chain& chain = cluster.chains.front();
     ir::Fusion fusion;
     const auto add = [&](NodeId node) -> std::optional<ir::Refusal> {
-      if (grids_vary_) return varying_grids();
+      if (nodes_[node].grid_varies) return varying_grids();
       if (!nodes_[node].has_shape_of(nodes_[seed]))
         return ir::Refusal{"its grid, block or shared memory differs", ir::Obstacle::launch_shape};
       return fusables_[node] ? fusion.add(stage_of(nodes_[node]), *fusables_[node])
@@ -133,7 +129,8 @@ class Clusterer {
         continue;
       }
       grids.push_back(node.shape.grid);
-      const ir::Result<ir::StackedGrids> stacked = grids_vary_ ? varying_grids() : ir::stack_grids(grids);
+      const ir::Result<ir::StackedGrids> stacked =
+          first.grid_varies || node.grid_varies ? varying_grids() : ir::stack_grids(grids);
       if (stacked) {
         cluster.chains.push_back({next});
         continue;
@@ -179,7 +176,6 @@ class Clusterer {
   }
 
   const std::vector<Node>& nodes_;
-  bool grids_vary_;
   const Gpu& gpu_;
   Fusables& fusables_;
   std::vector<bool> placed_;

@@ -27,6 +27,9 @@ class Examiner {
       node.pointers[i].access = facts->effects.pointers[i];
     node.barrier = facts->effects.unknown;
     node.frozen = facts->program ? refuse_long_kernel(*facts->program) : facts->refusal;
+    if (!node.frozen && node.block_varies)
+      node.frozen = {"its block or shared memory changes from one submit to the next",
+                     ir::Obstacle::launch_shape};
     const auto overlaps = [&](const ir::StaleRead& pair) {
       return may_alias(node.pointers[pair.read], node.pointers[pair.written]);
     };
@@ -69,8 +72,9 @@ class Tracker {
  private:
   /// What nodes share besides memory that we can name.
   enum class Hidden : std::uint8_t { output, library_state };
+  enum class NamedState : std::uint64_t {};
   using Variable = std::pair<const ir::Index*, std::string>;
-  using Buffer = std::variant<std::uint32_t, Variable, Hidden>;
+  using Buffer = std::variant<std::uint32_t, Variable, Hidden, NamedState>;
 
   /// The latest node that wrote a buffer, and those that have read it since.
   using History = std::vector<std::pair<NodeId, ir::AccessSet>>;
@@ -79,7 +83,12 @@ class Tracker {
     for (const Pointer& pointer : node.pointers) {
       if (pointer.is_used()) use(pointer.binding.buffer, pointer.access, id);
     }
-    // Calls may share the work area of one FFT plan, use any module's variables, and print.
+    if (node.library_state) {
+      use(Hidden::library_state, {.reads = true}, id);
+      for (const std::uint64_t name : *node.library_state) use(NamedState{name}, {.writes = true}, id);
+      return;
+    }
+    // Other calls may share the work area of one FFT plan, use any module's variables, and print.
     if (node.is_call) use(Hidden::library_state, {.writes = true}, id);
     if (node.is_call || node.facts->effects.has_output) use(Hidden::output, {.writes = true}, id);
     if (node.is_call) return;

@@ -18,6 +18,8 @@ struct Pointer {
   ir::Binding binding{};
   bool is_foreign = false;  ///< its extent is unknown, so `binding.buffer` means nothing
   ir::AccessSet access{};   ///< given for a call, and found for a launch
+  bool is_dead_after =
+      false;  ///< its buffer has been dropped, so nothing reads it after the graph's last node
 
   bool is_used() const { return !binding.is_null && !access.is_empty(); }
 };
@@ -36,9 +38,14 @@ struct Node {
   KernelSource source{};
   ir::Shape shape{};
   std::uint32_t shared_bytes = 0;
+  bool grid_varies = false;   ///< a schedule must serve other grids too
+  bool block_varies = false;  ///< or other blocks or shared memory, so that nothing may rest on its shape
   std::vector<Parameter> parameters{};
   std::vector<Pointer> pointers{};
   std::vector<ir::Constant> constants{};  ///< what the caller will check before each launch
+
+  /// What a call shares with other calls besides its buffers. Without a list, it may share anything.
+  std::optional<std::vector<std::uint64_t>> library_state{};
 
   // Filled in by find_dependences().
   std::shared_ptr<const KernelFacts> facts{};  ///< null for a call
@@ -54,8 +61,7 @@ struct Node {
 
 struct LaunchGraph {
   std::vector<Node> nodes{};
-  bool grids_vary = false;  ///< a schedule must serve other grids too
-  bool has_spans = false;   ///< some buffers are the program's promises, which a module's variable may lie in
+  bool has_spans = false;  ///< some buffers are the program's promises, which a module's variable may lie in
 };
 
 /// A node that is rewritable, as the passes take it.

@@ -70,7 +70,8 @@ Scheduler::Scheduler(LaunchGraph graph, const Gpu& gpu)
     : graph_(with_dependences(std::move(graph))), gpu_(gpu), fusables_(*graph_) {}
 
 ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, bool bakes, std::optional<ir::Signal> signal) {
-  ir::Cluster input{.grids_vary = graph_->grids_vary, .signal = signal.value_or(ir::Signal::at_exit)};
+  ir::Cluster input{.grids_vary = graph_->nodes[chains.front().front()].grid_varies,
+                    .signal = signal.value_or(ir::Signal::at_exit)};
   for (const std::vector<NodeId>& chain : chains) {
     ir::Chain& stages = input.chains.emplace_back();
     for (const NodeId node : chain) stages.push_back(stage_of(graph_->nodes[node]));
@@ -91,7 +92,7 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, bool bakes, std::op
                       cluster.title + "\n" + to_string(result->log)});
   cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
   cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result)};
-  if (!graph_->grids_vary) cluster.shape = {result->grid, graph_->nodes[cluster.first()].shape.block};
+  if (!input.grids_vary) cluster.shape = {result->grid, graph_->nodes[cluster.first()].shape.block};
   cluster.waits_itself = result->has_applied("dependent-launch");
   return cluster;
 }

@@ -107,11 +107,57 @@ TEST_CASE("alternating sequences each keep their plan, and changing grids share 
   CHECK(values.to_host()[41 * 256 - 1] == 5);
 }
 
+TEST_CASE("a shape that never repeats keeps its plan, and the other launches their rewrites") {
+  const int changing = GENERATE(0, 1, 2);
+  Batch batch(Stream(), untuned);
+  Buffer<int> values(n);
+  Buffer<int> staged(64);
+  const auto step = [&](int i) {
+    const Launch shapes[] = {
+        {.grid = i + 1, .block = 1}, {.block = i + 1}, {.block = 1, .shared_bytes = 260 + i}};
+    kernels::add_one(linear(n).on(batch), values, n);
+    kernels::add_one(linear(n).on(batch), values, n);
+    kernels::add_one(shapes[changing].on(batch), staged, 64);
+  };
+  repeat(batch, 20, step);
+  const BatchCounts before = batch.counts();
+  repeat(batch, 20, [&](int i) { step(20 + i); });
+  CHECK(batch.counts().new_plans == 1);
+  CHECK(batch.counts().replays == before.replays + 20);
+  CHECK(batch.counts().launches_run == before.launches_run + 2 * 20);
+  CHECK(values.to_host()[n - 1] == 80);
+  CHECK(staged.to_host()[30] == (changing == 2 ? 0 : 10));
+}
+
+TEST_CASE("a shape that begins to change late falls back at once") {
+  Batch batch(Stream(), untuned);
+  Buffer<int> values(n);
+  Buffer<int> other(n);
+  repeat(batch, 30, [&](int i) {
+    kernels::add_one(linear(i < 20 ? 32 : 64, 32).on(batch), values, n);
+    kernels::add_one(Launch{.grid = i + 1, .block = 1}.on(batch), other, n);
+  });
+  CHECK(batch.counts().fallbacks == 1);
+  CHECK(values.subspan(31, 2).to_host() == std::vector{30, 10});
+}
+
+TEST_CASE("the shapes of a sweep do not each get a plan") {
+  Batch batch(Stream(), untuned);
+  Buffer<int> value(1);
+  repeat(batch, 400, [&](int i) { kernels::add_one(linear(1, 1 + i / 4).on(batch), value, 1); });
+  CHECK(value.to_host()[0] == 400);
+  CHECK(batch.counts().new_plans < 10);
+}
+
 TEST_CASE("plans that never pay stop being made") {
   Batch batch(Stream(), untuned);
   Buffer<int> value(1);
-  repeat(batch, 1000, [&](int i) { kernels::add_one(linear(1, 1 + i / 2).on(batch), value, 1); });
-  CHECK(value.to_host()[0] == 1000);
+  repeat(batch, 1000, [&](int i) {
+    for (int bit = 0; bit < 9; ++bit) {
+      const bool adds = (i / 2 >> bit & 1) != 0;
+      adds ? kernels::add(linear(1, 1).on(batch), value, 0) : kernels::add_one(linear(1).on(batch), value, 0);
+    }
+  });
   CHECK(batch.counts().new_plans < 250);
 }
 
