@@ -54,6 +54,7 @@
   X(cuMemFreeHost, cuMemFreeHost, 2000, (void* pointer)) \
   X(cuMemGetInfo, cuMemGetInfo_v2, 3020, (std::size_t* free, std::size_t* total)) \
   X(cuPointerGetAttribute, cuPointerGetAttribute, 4000, (void* value, int attribute, Address address)) \
+  X(cuPointerGetAttributes, cuPointerGetAttributes, 7000, (unsigned count, int* attributes, void** values, Address address)) \
   X(cuMemcpyAsync, cuMemcpyAsync, 4000, (Address to, Address from, std::size_t bytes, Stream stream)) \
   X(cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, 3020, (Address to, const void* from, std::size_t bytes, Stream stream)) \
   X(cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, 3020, (void* to, Address from, std::size_t bytes, Stream stream)) \

@@ -51,6 +51,11 @@ struct CUuserObject_st;
   X(launch_cluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                                  \
   X(launch_dependent, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                \
   X(pointer_buffer_id, CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                      \
+  X(pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                          \
+  X(pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                  \
+  X(pointer_range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                            \
+  X(pointer_range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                   \
+  X(pointer_pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, 17)                                     \
   X(memory_attach_global, CU_MEM_ATTACH_GLOBAL, 1)                                             \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                            \
   X(event_disable_timing, CU_EVENT_DISABLE_TIMING, 2)                                          \
@@ -68,6 +73,7 @@ struct CUuserObject_st;
   X(node_allocate, CU_GRAPH_NODE_TYPE_MEM_ALLOC, 10)                                           \
   X(node_free, CU_GRAPH_NODE_TYPE_MEM_FREE, 11)                                                \
   X(memory_host, CU_MEMORYTYPE_HOST, 1)                                                        \
+  X(memory_device, CU_MEMORYTYPE_DEVICE, 2)                                                    \
   X(memory_unified, CU_MEMORYTYPE_UNIFIED, 4)                                                  \
   X(resource_multiprocessors, CU_DEV_RESOURCE_TYPE_SM, 1)                                      \
   X(user_object_no_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1)                                 \

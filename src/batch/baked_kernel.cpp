@@ -83,7 +83,7 @@ struct BakedKernel::State {
   }
 };
 
-BakedKernel::BakedKernel(const Kernel& kernel, std::initializer_list<Value> values) {
+BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
   ModuleState& module = *Internals::state(kernel.module());
   const LoadedKernel& loaded =
       module.load_kernel(module.kernel(Internals::index(kernel)), Context::current());

@@ -214,6 +214,7 @@ std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
 }
 
 RunRecord BatchState::launch(Run& run, const char* why_plain) {
+  run.program_allocations().check_not_freed();
   const std::size_t notes = run.notes().size();
   environment_.counts.launches_noted += notes;
   const bool may_plan = why_plain == nullptr;

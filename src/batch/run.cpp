@@ -24,7 +24,14 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
     pointer.kind = Kind::foreign;  // Wherever it points, it may be the end of an array that lies before.
     return;
   }
-  pointer.reach = {reference.address, reference.address + reference.promised_bytes};
+  if (reference.promised_bytes != whole_allocation) {
+    pointer.reach = {reference.address, reference.address + reference.promised_bytes};
+  } else if (const AddressRange* allocation = program_allocations_.reach_of(reference.address)) {
+    pointer.reach = *allocation;
+  } else {
+    pointer.kind = Kind::foreign;
+    return;
+  }
   has_spans_ = true;
   for (const std::uint32_t member : found_by_address_) pointers_[member].kind = Kind::foreign;
   found_by_address_.clear();
@@ -117,6 +124,7 @@ void Run::clear() {
   ending_ = nullptr;
   buffers_.clear();
   found_by_address_.clear();
+  program_allocations_.clear();
   has_spans_ = false;
   has_bare_addresses_ = false;
 }

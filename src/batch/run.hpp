@@ -10,6 +10,7 @@
 
 #include "dispatch/allocation.hpp"
 #include "dispatch/loaded_kernel.hpp"
+#include "dispatch/program_memory.hpp"
 
 namespace ptxbind::detail {
 
@@ -56,6 +57,8 @@ class Run {
   const std::vector<Note>& notes() const { return notes_; }
   const std::vector<NotedPointer>& pointers() const { return pointers_; }
 
+  const FoundAllocations& program_allocations() const { return program_allocations_; }
+
   bool has_spans() const { return has_spans_; }
   bool has_calls() const { return !calls_.empty(); }
   const Action& ending() const { return ending_; }
@@ -99,6 +102,7 @@ class Run {
   std::vector<Allocation*> buffers_;
   std::ptrdiff_t ending_buffers_ = 0;
   std::vector<std::uint32_t> found_by_address_;  ///< the pointers in structs that were taken for our buffers
+  FoundAllocations program_allocations_;
   bool has_spans_ = false;
   bool has_bare_addresses_ = false;
   std::vector<void*> argument_pointers_;

@@ -7,12 +7,22 @@ using namespace ptxbind;
 using namespace ptxbind::capi;
 using detail::Memory;
 
-namespace {
-
-const Memory& memory_of(const ptxbind_buffer* buffer, const char* name = "buffer") {
-  if (!given(buffer, name)->memory) fail("a borrowed buffer can only be given to kernels and batch calls");
+const Memory& capi::memory_of(const ptxbind_buffer* buffer, const char* name) {
+  if (is_address(buffer) || !given(buffer, name)->memory)
+    fail(
+        "a borrowed buffer can only be given to kernels and batch calls; ptxbind_copy and its like take "
+        "addresses");
   return *buffer->memory;
 }
+
+std::size_t capi::bytes_of(std::size_t element_size, std::size_t count) {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(element_size, count, &bytes))
+    fail("{} elements of {} bytes do not fit 64 bits", count, element_size);
+  return bytes;
+}
+
+namespace {
 
 using Held = std::shared_ptr<HeldStruct>;
 
@@ -27,12 +37,6 @@ Held held_struct(ptxbind_kind kind, const char* type) {
 bool hold_different_structs(const ptxbind_buffer& a, const ptxbind_buffer& b) {
   return a.held && b.held && a.held->name() != nullptr && b.held->name() != nullptr &&
          std::strcmp(a.held->name(), b.held->name()) != 0;
-}
-
-/// An empty array may be null.
-template <class T>
-T* host_array(T* values, std::size_t count) {
-  return count == 0 ? values : given(values, "values");
 }
 
 }  // namespace
@@ -50,9 +54,17 @@ ptxbind_status(ptxbind_buffer_borrow)(ptxbind_kind kind, size_t element_size, si
 
 ptxbind_status ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
                                            size_t count, const void* values, ptxbind_buffer** buffer) {
+  return ptxbind_buffer_create_in(PTXBIND_DEVICE_MEMORY, type, kind, element_size, count, values, buffer);
+}
+
+ptxbind_status ptxbind_buffer_create_in(ptxbind_memory place, const char* type, ptxbind_kind kind,
+                                        size_t element_size, size_t count, const void* values,
+                                        ptxbind_buffer** buffer) {
   return answer(buffer, "buffer", [&] {
     const ValueType element = value_type_of(kind, element_size);
-    const Memory memory(count, element_size, detail::MemoryKind::device);
+    if (static_cast<unsigned>(place) > PTXBIND_MANAGED_MEMORY)
+      fail("{} is not a kind of memory", static_cast<int>(place));
+    const Memory memory(count, element_size, static_cast<detail::MemoryKind>(place));
     memory.initialize(values);
     return new_buffer(element, memory, held_struct(kind, type));
   });
@@ -70,23 +82,30 @@ ptxbind_status ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, 
                                            size_t count, void* address, ptxbind_buffer** buffer) {
   return answer(buffer, "buffer", [&] {
     const ValueType element = value_type_of(kind, element_size);
-    if (count > SIZE_MAX / element_size)
-      fail("{} elements of {} bytes do not fit 64 bits", count, element_size);
-    return new ptxbind_buffer{element, count,
-                              device_span(static_cast<char*>(address), count * element_size).reference(),
-                              std::nullopt, held_struct(kind, type)};
+    return new ptxbind_buffer{
+        element, count, device_span(static_cast<char*>(address), bytes_of(element_size, count)).reference(),
+        std::nullopt, held_struct(kind, type)};
   });
 }
 
-void ptxbind_buffer_destroy(ptxbind_buffer* buffer) { delete buffer; }
+void ptxbind_buffer_destroy(ptxbind_buffer* buffer) {
+  if (!is_address(buffer)) delete buffer;
+}
 
-size_t ptxbind_buffer_count(const ptxbind_buffer* buffer) { return buffer != nullptr ? buffer->count : 0; }
+size_t ptxbind_buffer_count(const ptxbind_buffer* buffer) {
+  return buffer != nullptr && !is_address(buffer) ? buffer->count : 0;
+}
 
 ptxbind_status ptxbind_buffer_address(const ptxbind_buffer* buffer, void** address) {
   return answer(address, "address", [&] {
-    detail::expose(given(buffer, "buffer")->reference, /*may_move=*/true);
-    return reinterpret_cast<void*>(buffer->reference.address);
+    const detail::Reference reference = reference_of(given(buffer, "buffer"));
+    detail::expose(reference, /*may_move=*/true);
+    return reinterpret_cast<void*>(reference.address);
   });
+}
+
+ptxbind_status ptxbind_buffer_host_address(const ptxbind_buffer* buffer, void** address) {
+  return answer(address, "address", [&] { return memory_of(buffer).host_address(); });
 }
 
 ptxbind_status ptxbind_buffer_upload(ptxbind_buffer* buffer, const void* values, size_t count) {
@@ -123,7 +142,7 @@ ptxbind_status ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* n
                                      const char* parameter) {
   return guarded([&] {
     // The launch reports a wrong kind or size.
-    if (buffer == nullptr || !buffer->held || buffer->element.size != size) return;
+    if (buffer == nullptr || is_address(buffer) || !buffer->held || buffer->element.size != size) return;
     if (!buffer->held->settle(given(name, "name"))) {
       fail("{} cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
            given(parameter, "parameter"), buffer->held->name());

@@ -2,6 +2,7 @@
 #include <ptxbind/diagnose.hpp>
 
 #include "capi/status.hpp"
+#include "dispatch/profile.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::capi;
@@ -29,3 +30,20 @@ ptxbind_status ptxbind_device_make_current(int ordinal) {
 }
 
 ptxbind_status ptxbind_synchronize() { return guarded(synchronize); }
+
+ptxbind_status ptxbind_set_background_threads(int count) {
+  return guarded([&] { set_background_threads(count); });
+}
+
+ptxbind_status ptxbind_kernel_times(void (*visit)(const ptxbind_kernel_time* time, void* user), void* user) {
+  return guarded([&] {
+    given(visit, "visit");
+    for (const KernelTime& time : kernel_times()) {
+      const ptxbind_kernel_time plain{time.name.c_str(), time.launches, time.timed_launches,
+                                      time.milliseconds};
+      visit(&plain, user);
+    }
+  });
+}
+
+ptxbind_status ptxbind_report_after_exit() { return guarded(detail::report_after_exit); }

@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "capi/structs.hpp"
+#include "dispatch/program_memory.hpp"
 
 struct ptxbind_queue {
   ptxbind::Stream stream;
@@ -31,6 +32,30 @@ struct ptxbind_buffer {
 };
 
 namespace ptxbind::capi {
+
+/// Set in what ptxbind_address() returns, and in no address of a program or a device.
+inline constexpr std::uintptr_t address_tag = std::uintptr_t{1} << 63;
+
+inline bool is_address(const ptxbind_buffer* buffer) {
+  return (reinterpret_cast<std::uintptr_t>(buffer) & address_tag) != 0;
+}
+
+inline detail::Reference reference_of(const ptxbind_buffer* buffer) {
+  return is_address(buffer)
+             ? detail::program_reference(reinterpret_cast<std::uintptr_t>(buffer) & ~address_tag)
+             : buffer->reference;
+}
+
+/// Throws unless the library allocated the buffer.
+const detail::Memory& memory_of(const ptxbind_buffer* buffer, const char* name = "buffer");
+
+/// Throws if the size does not fit.
+std::size_t bytes_of(std::size_t element_size, std::size_t count);
+
+/// The legacy default stream for a null queue.
+inline Stream stream_of(const ptxbind_queue* queue) {
+  return queue != nullptr ? queue->stream : Stream::borrow(nullptr);
+}
 
 inline Queue queue_of(const ptxbind_queue* queue) {
   if (queue == nullptr) return {};
@@ -63,5 +88,8 @@ inline ValueType value_type_of(ptxbind_kind kind, std::size_t size) {
 
 /// Made on first use, so a constructor may launch before ptxbind_module_enter() has run.
 const Module& module_of(ptxbind_module* module);
+
+/// Throws unless the module has such a kernel.
+Kernel kernel_of(ptxbind_module* module, std::size_t index);
 
 }  // namespace ptxbind::capi

@@ -3,6 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include <ptxbind/baked_kernel.hpp>
+
 #include "capi/handles.hpp"
 #include "capi/status.hpp"
 
@@ -56,8 +58,8 @@ std::uint64_t bits_of(const ptxbind_argument& number) {
 void convert(const ptxbind_argument& from, std::size_t index, Argument& argument) {
   if (from.kind == PTXBIND_POINTER) {
     if (const auto* buffer = static_cast<const ptxbind_buffer*>(from.value)) {
-      argument.element = buffer->element;
-      argument.reference = buffer->reference;
+      if (!is_address(buffer)) argument.element = buffer->element;
+      argument.reference = reference_of(buffer);
     }
     return;
   }
@@ -70,7 +72,24 @@ void convert(const ptxbind_argument& from, std::size_t index, Argument& argument
   }
 }
 
+/// Gives `use` the arguments as C++ takes them.
+template <class Use>
+void with_converted(const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+  alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
+  std::vector<Argument> heap;
+  if (count > arguments_on_stack) heap.assign(count, nullptr);
+  Argument* converted = heap.empty() ? reinterpret_cast<Argument*>(stack) : heap.data();
+  for (std::size_t i = 0; i < count; ++i)
+    convert(given(arguments, "arguments")[i], i, *std::construct_at(converted + i, nullptr));
+  use(std::span<const Argument>(converted, count));
+}
+
 }  // namespace
+
+struct ptxbind_baked {
+  BakedKernel kernel;
+  std::string refusal = kernel.refusal();
+};
 
 // The functions that every launch runs are marked hot, which puts them on the same pages.
 [[gnu::hot]] ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue) {
@@ -95,12 +114,35 @@ ptxbind_launch ptxbind_grid(int64_t grid_x, int64_t grid_y, int64_t grid_z, int6
                                                                 const ptxbind_argument* arguments,
                                                                 size_t count) {
   return guarded([&] {
-    alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
-    std::vector<Argument> heap;
-    if (count > arguments_on_stack) heap.assign(count, nullptr);
-    Argument* converted = heap.empty() ? reinterpret_cast<Argument*>(stack) : heap.data();
-    for (std::size_t i = 0; i < count; ++i)
-      convert(given(arguments, "arguments")[i], i, *std::construct_at(converted + i, nullptr));
-    module_of(module).launch_arguments(kernel, launch_of(*given(launch, "launch")), {converted, count});
+    with_converted(arguments, count, [&](std::span<const Argument> converted) {
+      module_of(module).launch_arguments(kernel, launch_of(*given(launch, "launch")), converted);
+    });
+  });
+}
+
+ptxbind_status ptxbind_baked_create(ptxbind_module* module, size_t kernel, const char* const* parameters,
+                                    const ptxbind_argument* values, size_t count, ptxbind_baked** baked) {
+  return answer(baked, "baked", [&] {
+    std::vector<BakedKernel::Value> named;
+    with_converted(values, count, [&](std::span<const Argument> converted) {
+      for (std::size_t i = 0; i < count; ++i)
+        named.push_back({given(given(parameters, "parameters")[i], "parameters"), converted[i]});
+    });
+    return new ptxbind_baked{BakedKernel(kernel_of(module, kernel), named)};
+  });
+}
+
+void ptxbind_baked_destroy(ptxbind_baked* baked) { delete baked; }
+
+const char* ptxbind_baked_refusal(const ptxbind_baked* baked) {
+  return baked != nullptr ? baked->refusal.c_str() : "";
+}
+
+ptxbind_status ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_launch* launch,
+                                    const ptxbind_argument* arguments, size_t count) {
+  return guarded([&] {
+    with_converted(arguments, count, [&](std::span<const Argument> converted) {
+      given(baked, "baked")->kernel.launch(launch_of(*given(launch, "launch")), converted);
+    });
   });
 }

@@ -1,1 +1,4 @@
-library_sources += files('batches.cpp', 'buffers.cpp', 'devices.cpp', 'launches.cpp', 'modules.cpp', 'status.cpp', 'streams.cpp', 'structs.cpp')
+library_sources += files(
+  'addresses.cpp', 'batches.cpp', 'buffers.cpp', 'devices.cpp', 'launches.cpp', 'modules.cpp', 'reads.cpp', 'status.cpp',
+  'streams.cpp', 'structs.cpp', 'textures.cpp',
+)

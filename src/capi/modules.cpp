@@ -10,18 +10,14 @@ using namespace ptxbind::capi;
 
 namespace {
 
-/// The two statics of a generated C++ file.
+/// The two statics of a generated C++ file, or a module from PTX text.
 struct RegisteredModule {
-  explicit RegisteredModule(std::string_view table) : module(table), registration(module) {}
+  explicit RegisteredModule(std::string_view table) : module(table), registration(std::in_place, module) {}
+  explicit RegisteredModule(const Module& from_ptx) : module(from_ptx) {}
 
   Module module;
-  detail::Registration registration;
+  std::optional<detail::Registration> registration;
 };
-
-std::size_t bytes_of(std::size_t element_size, std::size_t count) {
-  std::size_t bytes = 0;
-  return __builtin_mul_overflow(element_size, count, &bytes) ? SIZE_MAX : bytes;
-}
 
 }  // namespace
 
@@ -33,6 +29,44 @@ std::size_t bytes_of(std::size_t element_size, std::size_t count) {
     if (shared.compare_exchange_strong(state, fresh.get())) state = fresh.release();
   }
   return static_cast<RegisteredModule*>(state)->module;
+}
+
+Kernel capi::kernel_of(ptxbind_module* module, std::size_t index) {
+  std::vector<Kernel> kernels = module_of(module).kernels();
+  if (index >= kernels.size()) fail("the module {} has no kernel number {}", module_of(module).name(), index);
+  return kernels[index];
+}
+
+ptxbind_status ptxbind_module_from_ptx(const char* text, ptxbind_module** module) {
+  return answer(module, "module", [&] {
+    auto state = std::make_unique<RegisteredModule>(Module::from_ptx(given(text, "text")));
+    return new ptxbind_module{nullptr, 0, state.release()};
+  });
+}
+
+void ptxbind_module_destroy(ptxbind_module* module) {
+  if (module == nullptr || module->table != nullptr) return;
+  delete static_cast<RegisteredModule*>(module->state);
+  delete module;
+}
+
+ptxbind_status ptxbind_kernel_resources(ptxbind_module* module, size_t kernel, ptxbind_resources* resources) {
+  return answer(resources, "resources", [&] {
+    const KernelResources found = kernel_of(module, kernel).resources();
+    return ptxbind_resources{found.max_block_threads, found.registers, found.static_shared_bytes,
+                             found.local_bytes};
+  });
+}
+
+ptxbind_status ptxbind_kernel_best_block_size(ptxbind_module* module, size_t kernel, size_t shared_bytes,
+                                              int* threads) {
+  return answer(threads, "threads", [&] { return kernel_of(module, kernel).best_block_size(shared_bytes); });
+}
+
+ptxbind_status ptxbind_kernel_resident_blocks(ptxbind_module* module, size_t kernel, size_t block_threads,
+                                              size_t shared_bytes, int* blocks) {
+  return answer(blocks, "blocks",
+                [&] { return kernel_of(module, kernel).resident_blocks(block_threads, shared_bytes); });
 }
 
 void ptxbind_module_enter(ptxbind_module* module) {

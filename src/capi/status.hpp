@@ -28,6 +28,15 @@ T* given(T* pointer, const char* name) {
   return pointer;
 }
 
+/// An empty array may be null.
+template <class T>
+T* host_array(T* values, std::size_t count) {
+  return count == 0 ? values : given(values, "values");
+}
+
+/// What ptxbind_set_error() was given on this thread since the last time, if anything.
+std::string take_callback_error();
+
 /// Stores what `compute` returns. After a failure the result is zero, so a handle is null.
 template <class T, class Compute>
 ptxbind_status answer(T* result, const char* name, const Compute& compute) noexcept {

@@ -5,14 +5,6 @@
 using namespace ptxbind;
 using namespace ptxbind::capi;
 
-namespace {
-
-Stream stream_of(const ptxbind_queue* queue) {
-  return queue != nullptr ? queue->stream : Stream::borrow(nullptr);
-}
-
-}  // namespace
-
 ptxbind_status ptxbind_stream_create(bool non_blocking, ptxbind_queue** stream) {
   const Stream::Mode mode = non_blocking ? Stream::Mode::non_blocking : Stream::Mode::blocking;
   return answer(stream, "stream", [&] { return new ptxbind_queue{Stream(mode)}; });

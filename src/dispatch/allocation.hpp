@@ -14,6 +14,14 @@ namespace ptxbind::detail {
 class Allocation {
  public:
   Allocation(Context& context, std::size_t bytes, MemoryKind kind);
+
+  /// Stands for all that the program has allocated itself, and owns nothing.
+  explicit Allocation(Context& context)
+      : context_(context),
+        range_{0, UINT64_MAX},
+        kind_(MemoryKind::device),
+        exposure_(Exposure::to_the_end) {}
+
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
@@ -21,6 +29,7 @@ class Allocation {
   Context& context() const { return context_; }
   const AddressRange& range() const { return range_; }
   MemoryKind kind() const { return kind_; }
+  bool is_programs_own() const { return range_.begin == 0; }
 
   /// The streams that we have put work with it on.
   StreamSet known_users() const { return users_.load(std::memory_order_relaxed); }

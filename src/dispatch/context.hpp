@@ -24,6 +24,7 @@ enum class ContextPart : std::uint8_t {
   capture_lock,
   transfers,
   exposed_ranges,
+  program_memory,
   staging,
   scratch,
   load_gate,

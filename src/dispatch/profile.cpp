@@ -22,6 +22,7 @@ namespace {
 using driver::api;
 
 constexpr std::size_t launches_between_collections = 256;
+constexpr std::size_t few_in_flight = 16;
 constexpr std::size_t most_in_flight = 16384;
 
 // Elapsed times are floats: measured from an origin older than this they would lose nanoseconds.
@@ -76,12 +77,22 @@ class Profiler {
     timeline.in_flight.push_back(std::move(interval));
     if (timeline.in_flight.size() > most_in_flight)
       api().cuEventSynchronize(timeline.in_flight.front().end.get());
-    if (timeline.in_flight.size() % launches_between_collections == 0) collect_locked(context);
+    // Without exit handlers any launch may be the last that we see.
+    const std::size_t waiting = timeline.in_flight.size();
+    if (waiting % launches_between_collections == 0 || (may_end_unseen_ && waiting <= few_in_flight))
+      collect_locked(context);
+    if (may_end_unseen_) log_.save();
   }
 
   void collect(Context& context) {
     const std::lock_guard lock(mutex_);
     collect_locked(context);
+  }
+
+  void report_after_exit() {
+    const std::lock_guard lock(mutex_);
+    log_.report_after_exit();
+    may_end_unseen_ = true;
   }
 
   std::vector<KernelTime> totals() {
@@ -118,6 +129,7 @@ class Profiler {
       timeline.spare_events.push_back(std::move(interval.end));
       return true;
     });
+    log_.save();
   }
 
   void report() {
@@ -128,6 +140,7 @@ class Profiler {
   std::mutex mutex_;
   std::map<Context*, Timeline> timelines_;
   TimeLog log_{setting("PTXBIND_PROFILE")};
+  bool may_end_unseen_ = false;
 };
 
 void wait_and_blame(const StreamState& stream, const std::string& culprit) {
@@ -151,6 +164,10 @@ void launch_traced(const LoadedKernel& kernel, const Shape& shape, const StreamS
   if (!is_synchronous()) return;
   wait_and_blame(stream, "kernel " + kernel.name());
   collect_times(stream.context());
+}
+
+void report_after_exit() {
+  if (is_tracing()) immortal<Profiler>().report_after_exit();
 }
 
 void collect_times(Context& context) { immortal<Profiler>().collect(context.home()); }

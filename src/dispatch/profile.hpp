@@ -16,6 +16,9 @@ inline bool is_tracing() {
 void launch_traced(const LoadedKernel& kernel, const Shape& shape, const StreamState& stream,
                    void** arguments);
 
+/// Has the table printed even if the process ends without its exit handlers.
+void report_after_exit();
+
 /// Takes in the times of the launches that have finished. The context must be current.
 void collect_times(Context& context);
 

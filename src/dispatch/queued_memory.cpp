@@ -27,8 +27,13 @@ void enqueue(QueueState& queue, Touched touched, Action action, std::size_t held
     related |= allocation->possible_users();
     allocation->use_on(queue);
   }
-  if (queue.recorder != nullptr)
-    return queue.recorder->note(queue.standing, std::move(action), touched, held_bytes);
+  if (queue.recorder != nullptr) {
+    queue.recorder->note(queue.standing, std::move(action), touched, held_bytes);
+    // The program may free its own memory unseen, so such an action is not left waiting.
+    if (std::ranges::any_of(touched, &Allocation::is_programs_own))
+      queue.recorder->flush(OnFailure::throw_to_owner);
+    return;
+  }
   {
     const DirectWork direct(stream, related);
     action(stream.native());

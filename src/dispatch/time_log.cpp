@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "base/files.hpp"
+#include "base/fail.hpp"
 
 namespace ptxbind::detail {
 
@@ -27,13 +30,16 @@ std::size_t TimeLog::count_launch(const std::string& kernel) {
   const auto [entry, is_new] = numbers_.try_emplace(kernel, totals_.size());
   if (is_new) totals_.push_back({.name = kernel});
   ++totals_[entry->second].launches;
+  has_changed_ = true;
   return entry->second;
 }
 
 void TimeLog::add(const Span& span) {
   ++totals_[span.kernel].timed_launches;
   totals_[span.kernel].milliseconds += span.duration_ms;
-  if (!trace_path_.empty() && spans_.size() < most_spans) spans_.push_back(span);
+  if (!trace_path_.empty() && !has_failed_ && traced_ + unsaved_.size() < most_spans)
+    unsaved_.push_back(span);
+  has_changed_ = true;
 }
 
 std::vector<KernelTime> TimeLog::totals() const {
@@ -53,27 +59,45 @@ std::string TimeLog::table() const {
   return text;
 }
 
-std::string TimeLog::trace() const {
-  std::string text = "[";
-  for (const Span& span : spans_) {
+/// Writes over the closing bracket, so the file is whole however the program ends.
+void TimeLog::extend_trace() {
+  constexpr std::string_view closing = "\n]\n";
+  if (trace_.is_open()) {
+    trace_.seekp(-std::ssize(closing), std::ios::end);
+  } else {
+    trace_.open(trace_path_);
+    trace_ << '[';
+  }
+  for (const Span& span : std::exchange(unsaved_, {})) {
     const nlohmann::json event = {{"name", totals_[span.kernel].name},
                                   {"ph", "X"},
                                   {"pid", span.device},
                                   {"tid", span.stream},
                                   {"ts", 1000 * span.start_ms},
                                   {"dur", 1000 * span.duration_ms}};
-    text += (text.size() > 1 ? ",\n" : "\n") + event.dump();
+    trace_ << (traced_++ > 0 ? ",\n" : "\n") << event;
   }
-  return text + "\n]\n";
+  if (!(trace_ << closing << std::flush)) fail("cannot write {}: {}", trace_path_, std::strerror(errno));
 }
 
-void TimeLog::report() const noexcept {
+void TimeLog::save() noexcept {
+  if (!std::exchange(has_changed_, false) || has_failed_) return;
   try {
-    if (!trace_path_.empty()) return write_file(trace_path_, trace());
-    std::fputs(table().c_str(), stderr);
+    if (!trace_path_.empty()) extend_trace();
+    if (after_exit_) after_exit_->set(table());
   } catch (const std::exception& error) {
+    has_failed_ = true;
     std::fprintf(stderr, "PTXBIND_PROFILE: %s\n", error.what());
   }
+}
+
+void TimeLog::report() noexcept {
+  save();
+  if (trace_path_.empty() && !after_exit_) std::fputs(table().c_str(), stderr);
+}
+
+void TimeLog::report_after_exit() {
+  if (trace_path_.empty() && !after_exit_) after_exit_.emplace();
 }
 
 }  // namespace ptxbind::detail

@@ -197,3 +197,121 @@ TEST_CASE("preloading and forcing a target reach C modules") {
   ok(add(x, x, nullptr));
   CHECK(values_in<float>(x) == Floats{2});
 }
+
+TEST_CASE("C reaches pinned memory in place, and collects a read later") {
+  const OwnedQueue batch = new_batch();
+  ptxbind_buffer* handle = nullptr;
+  ok(ptxbind_buffer_create_in(PTXBIND_PINNED_MEMORY, nullptr, PTXBIND_FLOATING, 4, 2, Floats{1, 2}.data(),
+                              &handle));
+  const OwnedBuffer x(handle, ptxbind_buffer_destroy);
+  ptxbind_read* read = nullptr;
+  ok(add(x, x, batch.get()));
+  ok(ptxbind_buffer_read(handle, batch.get(), &read));
+  ok(add(x, x, batch.get()));
+  void* address = nullptr;
+  ok(ptxbind_buffer_host_address(handle, &address));
+  CHECK(static_cast<float*>(address)[1] == 8);
+  Floats earlier(2);
+  ok(ptxbind_read_collect(read, earlier.data(), 8));
+  ptxbind_read_destroy(read);
+  CHECK(earlier == Floats{2, 4});
+}
+
+TEST_CASE("a C scope sends work with no queue to its batch") {
+  const OwnedQueue batch = new_batch();
+  const OwnedBuffer x = buffer_of(Floats{1});
+  ptxbind_scope* scope = nullptr;
+  ok(ptxbind_scope_begin(batch.get(), &scope));
+  ok(add(x, x, nullptr));
+  ok(add(x, x, nullptr));
+  ptxbind_scope_end(scope);
+  ok(add(x, x, nullptr));
+  ptxbind_counts counts{};
+  ok(ptxbind_batch_counts(batch.get(), &counts));
+  CHECK((counts.submits == 1 && counts.launches_noted == 2));
+  CHECK(values_in<float>(x) == Floats{8});
+  const char* drawing = nullptr;
+  ok(ptxbind_batch_graphviz(batch.get(), &drawing));
+  CHECK_THAT(drawing, mentions("digraph"));
+}
+
+TEST_CASE("a call on any queue releases its data once, and says why it failed") {
+  const OwnedQueue queue = GENERATE(false, true) ? new_batch() : new_stream();
+  int releases = 0;
+  ptxbind_call call{};
+  call.callback = [](void*, void*) {
+    ptxbind_set_error("the plan is gone");
+    return 1;
+  };
+  call.user = &releases;
+  call.release = [](void* user) { ++*static_cast<int*>(user); };
+  const ptxbind_status status = ptxbind_queue_call(queue.get(), &call);
+  CHECK_THAT(refusal(status != PTXBIND_OK ? status : ptxbind_queue_synchronize(queue.get())),
+             mentions("the plan is gone"));
+  CHECK(releases == 1);
+}
+
+TEST_CASE("C asks for a kernel's resources, and bakes it") {
+  std::size_t kernel = 0;
+  ptxbind_resources resources{};
+  int threads = 0;
+  int blocks = 0;
+  ok(ptxbind_module_find(&kernels_cases_module, "axpy", &kernel));
+  ok(ptxbind_kernel_resources(&kernels_cases_module, kernel, &resources));
+  ok(ptxbind_kernel_best_block_size(&kernels_cases_module, kernel, 0, &threads));
+  ok(ptxbind_kernel_resident_blocks(&kernels_cases_module, kernel, 256, 0, &blocks));
+  CHECK((resources.max_block_threads == 1024 && threads >= 32 && blocks > 0));
+  CHECK_THAT(refusal(ptxbind_kernel_resources(&kernels_cases_module, 99, &resources)), mentions("number 99"));
+
+  const OwnedBuffer x = buffer_of(Floats{1, 1, 1});
+  const float a = 1;
+  int n = 2;
+  const char* const name = "n";
+  const ptxbind_argument arguments[] = {{PTXBIND_FLOATING, 4, &a},
+                                        {PTXBIND_POINTER, 0, x.get()},
+                                        {PTXBIND_POINTER, 0, x.get()},
+                                        {PTXBIND_SIGNED, 4, &n}};
+  const ptxbind_launch launch = ptxbind_linear(3, nullptr);
+  ptxbind_baked* baked = nullptr;
+  ok(ptxbind_baked_create(&kernels_cases_module, kernel, &name, &arguments[3], 1, &baked));
+  CHECK(std::string(ptxbind_baked_refusal(baked)).empty());
+  for (; n <= 3; ++n) ok(ptxbind_baked_launch(baked, &launch, arguments, 4));
+  ptxbind_baked_destroy(baked);
+  CHECK(values_in<float>(x) == Floats{4, 4, 2});
+}
+
+TEST_CASE("C launches PTX text on a texture") {
+  NEEDS_GPU();
+  ptxbind_module* module = nullptr;
+  ok(ptxbind_module_from_ptx(R"(.version 6.3 .target sm_75 .address_size 64
+    .visible .entry second(.param .u64 texture, .param .u64 out) {
+      .reg .b64 %t, %o; .reg .f32 %v<4>; .reg .b32 %i;
+      ld.param.u64 %t, [texture]; ld.param.u64 %o, [out]; mov.u32 %i, 1;
+      tex.1d.v4.f32.s32 {%v0, %v1, %v2, %v3}, [%t, {%i}];
+      st.f32 [%o], %v0; ret; })",
+                             &module));
+  const OwnedBuffer out = buffer_of(Floats{0});
+  ptxbind_texture* texture = nullptr;
+  ok(ptxbind_texture_create(buffer_of(Floats{3, 5}).get(), nullptr, &texture));
+  const std::uint64_t handle = ptxbind_texture_handle(texture);
+  const ptxbind_argument arguments[] = {{PTXBIND_UNSIGNED, 8, &handle}, {PTXBIND_POINTER, 0, out.get()}};
+  const ptxbind_launch launch = ptxbind_grid(1, 1, 1, 1, 1, 1, nullptr);
+  ok(ptxbind_module_launch(module, 0, &launch, arguments, 2));
+  CHECK(values_in<float>(out) == Floats{5});
+  ptxbind_texture_destroy(texture);
+  ptxbind_module_destroy(module);
+}
+
+TEST_CASE("C launches PTX text") {
+  ptxbind_module* module = nullptr;
+  CHECK(ptxbind_module_from_ptx("not PTX", &module) != PTXBIND_OK);
+  ok(ptxbind_module_from_ptx(R"(.version 6.3 .target sm_75 .address_size 64
+    .visible .entry five(.param .u64 out) { .reg .b64 %o; ld.param.u64 %o, [out]; st.u32 [%o], 5; ret; })",
+                             &module));
+  const OwnedBuffer out = buffer_of(Ints{0});
+  const ptxbind_argument argument{PTXBIND_POINTER, 0, out.get()};
+  const ptxbind_launch launch = ptxbind_grid(1, 1, 1, 1, 1, 1, nullptr);
+  ok(ptxbind_module_launch(module, 0, &launch, &argument, 1));
+  CHECK(values_in<int>(out) == Ints{5});
+  ptxbind_module_destroy(module);
+}

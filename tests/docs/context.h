@@ -10,4 +10,5 @@ extern float* values;
 extern ptxbind_buffer *x, *y;
 extern ptxbind_queue *stream, *batch;
 
+float* allocate_on_device(int count);
 void check(ptxbind_status status);

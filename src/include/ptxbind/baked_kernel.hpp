@@ -22,7 +22,9 @@ class PTXBIND_API BakedKernel {
   };
 
   /// Compiles it for the current device.
-  BakedKernel(const Kernel& kernel, std::initializer_list<Value> values);
+  BakedKernel(const Kernel& kernel, std::span<const Value> values);
+  BakedKernel(const Kernel& kernel, std::initializer_list<Value> values)
+      : BakedKernel(kernel, std::span(values)) {}
 
   // With no move, none is ever left empty.
   BakedKernel(const BakedKernel&) = default;

@@ -34,9 +34,22 @@ typedef union ptxbind_number_bits {
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #endif
 
+/// Reads a whole number from 0 up to 2^48 out of its IEEE binary128 form, where arithmetic is a slow call.
+static inline bool ptxbind_is_small_count(ptxbind_number number, uint64_t* count) {
+  uint64_t words[2];
+  uint64_t exponent;
+  __builtin_memcpy(words, &number, sizeof words);
+  exponent = (words[1] >> 48) - 16383;  // The sign makes it too large.
+  *count = 0;
+  if (words[0] != 0 || exponent >= 48) return (words[0] | words[1]) == 0;
+  *count = (words[1] << 16 >> 16 | (uint64_t)1 << 48) >> (48 - exponent);
+  return words[1] << (16 + exponent) == 0;
+}
+
 /// A number that is not whole stays a `double`, which an integer parameter refuses.
 static inline ptxbind_argument ptxbind_integer_argument(ptxbind_number number, ptxbind_number_bits* bits) {
   ptxbind_argument argument = {PTXBIND_SIGNED, sizeof *bits, bits};
+  if (ptxbind_is_small_count(number, &bits->unsigned_integer)) return argument;
   if (number >= INT64_MIN && number <= INT64_MAX) {
     bits->signed_integer = (int64_t)number;
     if (bits->signed_integer == number) return argument;

@@ -60,6 +60,11 @@ class PTXBIND_API Memory {
   void fill(const void* element, std::size_t element_size, Queue queue) const;
 
  private:
+  friend struct Internals;
+
+  Memory(std::shared_ptr<Allocation> owner, const Reference& reference, std::size_t bytes)
+      : owner_(std::move(owner)), reference_(reference), bytes_(bytes) {}
+
   void check_count(std::size_t count, std::size_t element_size) const;
 
   void swap(Memory& other) noexcept {

@@ -31,6 +31,9 @@ PTXBIND_API const char* ptxbind_last_error(void);
 /// The driver's `CUresult` for that failure, or 0.
 PTXBIND_API int ptxbind_last_driver_status(void);
 
+/// For a callback that is about to fail: the cause, which the error of its submit then gives.
+PTXBIND_API void ptxbind_set_error(const char* cause);
+
 // Devices
 
 typedef struct ptxbind_device_info {
@@ -49,6 +52,26 @@ PTXBIND_CHECKED ptxbind_device_make_current(int ordinal);
 
 /// Submits every batch of the current context and waits for all of its work.
 PTXBIND_CHECKED ptxbind_synchronize(void);
+
+/// Limits the threads that compile in the background.
+PTXBIND_CHECKED ptxbind_set_background_threads(int count);
+
+// Profiles
+
+typedef struct ptxbind_kernel_time {
+  const char* name;
+  size_t launches;
+  size_t timed_launches;  ///< those seen to have finished
+  double milliseconds;    ///< on the GPU, for those
+} ptxbind_kernel_time;
+
+/// Visits each kernel's times so far, the slowest first. There are none without PTXBIND_PROFILE or
+/// PTXBIND_SYNC.
+PTXBIND_CHECKED ptxbind_kernel_times(void (*visit)(const ptxbind_kernel_time* time, void* user), void* user);
+
+/// For a program that ends without C's exit handlers, as Go's do. With PTXBIND_PROFILE or PTXBIND_SYNC, it
+/// starts a process that prints the table once this one has ended. Otherwise it does nothing.
+PTXBIND_CHECKED ptxbind_report_after_exit(void);
 
 // Streams
 
@@ -102,6 +125,20 @@ typedef struct ptxbind_buffer ptxbind_buffer;
 PTXBIND_CHECKED ptxbind_buffer_create(ptxbind_kind kind, size_t element_size, size_t count,
                                       const void* values, ptxbind_buffer** buffer);
 
+typedef enum ptxbind_memory {
+  PTXBIND_DEVICE_MEMORY = 0,
+  PTXBIND_PINNED_MEMORY = 1,
+  PTXBIND_MANAGED_MEMORY = 2
+} ptxbind_memory;
+
+/// The same in any kind of memory. `type` is null, or as for ptxbind_buffer_create_named().
+PTXBIND_CHECKED ptxbind_buffer_create_in(ptxbind_memory place, const char* type, ptxbind_kind kind,
+                                         size_t element_size, size_t count, const void* values,
+                                         ptxbind_buffer** buffer);
+
+/// The elements of a pinned or managed buffer in place, after a wait for its users.
+PTXBIND_CHECKED ptxbind_buffer_host_address(const ptxbind_buffer* buffer, void** address);
+
 /// Part of a buffer. The memory lives until the buffer and all its slices are destroyed.
 PTXBIND_CHECKED ptxbind_buffer_slice(const ptxbind_buffer* buffer, size_t offset, size_t count,
                                      ptxbind_buffer** slice);
@@ -139,15 +176,75 @@ PTXBIND_CHECKED ptxbind_buffer_upload_on(ptxbind_buffer* buffer, const void* val
 PTXBIND_CHECKED ptxbind_buffer_copy(ptxbind_buffer* to, const ptxbind_buffer* from, ptxbind_queue* queue);
 PTXBIND_CHECKED ptxbind_buffer_fill(ptxbind_buffer* buffer, const void* element, ptxbind_queue* queue);
 
+// A program's own memory, by its addresses. Each may point anywhere into an allocation.
+
+/// What a kernel's pointer parameter or a call's list of buffers takes for such an address. It suits any
+/// element type and may reach all of the allocation that holds the byte at `address`. It costs nothing to
+/// make, and need not be destroyed.
+PTXBIND_API ptxbind_buffer* ptxbind_address(const void* address);
+
+// These take their place in the queue. The host's values are copied before they return.
+PTXBIND_CHECKED ptxbind_fill(void* to, const void* element, size_t element_size, size_t count,
+                             ptxbind_queue* queue);
+PTXBIND_CHECKED ptxbind_copy(void* to, const void* from, size_t bytes, ptxbind_queue* queue);
+PTXBIND_CHECKED ptxbind_upload(void* to, const void* values, size_t bytes, ptxbind_queue* queue);
+
+/// Reads in its place in the queue, and waits for that.
+PTXBIND_CHECKED ptxbind_download(void* values, const void* from, size_t bytes, ptxbind_queue* queue);
+
+// Reads that are collected later
+
+typedef struct ptxbind_read ptxbind_read;
+
+PTXBIND_CHECKED ptxbind_buffer_read(const ptxbind_buffer* buffer, ptxbind_queue* queue, ptxbind_read** read);
+PTXBIND_CHECKED ptxbind_address_read(const void* from, size_t bytes, ptxbind_queue* queue,
+                                     ptxbind_read** read);
+
+/// Waits for the read and copies it out. `bytes` must be its size.
+PTXBIND_CHECKED ptxbind_read_collect(ptxbind_read* read, void* values, size_t bytes);
+PTXBIND_API void ptxbind_read_destroy(ptxbind_read* read);
+
+// Textures
+
+typedef enum ptxbind_edge {
+  PTXBIND_CLAMP = 0,
+  PTXBIND_WRAP = 1,
+  PTXBIND_MIRROR = 2,
+  PTXBIND_BORDER = 3
+} ptxbind_edge;
+
+/// All zeros give a texture of single elements for `tex1Dfetch`.
+typedef struct ptxbind_texture_options {
+  size_t width;     ///< texels in a row, for `tex2D`
+  size_t height;    ///< the rows share the buffer equally
+  size_t channels;  ///< elements in a texel: 1, 2 or 4
+  ptxbind_edge edge;
+  bool interpolate;
+  bool normalized_coordinates;
+  bool normalized_values;
+} ptxbind_texture_options;
+
+/// It keeps its buffer's memory alive.
+typedef struct ptxbind_texture ptxbind_texture;
+
+/// `options` may be null.
+PTXBIND_CHECKED ptxbind_texture_create(const ptxbind_buffer* buffer, const ptxbind_texture_options* options,
+                                       ptxbind_texture** texture);
+PTXBIND_API void ptxbind_texture_destroy(ptxbind_texture* texture);
+
+/// What a `cudaTextureObject_t` parameter takes.
+PTXBIND_API uint64_t ptxbind_texture_handle(const ptxbind_texture* texture);
+
 // Batches
 
-/// Flags that turn a batch's rewrites off.
+/// Flags for ptxbind_batch_create(). All but the last turn a rewrite off.
 enum {
   PTXBIND_NO_MERGE = 1,
   PTXBIND_NO_FUSE = 2,
   PTXBIND_NO_BAKE = 4,
   PTXBIND_NO_DEPENDENT_LAUNCH = 8,
-  PTXBIND_NO_TUNE = 16
+  PTXBIND_NO_TUNE = 16,
+  PTXBIND_EXCLUSIVE = 32  ///< all other GPU work goes through the batch while one of its scopes is open
 };
 
 /// Queues work on the native stream. Anything but 0 makes the submit fail.
@@ -167,8 +264,53 @@ PTXBIND_CHECKED ptxbind_batch_call_captured(ptxbind_queue* batch, const char* ke
                                             ptxbind_buffer* const* writes, size_t write_count,
                                             ptxbind_callback callback, void* user);
 
+/// Another library's work, with every option. Set the members that are not needed to zero.
+typedef struct ptxbind_call {
+  ptxbind_callback callback;
+  void* user;
+  void (*release)(void* user);  ///< runs once, when `user` is no longer needed, also after a failure
+  const char* key;              ///< with one, the work is captured and touches only the buffers below
+  const ptxbind_buffer* const* reads;
+  size_t read_count;
+  ptxbind_buffer* const* writes;
+  size_t write_count;
+} ptxbind_call;
+
+/// On a batch, this is one of the two calls above. On a stream the callback runs at once, with the stream's
+/// context current.
+PTXBIND_CHECKED ptxbind_queue_call(ptxbind_queue* queue, const ptxbind_call* call);
+
+/// Sends this thread's work with a null queue to a batch, until the scope is ended on the same thread.
+typedef struct ptxbind_scope ptxbind_scope;
+
+PTXBIND_CHECKED ptxbind_scope_begin(ptxbind_queue* batch, ptxbind_scope** scope);
+
+/// Submits the batch. A failure is kept for the thread's next wait.
+PTXBIND_API void ptxbind_scope_end(ptxbind_scope* scope);
+
+/// The members of ptxbind::BatchCounts.
+typedef struct ptxbind_counts {
+  size_t submits;
+  size_t plain_runs;
+  size_t new_plans;
+  size_t replays;
+  size_t rewritten_replays;
+  size_t fallbacks;
+  size_t launches_noted;
+  size_t launches_run;
+  size_t bypasses;
+} ptxbind_counts;
+
+PTXBIND_CHECKED ptxbind_batch_counts(ptxbind_queue* batch, ptxbind_counts* counts);
+
+/// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
+PTXBIND_CHECKED ptxbind_batch_wait_for_compiler(ptxbind_queue* batch);
+
 /// What was merged, fused or baked, and why not. The text lasts until the batch is asked again or destroyed.
 PTXBIND_CHECKED ptxbind_batch_explain(ptxbind_queue* batch, const char** text);
+
+/// The plans of the latest submit, for `dot`. The text lasts as that of ptxbind_batch_explain() does.
+PTXBIND_CHECKED ptxbind_batch_graphviz(ptxbind_queue* batch, const char** text);
 
 // Launches
 
@@ -214,6 +356,41 @@ typedef struct ptxbind_argument {
 
 /// The number of a kernel, by its name in the source or in the PTX.
 PTXBIND_CHECKED ptxbind_module_find(ptxbind_module* module, const char* name, size_t* kernel);
+
+/// A module from PTX text. Only such a module may be destroyed.
+PTXBIND_CHECKED ptxbind_module_from_ptx(const char* text, ptxbind_module** module);
+PTXBIND_API void ptxbind_module_destroy(ptxbind_module* module);
+
+/// What a kernel needs and allows on the current device.
+typedef struct ptxbind_resources {
+  int max_block_threads;
+  int registers;
+  size_t static_shared_bytes;
+  size_t local_bytes;
+} ptxbind_resources;
+
+PTXBIND_CHECKED ptxbind_kernel_resources(ptxbind_module* module, size_t kernel, ptxbind_resources* resources);
+PTXBIND_CHECKED ptxbind_kernel_best_block_size(ptxbind_module* module, size_t kernel, size_t shared_bytes,
+                                               int* threads);
+
+/// How many such blocks the whole device holds at once: the limit of a cooperative launch.
+PTXBIND_CHECKED ptxbind_kernel_resident_blocks(ptxbind_module* module, size_t kernel, size_t block_threads,
+                                               size_t shared_bytes, int* blocks);
+
+/// A kernel with some integers or null pointers compiled in. A launch with other values runs the original.
+typedef struct ptxbind_baked ptxbind_baked;
+
+/// Gives each of `count` parameters, by its name, a value.
+PTXBIND_CHECKED ptxbind_baked_create(ptxbind_module* module, size_t kernel, const char* const* parameters,
+                                     const ptxbind_argument* values, size_t count, ptxbind_baked** baked);
+PTXBIND_API void ptxbind_baked_destroy(ptxbind_baked* baked);
+
+/// Why every launch runs the original; empty if baking was safe.
+PTXBIND_API const char* ptxbind_baked_refusal(const ptxbind_baked* baked);
+
+/// It takes all of the kernel's arguments.
+PTXBIND_CHECKED ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_launch* launch,
+                                     const ptxbind_argument* arguments, size_t count);
 
 // What generated wrappers call.
 PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,

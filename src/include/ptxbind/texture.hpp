@@ -35,6 +35,8 @@ class PTXBIND_API Texture {
   std::uint64_t handle() const;
 
  private:
+  friend struct detail::Internals;
+
   struct State;
   Texture(const detail::Memory& memory, ValueType element, const TextureOptions& options);
 

@@ -37,6 +37,32 @@ void require_allocated(const Driver& driver, Address address, std::size_t bytes)
            driver.memory.explain(address, bytes));
 }
 
+/// Without an allocation, every attribute is zero.
+void describe_pointer(const Driver& driver, const Allocation* allocation, int attribute, void* value) {
+  const auto give = [&]<class T>(T answer) {
+    required(static_cast<T*>(value)) = allocation != nullptr ? answer : T{};
+  };
+  const Allocation none;
+  const Allocation& known = allocation != nullptr ? *allocation : none;
+  switch (attribute) {
+    case cuda::pointer_buffer_id:
+      return give(static_cast<unsigned long long>(known.id));
+    case cuda::pointer_range_start:
+      return give(known.region.base);
+    case cuda::pointer_range_size:
+      return give(known.region.bytes);
+    case cuda::pointer_memory_type:
+      return give(
+          static_cast<unsigned>(known.kind == Kind::pinned ? cuda::memory_host : cuda::memory_device));
+    case cuda::pointer_context:
+      return give(allocation != nullptr ? &driver.context_with_id(known.context_id) : nullptr);
+    case cuda::pointer_pool:
+      return give(static_cast<void*>(nullptr));
+    default:
+      refuse(Status::invalid_value, "the simulator has no pointer attribute {}", attribute);
+  }
+}
+
 Copy::End checked_end(const Memory& memory, Address address, std::size_t bytes) {
   const bool is_pageable = address != 0 && is_host_address(address) && memory.find(address) == nullptr;
   if (!is_pageable) host_bytes(memory, address, bytes, Status::invalid_value);
@@ -115,10 +141,16 @@ Status cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
 
 Status cuPointerGetAttribute(void* value, int attribute, cuda::Address address) {
   return serve(Call::cuPointerGetAttribute, [&](Driver& driver) {
-    if (attribute != cuda::pointer_buffer_id)
-      refuse(Status::invalid_value, "the simulator has no pointer attribute {}", attribute);
     require_allocated(driver, address, 1);
-    required(static_cast<unsigned long long*>(value)) = driver.memory.find(address)->id;
+    describe_pointer(driver, driver.memory.find(address), attribute, value);
+  });
+}
+
+Status cuPointerGetAttributes(unsigned count, int* attributes, void** values, cuda::Address address) {
+  return serve(Call::cuPointerGetAttributes, [&](Driver& driver) {
+    for (unsigned i = 0; i < count; ++i)
+      describe_pointer(driver, driver.memory.find(address), (&required(attributes))[i],
+                       (&required(values))[i]);
   });
 }
 
