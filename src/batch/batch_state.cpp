@@ -254,6 +254,7 @@ std::string BatchState::graphviz() {
 
 void BatchState::wait_for_compiler() {
   auto lock = state_.pending().lock();
+  environment_.budget.lift();
   const auto running = environment_.optimizations;
   lock.unlock();
   for (const auto& optimization : running) optimization->wait();

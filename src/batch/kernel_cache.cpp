@@ -68,20 +68,22 @@ void CompiledKernel::load() {
   if (OwnedModule loaded(context_, result.module); loaded) {
     api().cuModuleGetFunction(&function_, loaded.get(), source_->symbol.c_str());
     api().cuFuncGetAttribute(&max_block_threads_, cuda::function_max_threads, function_);
+    api().cuFuncGetAttribute(&registers_, cuda::function_registers, function_);
     module_ = std::move(loaded);
   }
   machine_code_ = std::string();
   needs_loading_ = false;
 }
 
-std::optional<ir::Refusal> CompiledKernel::prepare_for(const opt::Node& node) const {
+std::optional<ir::Refusal> CompiledKernel::prepare_for(const ir::Extents& block,
+                                                       std::uint32_t shared_bytes) const {
   if (!module_) return ir::Refusal{"the driver rejected the rewritten kernel: " + rejection_};
-  if (ir::volume(node.shape.block) > max_block_threads_)
+  if (ir::volume(block) > max_block_threads_)
     return ir::Refusal{"the rewritten kernel needs too many registers for this block", ir::Obstacle::size};
-  if (node.shared_bytes != 0) {
+  if (shared_bytes != 0) {
     int declared = 0;
     api().cuFuncGetAttribute(&declared, cuda::function_static_shared, function_);
-    if (declared + node.shared_bytes > context_.device().shared_without_opt_in)
+    if (declared + shared_bytes > context_.device().shared_without_opt_in)
       api().cuFuncSetAttribute(function_, cuda::function_max_dynamic_shared,
                                static_cast<int>(context_.device().shared) - declared);
   }

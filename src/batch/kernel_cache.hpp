@@ -25,10 +25,11 @@ class CompiledKernel {
   /// Only for a caller that has passed the LoadGate.
   void load();
 
-  /// Readies the loaded kernel for launches like the node's, or says why it cannot stand in for them.
-  std::optional<ir::Refusal> prepare_for(const opt::Node& node) const;
+  /// Readies the loaded kernel for launches with this block, or says why it cannot stand in for them.
+  std::optional<ir::Refusal> prepare_for(const ir::Extents& block, std::uint32_t shared_bytes) const;
 
   cuda::Function function() const { return function_; }
+  int registers() const { return registers_; }  ///< of each thread
 
  private:
   Context& context_;
@@ -39,6 +40,7 @@ class CompiledKernel {
   OwnedModule module_;
   cuda::Function function_ = nullptr;
   int max_block_threads_ = 0;
+  int registers_ = 0;
   std::string rejection_;
 };
 

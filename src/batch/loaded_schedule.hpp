@@ -18,6 +18,8 @@ struct LoadedSchedule : opt::Schedule {
 
   /// For each note. Such a call's nodes become the graph's own, which is faster than a child graph.
   std::vector<bool> steady_calls{};
+
+  bool times_large_clusters = false;  ///< each then has a graph of its own
 };
 
 /// Each note as it is, after the one before: what capturing the stream would give.

@@ -1,14 +1,13 @@
 #include "batch/optimization.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "batch/dump.hpp"
 #include "dispatch/background.hpp"
-#include "opt/scheduler.hpp"
 
 namespace ptxbind::detail {
-namespace {
+
+using Purpose = opt::Round::Purpose;
 
 opt::Gpu gpu_of(const Context& context) {
   constexpr int first_sm_with_dependent_launch = 90;
@@ -16,68 +15,89 @@ opt::Gpu gpu_of(const Context& context) {
           context.device().sm >= first_sm_with_dependent_launch && driver::api().cuGraphAddDependencies};
 }
 
-std::vector<opt::Strategy> strategies_for(const BatchOptions& options, const opt::Gpu& gpu) {
-  const opt::Allowed allowed{options.merge, options.fuse, options.bake,
-                             options.dependent_launch && gpu.has_dependent_launch};
-  return options.tune ? opt::strategies_to_time(allowed) : std::vector{opt::safest_strategy(allowed)};
+std::size_t Optimization::Compiled::kernels_to_load() const {
+  return std::ranges::count_if(kernels, [](const auto& entry) { return entry.second->needs_loading(); });
 }
 
-}  // namespace
-
-bool Optimization::Compiled::needs_loading() const {
-  return std::ranges::any_of(kernels, [](const auto& entry) { return entry.second->needs_loading(); });
+void Optimization::Compiled::load() const {
+  for (const auto& entry : kernels) entry.second->load();
 }
 
-std::shared_ptr<Optimization> Optimization::start(Context& context, opt::LaunchGraph graph,
-                                                  const BatchOptions& options) {
-  auto optimization = std::make_shared<Optimization>();
-  // Ends the wait even if the job is dropped.
-  const std::shared_ptr<void> ending(nullptr, [optimization](void* /*none*/) { optimization->end({}); });
-  run_in_background(context, [optimization, ending, &context, graph = std::move(graph), options]() mutable {
-    optimization->run(context, std::move(graph), options);
+void Optimization::start(opt::LaunchGraph graph, const BatchOptions& options) {
+  const opt::Allowed allowed{options.merge, options.fuse, options.bake, options.dependent_launch,
+                             options.tune};
+  queue([this, graph = std::move(graph), allowed]() mutable {
+    search_.emplace(std::move(graph), gpu_of(context_), allowed, [this](std::size_t count, const auto& job) {
+      for_each_in_parallel(context_, count, [&](std::size_t i) {
+        if (!should_stop()) job(i);
+      });
+    });
   });
-  return optimization;
 }
 
-void Optimization::run(Context& context, opt::LaunchGraph graph, const BatchOptions& options) {
+void Optimization::resume(Measurements measurements) {
+  queue([this, measurements = std::move(measurements)] {
+    for (const auto& [cluster, measurement] : measurements) search_->record(cluster, measurement);
+  });
+}
+
+void Optimization::queue(std::function<void()> preparation) {
   {
     const std::lock_guard lock(mutex_);
-    if (phase_ != Phase::queued) return;
-    phase_ = Phase::running;
+    if (phase_ != Phase::idle) return;
+    phase_ = Phase::queued;
   }
-  try {
-    make_schedules(context, std::move(graph), options);
-  } catch (const std::exception& error) {
-    end(error.what());
-  }
+  // A job that is dropped must end the wait too.
+  struct Job {
+    std::shared_ptr<Optimization> owner;
+    bool has_run = false;
+    ~Job() {
+      if (!has_run) owner->end({});
+    }
+  };
+  const auto job = std::make_shared<Job>();
+  job->owner = shared_from_this();
+  run_in_background(context_, [this, job, preparation = std::move(preparation)] {
+    {
+      const std::lock_guard lock(mutex_);
+      if (phase_ != Phase::queued) return;
+      phase_ = Phase::running;
+    }
+    job->has_run = true;
+    try {
+      preparation();
+      make_rounds();
+    } catch (const std::exception& error) {
+      end(error.what());
+    }
+  });
 }
 
-void Optimization::make_schedules(Context& context, opt::LaunchGraph graph, const BatchOptions& options) {
-  opt::Scheduler scheduler(std::move(graph), gpu_of(context));
-  const std::vector<opt::Strategy> strategies = strategies_for(options, gpu_of(context));
-  std::set<const opt::RewrittenKernel*> seen;
-  // The likeliest winner is ready first, and the others then compile side by side.
-  for (const auto wave : {std::span(strategies).first(1), std::span(strategies).subspan(1)}) {
-    std::vector<Compiled> made;
+void Optimization::make_rounds() {
+  while (!should_stop()) {
+    std::optional<opt::Round> round = search_->next();
+    if (!round) break;
+    Compiled next{*std::move(round), search_->graph()};
     std::vector<std::shared_ptr<CompiledKernel>> to_compile;
-    for (const opt::Strategy& strategy : wave) {
-      if (should_stop()) return;
-      Compiled& next = made.emplace_back(Compiled{scheduler.schedule(strategy), scheduler.graph(), {}});
-      for (const opt::Cluster& cluster : next.schedule.clusters) {
-        if (!cluster.kernel) continue;
-        const auto& kernel = next.kernels[cluster.kernel.get()] = find_kernel(context, cluster.kernel);
-        if (std::ranges::count(to_compile, kernel) == 0) to_compile.push_back(kernel);
-        if (seen.insert(cluster.kernel.get()).second) dump_if_asked(*cluster.kernel, cluster.title);
+    for (const opt::Schedule& schedule : next.round.schedules) {
+      for (const opt::Cluster& cluster : schedule.clusters) {
+        if (!cluster.kernel || next.kernels.contains(cluster.kernel.get())) continue;
+        to_compile.push_back(next.kernels[cluster.kernel.get()] = find_kernel(context_, cluster.kernel));
+        dump_if_asked(*cluster.kernel, cluster.title);
       }
     }
-    for_each_in_parallel(context, to_compile.size(), [&](std::size_t i) {
+    for_each_in_parallel(context_, to_compile.size(), [&](std::size_t i) {
       if (!should_stop()) to_compile[i]->compile();
     });
-    if (should_stop()) return;
+    if (should_stop()) break;
     const std::lock_guard lock(mutex_);
-    std::ranges::move(made, std::back_inserter(compiled_));
     has_news_ = true;
+    if (compiled_.emplace_back(std::move(next)).round.purpose != Purpose::time_clusters) continue;
+    phase_ = Phase::idle;
+    return paused_.notify_all();
   }
+  search_.reset();
+  end({});
 }
 
 void Optimization::end(std::string failure) {
@@ -86,56 +106,66 @@ void Optimization::end(std::string failure) {
   phase_ = Phase::over;
   failure_ = std::move(failure);
   has_news_ = true;
-  ended_.notify_all();
+  paused_.notify_all();
+}
+
+std::size_t Optimization::kernels_to_load() {
+  const std::lock_guard lock(mutex_);
+  return compiled_.empty() ? 0 : compiled_.front().kernels_to_load();
+}
+
+void Optimization::load_next_round() {
+  const std::lock_guard lock(mutex_);
+  if (!compiled_.empty()) compiled_.front().load();
 }
 
 bool Optimization::needs_loading() {
   const std::lock_guard lock(mutex_);
-  return !cancelled_ && std::ranges::any_of(compiled_, &Compiled::needs_loading);
+  return !cancelled_ && std::ranges::any_of(compiled_, &Compiled::kernels_to_load);
 }
 
 void Optimization::load() {
   const std::lock_guard lock(mutex_);
-  if (cancelled_) return;
-  for (const Compiled& each : compiled_) {
-    for (const auto& entry : each.kernels) entry.second->load();
-  }
+  if (!cancelled_) std::ranges::for_each(compiled_, &Compiled::load);
 }
 
-Optimization::News Optimization::take_news() {
+std::optional<Optimization::Round> Optimization::take_round() {
   const std::lock_guard lock(mutex_);
-  News news;
-  while (!compiled_.empty() && !compiled_.front().needs_loading()) {
-    Compiled next = std::move(compiled_.front());
-    compiled_.pop_front();
-    opt::settle(next.schedule, *next.graph, [&](const opt::Cluster& cluster) {
-      return next.kernels.at(cluster.kernel.get())->prepare_for(next.graph->nodes[cluster.first()]);
+  if (compiled_.empty() || compiled_.front().kernels_to_load() > 0) return {};
+  Compiled next = std::move(compiled_.front());
+  compiled_.pop_front();
+  has_news_ = !compiled_.empty() || phase_ == Phase::over;
+  Round round{next.round.purpose};
+  for (opt::Schedule& schedule : next.round.schedules) {
+    opt::settle(schedule, *next.graph, [&](const opt::Cluster& cluster) {
+      const opt::Node& first = next.graph->nodes[cluster.first()];
+      return next.kernels.at(cluster.kernel.get())
+          ->prepare_for(cluster.shape.value_or(first.shape).block, first.shared_bytes);
     });
-    if (std::ranges::any_of(taken_,
-                            [&](const opt::Schedule& other) { return do_same_work(next.schedule, other); }))
-      continue;
-    taken_.push_back(next.schedule);
-    LoadedSchedule& loaded = news.schedules.emplace_back(
-        LoadedSchedule{next.schedule, to_string(next.schedule.strategy), next.graph});
+    LoadedSchedule& loaded =
+        round.schedules.emplace_back(LoadedSchedule{schedule, name_of(schedule), next.graph});
     for (const opt::Cluster& cluster : loaded.clusters)
       loaded.kernels.push_back(next.kernels[cluster.kernel.get()]);
   }
-  has_news_ = !compiled_.empty();
-  news.is_finished = phase_ == Phase::over && compiled_.empty();
-  if (news.is_finished) news.failure = failure_;
-  return news;
+  return round;
+}
+
+std::optional<std::string> Optimization::ending() {
+  const std::lock_guard lock(mutex_);
+  return phase_ == Phase::over && compiled_.empty() ? std::optional(failure_) : std::nullopt;
 }
 
 void Optimization::cancel() {
   const std::lock_guard lock(mutex_);
   cancelled_ = true;
-  if (phase_ == Phase::queued) phase_ = Phase::over;
-  ended_.notify_all();
+  if (phase_ != Phase::running) phase_ = Phase::over;
+  paused_.notify_all();
 }
 
 void Optimization::wait() {
   std::unique_lock lock(mutex_);
-  ended_.wait(lock, [this] { return phase_ == Phase::over || driver::is_off_limits(); });
+  paused_.wait(lock,
+               [this] { return phase_ == Phase::idle || phase_ == Phase::over || driver::is_off_limits(); });
 }
 
 }  // namespace ptxbind::detail

@@ -1,4 +1,4 @@
-// Makes and compiles a run's schedules in the background.
+// Makes and compiles a run's schedules in the background, a round at a time.
 #pragma once
 
 #include <atomic>
@@ -7,65 +7,86 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "batch/loaded_schedule.hpp"
+#include "opt/search.hpp"
 
 namespace ptxbind::detail {
 
-/// Shared between a plan and the thread that works for it.
-class Optimization {
- public:
-  static std::shared_ptr<Optimization> start(Context& context, opt::LaunchGraph graph,
-                                             const BatchOptions& options);
+opt::Gpu gpu_of(const Context& context);
 
-  struct News {
-    std::vector<LoadedSchedule> schedules;  ///< made since the last call, the likeliest winner first
-    bool is_finished = false;
-    std::string failure;
+/// Shared between a plan and the thread that works for it.
+class Optimization : public std::enable_shared_from_this<Optimization> {
+ public:
+  explicit Optimization(Context& context) : context_(context) {}
+
+  /// The work goes on until a round needs times.
+  void start(opt::LaunchGraph graph, const BatchOptions& options);
+
+  using Measurements = std::vector<std::pair<opt::Cluster, opt::Measurement>>;
+
+  /// Goes on after a round whose clusters were to be timed.
+  void resume(Measurements measurements);
+
+  struct Round {
+    opt::Round::Purpose purpose;
+    std::vector<LoadedSchedule> schedules{};  ///< the likeliest winner first
   };
 
+  /// Whether there is a round to take, or the work is over.
   bool has_news() const { return has_news_.load(std::memory_order_acquire); }
 
-  /// Whether the news has kernels that are not loaded.
-  bool needs_loading();
+  /// How many kernels are not loaded, in the next round.
+  std::size_t kernels_to_load();
 
   /// Loads those. Only for a caller that has passed the LoadGate.
+  void load_next_round();
+
+  bool needs_loading();
+
+  /// Likewise, for every round that has been compiled.
   void load();
 
-  /// The schedules whose kernels are loaded.
-  News take_news();
+  /// The next round, if its kernels are loaded.
+  std::optional<Round> take_round();
+
+  /// Once all rounds have been taken: why there were no more, or else an empty text.
+  std::optional<std::string> ending();
 
   /// The work stops after the kernels that are being compiled.
   void cancel();
 
-  /// Returns when the work is finished or cancelled, and no longer uses the context.
+  /// Returns when the work is finished, cancelled or in need of times, and no longer uses the context.
   void wait();
 
  private:
-  enum class Phase : std::uint8_t { queued, running, over };
+  enum class Phase : std::uint8_t { idle, queued, running, over };
 
   struct Compiled {
-    opt::Schedule schedule;
+    opt::Round round;
     std::shared_ptr<const opt::LaunchGraph> graph;
-    std::map<const opt::RewrittenKernel*, std::shared_ptr<CompiledKernel>> kernels;
+    std::map<const opt::RewrittenKernel*, std::shared_ptr<CompiledKernel>> kernels{};
 
-    bool needs_loading() const;
+    std::size_t kernels_to_load() const;
+    void load() const;
   };
 
-  void run(Context& context, opt::LaunchGraph graph, const BatchOptions& options);
-  void make_schedules(Context& context, opt::LaunchGraph graph, const BatchOptions& options);
+  void queue(std::function<void()> preparation);
+  void make_rounds();
   void end(std::string failure);
   bool should_stop() const { return cancelled_ || driver::is_off_limits(); }
 
+  Context& context_;
+  std::optional<opt::Search> search_;  ///< only the running job uses it
   std::atomic<bool> has_news_{false};
   std::atomic<bool> cancelled_{false};
   std::mutex mutex_;  ///< guards the members below
-  std::condition_variable ended_;
-  Phase phase_ = Phase::queued;
+  std::condition_variable paused_;
+  Phase phase_ = Phase::idle;
   std::deque<Compiled> compiled_;
-  std::vector<opt::Schedule> taken_;
   std::string failure_;
 };
 

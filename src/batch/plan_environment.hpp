@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "batch/budget.hpp"
 #include "batch/keyed_calls.hpp"
+#include "batch/pacer.hpp"
 
 namespace ptxbind::detail {
 
@@ -22,6 +24,8 @@ struct PlanEnvironment {
   BatchCounts counts;
   std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
+  Budget budget;
+  Pacer pacer;
 };
 
 }  // namespace ptxbind::detail

@@ -27,6 +27,14 @@ Replay::Replay(LoadedSchedule schedule)
   for (const opt::Cluster& cluster : schedule_.clusters)
     guards_.insert(guards_.end(), cluster.guards.begin(), cluster.guards.end());
   const std::size_t total = schedule_.clusters.size();
+  if (schedule_.times_large_clusters) {
+    for (std::size_t first = 0, end = 1; end <= total; ++end) {
+      if (end < total && !schedule_.clusters[end - 1].is_large && !schedule_.clusters[end].is_large) continue;
+      segments_.emplace_back(schedule_, first, end - first);
+      first = end;
+    }
+    return;
+  }
   for (std::size_t first = 0, size = first_segment_size; first < total; size *= growth) {
     const std::size_t taken =
         total - first <= std::max(2 * size, longest_single_segment) ? total - first : size;
@@ -44,12 +52,16 @@ bool Replay::guards_hold(const Run& run) const {
       guards_, [&](const ir::Apart& guard) { return range(guard.first).overlaps(range(guard.second)); });
 }
 
-bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls) {
+bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
+                    const std::function<void()>& mark) {
   bool is_sound = true;
   for (GraphSegment& segment : segments_) {
     is_sound = is_sound && try_to_prepare(segment, run, stream.context(), calls);
     if (is_sound) {
+      const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
+      if (is_timed) mark();
       segment.start(stream);
+      if (is_timed) mark();
       continue;
     }
     for (const opt::Cluster& cluster : segment.clusters()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "batch/graph_segment.hpp"
@@ -20,8 +21,8 @@ class Replay {
   bool guards_hold(const Run& run) const;
 
   /// Queues the run. False if a graph could not be made ready, and its notes went as plain launches; the
-  /// replay must then not be used again.
-  bool launch(Run& run, const StreamState& stream, KeyedCalls& calls);
+  /// replay must then not be used again. `mark` is called before and after each cluster that is timed.
+  bool launch(Run& run, const StreamState& stream, KeyedCalls& calls, const std::function<void()>& mark = {});
 
   bool is_verified = false;
 

@@ -1,5 +1,8 @@
 #include "batch/schedule_search.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "dispatch/load_gate.hpp"
@@ -7,8 +10,20 @@
 namespace ptxbind::detail {
 namespace {
 
+using Purpose = opt::Round::Purpose;
+
 // Timing is noisy, so a later candidate must win by this much.
 constexpr float winning_margin = 0.99F;
+
+// About what the host needs to load a kernel, and to put a cluster in a graph.
+constexpr Budget::Duration time_to_load{100};
+constexpr Budget::Duration time_to_instantiate{10};
+
+Tuner::Turns turns_for(Purpose purpose, std::size_t candidates) {
+  if (purpose == Purpose::time_clusters) return {.rounds = 3, .burst = 1, .untimed = 0};
+  constexpr std::size_t bursts_in_all = 24;
+  return {.rounds = std::clamp<std::size_t>(bursts_in_all / candidates, 3, 4), .burst = 4, .untimed = 1};
+}
 
 std::vector<ScheduleSearch::Refused> refusals_of(const opt::Schedule& schedule) {
   std::vector<ScheduleSearch::Refused> refusals;
@@ -27,10 +42,12 @@ ScheduleSearch::ScheduleSearch(PlanEnvironment& environment, std::shared_ptr<Rep
     : environment_(environment),
       as_noted_(std::move(as_noted)),
       steady_calls_(std::move(steady_calls)),
-      optimization_(
-          Optimization::start(environment.stream.context(), std::move(graph), environment.options)) {
+      has_long_runs_(opt::has_large_launch(graph, gpu_of(environment.stream.context()))),
+      optimization_(std::make_shared<Optimization>(environment.stream.context())) {
   std::erase_if(environment_.optimizations, [](const auto& earlier) { return earlier.use_count() == 1; });
   environment_.optimizations.push_back(optimization_);
+  environment_.budget.begin();
+  optimization_->start(std::move(graph), environment.options);
 }
 
 ScheduleSearch::~ScheduleSearch() {
@@ -38,67 +55,114 @@ ScheduleSearch::~ScheduleSearch() {
 }
 
 void ScheduleSearch::advance() {
-  if (optimization_ && optimization_->has_news()) {
-    take_news();
-  } else if (tuner_) {
-    if (const auto times = tuner_->results()) keep_winner(*times);
+  if (!optimization_) return;
+  if (has_long_runs_) environment_.pacer.keep_pace(environment_.stream);
+  if (tuner_) {
+    environment_.budget.spend(Budget::Duration(tuner_->collect()));
+    if (tuner_->is_finished()) end_round();
   }
+  while (!tuner_ && optimization_ && optimization_->has_news() && take_news()) {
+  }
+  is_trial_ = tuner_ && tuner_->next() && environment_.budget.allows({});
 }
 
-void ScheduleSearch::take_news() {
+/// False if the news must wait.
+bool ScheduleSearch::take_news() {
   const StreamState& stream = environment_.stream;
-  if (optimization_->needs_loading() && LoadGate::of(stream.context()).try_pass(stream)) {
-    optimization_->load();
+  if (const std::size_t kernels = optimization_->kernels_to_load(); kernels > 0) {
+    if (!environment_.budget.allows(time_to_load * kernels) ||
+        !LoadGate::of(stream.context()).try_pass(stream))
+      return false;
+    const auto start = Budget::Clock::now();
+    optimization_->load_next_round();
     trim_kernels(stream.context());
+    environment_.budget.spend(Budget::Clock::now() - start);
   }
-  Optimization::News news = optimization_->take_news();
-  for (LoadedSchedule& schedule : news.schedules) {
-    if (optimized_.empty()) refusals_ = refusals_of(schedule);
-    schedule.steady_calls = steady_calls_;
-    optimized_.push_back(std::make_shared<Replay>(std::move(schedule)));
+  if (std::optional<Optimization::Round> round = optimization_->take_round()) {
+    begin_round(*std::move(round));
+    return true;
   }
-  if (!news.failure.empty()) findings_.push_back("optimising failed: " + news.failure);
-  if (!news.is_finished) return;
-  optimization_ = nullptr;
-  if (environment_.options.tune && !optimized_.empty()) tuner_.emplace(optimized_.size() + 1);
+  if (const std::optional<std::string> failure = optimization_->ending()) {
+    if (!failure->empty()) findings_.push_back("optimising failed: " + *failure);
+    optimization_ = nullptr;
+  }
+  return false;
 }
 
-/// The last candidate is the run as noted.
-void ScheduleSearch::keep_winner(const std::vector<float>& times) {
-  optimized_.push_back(as_noted_);
-  std::size_t winner = 0;
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    if (times[i] < times[winner] * winning_margin) winner = i;
-    const LoadedSchedule& schedule = optimized_[i]->schedule();
-    findings_.push_back(
-        fmt::format("timed at {:.1f} us: {} ({} steps)", times[i], schedule.name, schedule.clusters.size()));
+void ScheduleSearch::begin_round(Optimization::Round round) {
+  if (best_ == as_noted_) refusals_ = refusals_of(round.schedules.front());
+  purpose_ = round.purpose;
+  candidates_ = {as_noted_};
+  for (LoadedSchedule& schedule : round.schedules) {
+    schedule.steady_calls = steady_calls_;
+    schedule.times_large_clusters = purpose_ == Purpose::time_clusters;
+    environment_.budget.spend(time_to_instantiate * schedule.clusters.size());
+    candidates_.push_back(std::make_shared<Replay>(std::move(schedule)));
   }
+  if (purpose_ == Purpose::use) {
+    best_ = std::exchange(candidates_, {}).back();
+  } else {
+    tuner_.emplace(candidates_.size(), turns_for(purpose_, candidates_.size()));
+  }
+}
+
+void ScheduleSearch::end_round() {
+  purpose_ == Purpose::choose ? keep_winner() : report_clusters();
   tuner_.reset();
-  optimized_ = {optimized_[winner]};
+  candidates_.clear();
+}
+
+void ScheduleSearch::report_clusters() {
+  Optimization::Measurements measurements;
+  for (std::size_t candidate = 1; candidate < candidates_.size(); ++candidate) {
+    const LoadedSchedule& schedule = candidates_[candidate]->schedule();
+    const std::vector<float>& times = tuner_->parts(candidate);
+    for (std::size_t i = 0, part = 0; i < schedule.clusters.size() && part < times.size(); ++i) {
+      if (!schedule.clusters[i].is_large) continue;
+      const opt::Measurement measured{times[part++],
+                                      schedule.kernels[i] ? schedule.kernels[i]->registers() : 0};
+      if (std::isfinite(measured.microseconds)) measurements.emplace_back(schedule.clusters[i], measured);
+    }
+  }
+  optimization_->resume(std::move(measurements));
+}
+
+/// The run as noted is compared last, so that it needs the margin too.
+void ScheduleSearch::keep_winner() {
+  std::size_t winner = 1;
+  for (std::size_t place = 1; place <= candidates_.size(); ++place) {
+    const std::size_t i = place % candidates_.size();
+    if (tuner_->median(i) < tuner_->median(winner) * winning_margin) winner = i;
+    const LoadedSchedule& schedule = candidates_[i]->schedule();
+    findings_.push_back(fmt::format("timed at {:.1f} us: {} ({} steps)", tuner_->median(i), schedule.name,
+                                    schedule.clusters.size()));
+  }
+  best_ = candidates_[winner];
 }
 
 const std::shared_ptr<Replay>& ScheduleSearch::next() const {
-  const std::size_t candidate = tuner_ ? tuner_->next().value_or(0) : 0;
-  return candidate < optimized_.size() ? optimized_[candidate] : as_noted_;
+  return is_trial_ ? candidates_[*tuner_->next()] : best_;
 }
 
 bool ScheduleSearch::launch(Run& run) {
   const StreamState& stream = environment_.stream;
-  const bool is_timed = tuner_ && tuner_->next();
-  if (is_timed) tuner_->begin(stream);
-  if (!next()->launch(run, stream, environment_.calls)) return false;
-  if (is_timed) tuner_->end(stream);
+  Replay& replay = *next();
+  if (!std::exchange(is_trial_, false)) return replay.launch(run, stream, environment_.calls);
+  tuner_->begin(stream);
+  if (!replay.launch(run, stream, environment_.calls, [&] { tuner_->mark(stream); })) return false;
+  tuner_->end(stream);
   return true;
 }
 
 std::vector<std::string> ScheduleSearch::progress() const {
   std::vector<std::string> lines = findings_;
-  if (optimization_) {
+  if (tuner_) {
+    lines.emplace_back("the alternatives are being timed");
+  } else if (optimization_) {
     lines.emplace_back(optimization_->needs_loading()
                            ? "rewritten kernels will be loaded once every stream's running kernels have ended"
                            : "rewritten kernels are being compiled");
   }
-  if (tuner_) lines.emplace_back("the alternatives are being timed");
   return lines;
 }
 

@@ -43,15 +43,25 @@ class ScheduleSearch {
   const std::vector<Refused>& refusals() const { return refusals_; }
 
  private:
-  void take_news();
-  void keep_winner(const std::vector<float>& times);
+  bool take_news();
+  void begin_round(Optimization::Round round);
+  void end_round();
+  void report_clusters();
+  void keep_winner();
 
   PlanEnvironment& environment_;
   std::shared_ptr<Replay> as_noted_;
   std::vector<bool> steady_calls_;
-  std::shared_ptr<Optimization> optimization_;
-  std::vector<std::shared_ptr<Replay>> optimized_;
+  bool has_long_runs_;
+  std::shared_ptr<Optimization> optimization_;  ///< null once the search is over
+  std::shared_ptr<Replay> best_ = as_noted_;
+
+  // The round that is being timed.
+  opt::Round::Purpose purpose_{};
+  std::vector<std::shared_ptr<Replay>> candidates_;  ///< the first is the run as noted
   std::optional<Tuner> tuner_;
+  bool is_trial_ = false;  ///< the next run is
+
   std::vector<std::string> findings_;
   std::vector<Refused> refusals_;
 };

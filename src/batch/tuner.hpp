@@ -1,6 +1,7 @@
 // Times a plan's schedules on the program's own iterations, without waiting for any.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -10,29 +11,55 @@ namespace ptxbind::detail {
 
 class Tuner {
  public:
-  explicit Tuner(std::size_t candidates) : candidates_(candidates) {}
-
-  /// The candidate to run next; none once all have had their turns.
-  std::optional<std::size_t> next() const;
-
-  /// Around the launch of next(). A failure to time it only loses the sample.
-  void begin(const StreamState& stream) noexcept;
-  void end(const StreamState& stream) noexcept;
-
-  /// Each candidate's median in microseconds, once the GPU has finished the last turn.
-  std::optional<std::vector<float>> results() const;
-
- private:
-  struct Sample {
-    std::size_t candidate;
-    OwnedEvent start;
-    OwnedEvent end;
+  /// Each candidate gets `rounds` bursts of turns. The first `untimed` of a burst pay for uploading the graph
+  /// and for cold caches.
+  struct Turns {
+    std::size_t rounds;
+    std::size_t burst;
+    std::size_t untimed;
   };
 
-  std::size_t candidates_;
+  Tuner(std::size_t candidates, const Turns& turns) : turns_(turns), samples_(candidates) {}
+
+  /// The candidate to run next; none once all have had their turns. The first, against which the others are
+  /// compared, has the last turn of each round.
+  std::optional<std::size_t> next() const;
+
+  /// Before and after the launch of next(), and between those, before and after each of its parts that is
+  /// timed by itself. A failure to time it only loses the sample.
+  void begin(const StreamState& stream) noexcept;
+  void mark(const StreamState& stream) noexcept;
+  void end(const StreamState& stream) noexcept;
+
+  /// Takes in the turns that the GPU has finished. Returns how many microseconds longer they took than the
+  /// first candidate would have.
+  float collect();
+
+  bool is_finished() const { return !next() && running_.empty(); }
+
+  /// In microseconds; infinite if all samples were lost.
+  float median(std::size_t candidate) const;
+
+  /// The least time of each part; empty if all samples were lost.
+  const std::vector<float>& parts(std::size_t candidate) const { return samples_[candidate].parts; }
+
+ private:
+  struct Turn {
+    std::size_t candidate;
+    std::vector<OwnedEvent> marks{};
+  };
+
+  struct Samples {
+    std::vector<float> wholes{};  ///< sorted
+    std::vector<float> parts{};
+  };
+
+  Turns turns_;
   std::size_t turn_ = 0;
-  std::optional<Sample> open_;
-  std::vector<Sample> samples_;
+  std::optional<Turn> open_;
+  std::deque<Turn> running_;
+  std::vector<Samples> samples_;
+  std::vector<float> uncompared_;  ///< times that came before any of the first candidate
 };
 
 }  // namespace ptxbind::detail

@@ -38,7 +38,7 @@ class Clusterer {
         if (size_of(merged) > size_of(best)) {
           best = {.chains = std::move(merged.chains), .remarks = std::move(best.remarks)};
         } else {
-          merge_independent_parts(best);
+          merge_independent_parts(best, strategy);
         }
       }
       for (const NodeId node : best.nodes()) placed_[node] = true;
@@ -161,7 +161,7 @@ class Clusterer {
   }
 
   /// The same steps for each component of a field can be fused and merged at once.
-  void merge_independent_parts(Cluster& cluster) const {
+  void merge_independent_parts(Cluster& cluster, const Strategy& strategy) const {
     std::vector<Chain> parts = independent_parts(cluster.chains.front());
     const auto is_alike = [&](NodeId one, NodeId other) {
       return nodes_[one].facts == nodes_[other].facts && nodes_[one].constants == nodes_[other].constants;
@@ -170,7 +170,7 @@ class Clusterer {
       return std::ranges::equal(part, parts.front(), is_alike);
     };
     if (parts.size() > 1 && parts.front().size() > 1 && std::ranges::all_of(parts, is_like_first) &&
-        gains_by_merging(nodes_[cluster.first()].shape, parts.size(), gpu_)) {
+        gains_by_merging(nodes_[cluster.first()].shape, parts.size(), gpu_) != strategy.doubts_merging) {
       cluster.chains = std::move(parts);
     }
   }

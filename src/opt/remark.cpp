@@ -13,6 +13,8 @@ std::string Remark::text() const {
       return "not fused" + partner + ": " + refusal->text();
     case Kind::not_merged:
       return "not merged" + partner + ": " + refusal->text();
+    case Kind::timed:
+      return "timed alone: " + detail;
     case Kind::applied:
     case Kind::pass_refused:
       break;

@@ -9,7 +9,15 @@ namespace ptxbind::opt {
 
 /// What was done to a cluster, or what was not and why.
 struct Remark {
-  enum class Kind : std::uint8_t { applied, keeps_place, not_rewritten, not_fused, not_merged, pass_refused };
+  enum class Kind : std::uint8_t {
+    applied,
+    keeps_place,
+    not_rewritten,
+    not_fused,
+    not_merged,
+    pass_refused,
+    timed
+  };
 
   Kind kind = Kind::applied;
   std::string subject{};  ///< the pass, or the other launch of a refused pair

@@ -4,7 +4,6 @@
 #include <set>
 
 namespace ptxbind::opt {
-namespace {
 
 void connect(Schedule& schedule, const LaunchGraph& graph) {
   std::vector<std::uint32_t> cluster_of(graph.nodes.size());
@@ -30,8 +29,6 @@ void connect(Schedule& schedule, const LaunchGraph& graph) {
   }
 }
 
-}  // namespace
-
 std::vector<NodeId> Cluster::nodes() const {
   std::vector<NodeId> all;
   for (const auto& chain : chains) all.insert(all.end(), chain.begin(), chain.end());
@@ -43,9 +40,20 @@ bool Schedule::is_rewritten() const {
   return std::ranges::any_of(clusters, [](const Cluster& cluster) { return cluster.kernel != nullptr; });
 }
 
+std::string name_of(const Schedule& schedule) {
+  if (!schedule.is_chosen_by_cluster) return to_string(schedule.strategy);
+  return to_string(
+             Strategy{.in_parallel = schedule.strategy.in_parallel, .signal = schedule.strategy.signal}) +
+         ", each large step as timed";
+}
+
+bool is_same_launch(const Cluster& first, const Cluster& second) {
+  return first.chains == second.chains && first.kernel == second.kernel && first.shape == second.shape;
+}
+
 bool do_same_work(const Schedule& first, const Schedule& second) {
   return std::ranges::equal(first.clusters, second.clusters, [](const Cluster& one, const Cluster& other) {
-    return one.chains == other.chains && one.after == other.after && one.kernel == other.kernel;
+    return is_same_launch(one, other) && one.after == other.after;
   });
 }
 

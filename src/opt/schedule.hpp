@@ -10,6 +10,7 @@
 #include "opt/launch_graph.hpp"
 #include "opt/remark.hpp"
 #include "opt/strategy.hpp"
+#include "opt/variant.hpp"
 
 namespace ptxbind::opt {
 
@@ -40,6 +41,8 @@ struct Cluster {
   std::vector<std::uint32_t> after{};  ///< earlier clusters
   std::string title{};                 ///< `3 x madd2`
   std::vector<Remark> remarks{};
+  Variant variant{};
+  bool is_large = false;  ///< as one of its nodes is, so that it is worth timing by itself
 
   /// Null for a single node as it is. The members below then mean nothing.
   std::shared_ptr<const RewrittenKernel> kernel{};
@@ -56,18 +59,24 @@ struct Cluster {
 
 struct Schedule {
   Strategy strategy{};
-  std::vector<Cluster> clusters{};  ///< each after all that it depends on
+  std::vector<Cluster> clusters{};    ///< each after all that it depends on
+  bool is_chosen_by_cluster = false;  ///< so that `strategy` tells only how the clusters are linked
 
   bool is_rewritten() const;
 };
 
+std::string name_of(const Schedule& schedule);
+
+bool is_same_launch(const Cluster& first, const Cluster& second);
 bool do_same_work(const Schedule& first, const Schedule& second);
 
 /// The node as it is.
 Cluster plain_cluster(const LaunchGraph& graph, NodeId node);
 
-/// Replaces a rewritten cluster by its nodes wherever `check` refuses it, and then gives each cluster the
-/// fewest predecessors that keep its nodes' order.
+/// Gives each cluster the fewest predecessors that keep its nodes' order.
+void connect(Schedule& schedule, const LaunchGraph& graph);
+
+/// Replaces a rewritten cluster by its nodes wherever `check` refuses it, and then connects the clusters.
 void settle(Schedule& schedule, const LaunchGraph& graph,
             const std::function<std::optional<ir::Refusal>(const Cluster&)>& check);
 

@@ -69,27 +69,26 @@ std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
 Scheduler::Scheduler(LaunchGraph graph, const Gpu& gpu)
     : graph_(with_dependences(std::move(graph))), gpu_(gpu), fusables_(*graph_) {}
 
-ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, bool bakes, std::optional<ir::Signal> signal) {
+ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& variant) {
   ir::Cluster input{.grids_vary = graph_->nodes[chains.front().front()].grid_varies,
-                    .signal = signal.value_or(ir::Signal::at_exit)};
+                    .signal = variant.signal.value_or(ir::Signal::at_exit)};
   for (const std::vector<NodeId>& chain : chains) {
     ir::Chain& stages = input.chains.emplace_back();
     for (const NodeId node : chain) stages.push_back(stage_of(graph_->nodes[node]));
   }
-  ir::PipelineOptions options;
-  if (bakes) options.passes.emplace_back("bake");
-  if (signal) options.passes.emplace_back("dependent-launch");
-  const ir::Result<ir::Rewrite> result = ir::rewrite(input, options);
+  const ir::Result<ir::Rewrite> result = ir::rewrite(input, variant.options());
   if (!result) return result.refusal();
 
   Cluster cluster = plain_cluster(*graph_, chains.front().front());
   cluster.chains = chains;
+  cluster.variant = variant;
   cluster.title = title_of(*graph_, cluster.nodes());
   std::ranges::move(remarks_of(*result), std::back_inserter(cluster.remarks));
   if (!result->is_changed()) return cluster;
   const auto kernel = std::make_shared<const RewrittenKernel>(
       RewrittenKernel{ir::print(result->module), ir::entry(result->module).name,
                       cluster.title + "\n" + to_string(result->log)});
+  const std::lock_guard lock(mutex_);
   cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
   cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result)};
   if (!input.grids_vary) cluster.shape = {result->grid, graph_->nodes[cluster.first()].shape.block};
@@ -97,18 +96,50 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, bool bakes, std::op
   return cluster;
 }
 
-const ir::Result<Cluster>& Scheduler::rewritten(const Chains& chains, const Strategy& strategy) {
-  const bool bakes = strategy.bake || chains.front().size() > 1;  // Fusion's proof rests on the constants.
-  const std::tuple key{chains, bakes, strategy.signal};
-  if (const auto known = rewrites_.find(key); known != rewrites_.end()) return known->second;
-  return rewrites_.emplace(key, rewrite(chains, bakes, strategy.signal)).first->second;
+ir::Result<Cluster> Scheduler::rewritten(const Chains& chains, Variant variant) {
+  variant.bakes = variant.bakes || chains.front().size() > 1;  // Fusion's proof rests on the constants.
+  std::unique_lock lock(mutex_);
+  for (auto [known, end] = rewrites_.equal_range(chains); known != end; ++known) {
+    if (known->second.first == variant) return known->second.second;
+  }
+  lock.unlock();
+  ir::Result<Cluster> made = rewrite(chains, variant);
+  lock.lock();
+  rewrites_.emplace(chains, std::pair(variant, made));
+  return made;
+}
+
+std::optional<Cluster> Scheduler::vary(const Cluster& cluster, const Variant& variant) {
+  if (!graph_->nodes[cluster.first()].is_rewritable()) return cluster;
+  ir::Result<Cluster> varied = rewritten(cluster.chains, variant);
+  if (!varied) return variant == cluster.variant ? std::optional(cluster) : std::nullopt;
+  varied->guards = cluster.guards;
+  varied->is_large = cluster.is_large;
+  std::ranges::copy_if(cluster.remarks, std::back_inserter(varied->remarks), [](const Remark& remark) {
+    using Kind = Remark::Kind;
+    return remark.kind == Kind::not_fused || remark.kind == Kind::not_merged || remark.kind == Kind::timed;
+  });
+  return *std::move(varied);
+}
+
+bool Scheduler::is_large(const std::vector<NodeId>& nodes) const {
+  return std::ranges::any_of(nodes, [&](NodeId node) { return opt::is_large(graph_->nodes[node], gpu_); });
+}
+
+Variant Scheduler::variant_for(const Cluster& formed, const Strategy& strategy) const {
+  Variant variant = likeliest_variant(strategy.bake);
+  variant.signal = strategy.signal;
+  // An early signal can double the time of a grid of many short blocks.
+  if (strategy.signal && is_large(formed.nodes()))
+    variant.signal = strategy.large_clusters_wait ? std::optional(ir::Signal::at_exit) : std::nullopt;
+  return variant;
 }
 
 /// Where the passes refuse a cluster, it is tried as one chain, and then node by node.
 void Scheduler::add_cluster(Schedule& schedule, const Cluster& formed) {
   if (!graph_->nodes[formed.first()].is_rewritable())
     return schedule.clusters.push_back(plain_cluster(*graph_, formed.first()));
-  const ir::Result<Cluster>& whole = rewritten(formed.chains, schedule.strategy);
+  const ir::Result<Cluster> whole = rewritten(formed.chains, variant_for(formed, schedule.strategy));
   const std::vector<NodeId> nodes = formed.nodes();
   const bool is_fused = formed.chains.front().size() > 1;
   const std::size_t position = schedule.clusters.size();
@@ -132,7 +163,7 @@ Schedule Scheduler::schedule(Strategy strategy) {
   if (!gpu_.has_dependent_launch) strategy.signal.reset();
   const std::vector<Cluster> formed = form_clusters(*graph_, strategy, gpu_, fusables_);
   if (formed.size() == 1)
-    strategy = {strategy.merge, strategy.fuse, strategy.bake};  // It has nothing to overlap with.
+    std::tie(strategy.in_parallel, strategy.signal) = std::pair(false, std::nullopt);  // Nothing overlaps.
   Schedule schedule{strategy};
   for (const Cluster& cluster : formed) add_cluster(schedule, cluster);
   std::set<const RewrittenKernel*> distinct;
@@ -141,6 +172,7 @@ Schedule Scheduler::schedule(Strategy strategy) {
     if (distinct.contains(cluster.kernel.get())) return {};
     return ir::Refusal{"the plan has reached its limit of rewritten kernels", ir::Obstacle::size};
   });
+  for (Cluster& cluster : schedule.clusters) cluster.is_large = is_large(cluster.nodes());
   return schedule;
 }
 

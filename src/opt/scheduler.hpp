@@ -3,8 +3,8 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string_view>
-#include <tuple>
 
 #include "opt/clustering.hpp"
 
@@ -22,17 +22,23 @@ class Scheduler {
 
   Schedule schedule(Strategy strategy);
 
- private:
+  /// The same cluster, compiled another way; empty if the passes refuse that. Any thread may call this.
+  std::optional<Cluster> vary(const Cluster& cluster, const Variant& variant);
+
   using Chains = std::vector<std::vector<NodeId>>;
 
+ private:
   void add_cluster(Schedule& schedule, const Cluster& formed);
-  const ir::Result<Cluster>& rewritten(const Chains& chains, const Strategy& strategy);
-  ir::Result<Cluster> rewrite(const Chains& chains, bool bakes, std::optional<ir::Signal> signal);
+  bool is_large(const std::vector<NodeId>& nodes) const;
+  Variant variant_for(const Cluster& formed, const Strategy& strategy) const;
+  ir::Result<Cluster> rewritten(const Chains& chains, Variant variant);
+  ir::Result<Cluster> rewrite(const Chains& chains, const Variant& variant);
 
   std::shared_ptr<const LaunchGraph> graph_;
   Gpu gpu_;
   Fusables fusables_;
-  std::map<std::tuple<Chains, bool, std::optional<ir::Signal>>, ir::Result<Cluster>> rewrites_;
+  std::mutex mutex_;  ///< guards the members below
+  std::multimap<Chains, std::pair<Variant, ir::Result<Cluster>>> rewrites_;
   std::map<std::string_view, std::shared_ptr<const RewrittenKernel>> kernels_;  ///< by their text
 };
 

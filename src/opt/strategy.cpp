@@ -17,14 +17,15 @@ std::string to_string(const Strategy& strategy) {
 }
 
 std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
-  // No rewrite wins at every size, so each is left out of one strategy.
+  // No rewrite wins at every size, so each is left out of one strategy. To offer another way to group
+  // launches, add a member to Strategy and a line here.
   constexpr Strategy candidates[] = {
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::early},
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::at_exit},
       {.merge = true, .fuse = true, .bake = true, .in_parallel = true, .signal = Signal::early},
+      {.merge = true, .fuse = true, .bake = true, .signal = Signal::early, .doubts_merging = true},
       {.merge = true, .bake = true, .signal = Signal::early},
-      {.merge = true, .fuse = true, .signal = Signal::early},
-      {.fuse = true, .bake = true, .signal = Signal::at_exit},
+      {.fuse = true, .bake = true, .signal = Signal::early},
       {.in_parallel = true},
   };
   std::vector<Strategy> strategies;
@@ -39,9 +40,21 @@ std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
   return strategies;
 }
 
+std::vector<Strategy> groupings_to_time(const Allowed& allowed) {
+  std::vector<Strategy> groupings;
+  for (Strategy strategy : strategies_to_time(allowed)) {
+    strategy.bake = allowed.bake;
+    strategy.in_parallel = false;
+    if (allowed.dependent_launch) strategy.signal = Signal::early;
+    strategy.large_clusters_wait = false;
+    if (std::ranges::count(groupings, strategy) == 0) groupings.push_back(strategy);
+  }
+  return groupings;
+}
+
 Strategy safest_strategy(const Allowed& allowed) {
   Strategy strategy = strategies_to_time(allowed).front();
-  // An early signal can double the time of a grid of many short blocks, and only timing shows where.
+  // An early signal can lose, and only timing shows where.
   if (strategy.signal) strategy.signal = Signal::at_exit;
   return strategy;
 }

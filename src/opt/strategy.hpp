@@ -14,7 +14,9 @@ struct Strategy {
   bool fuse = false;
   bool bake = false;
   bool in_parallel = false;  ///< clusters follow only what they depend on; otherwise each follows the last
-  std::optional<ir::Signal> signal{};  ///< for dependent launch
+  std::optional<ir::Signal> signal{};  ///< for dependent launch. A large cluster signals only at its exit
+  bool doubts_merging = false;  ///< fused chains are merged just where `gains_by_merging` advises against it
+  bool large_clusters_wait = true;  ///< otherwise they get no dependent launch
 
   bool operator==(const Strategy&) const = default;
 };
@@ -27,10 +29,15 @@ struct Allowed {
   bool fuse = true;
   bool bake = true;
   bool dependent_launch = true;
+  bool timing = true;
 };
 
-/// What is worth timing, the likeliest winner first.
+/// What is worth timing as a whole where all launches are small, the likeliest winner first.
 std::vector<Strategy> strategies_to_time(const Allowed& allowed);
+
+/// The ways in which those gather nodes into clusters. Large launches get the fastest for each stretch of
+/// the graph.
+std::vector<Strategy> groupings_to_time(const Allowed& allowed);
 
 /// The one to use without timing.
 Strategy safest_strategy(const Allowed& allowed);

@@ -46,6 +46,22 @@ TEST_CASE("alternatives are timed, and one is kept") {
   CHECK_THAT(batch.explain(), mentions("timed at") && !mentions("being timed"));
 }
 
+TEST_CASE("large launches are timed one by one, within a budget that waiting for the compiler lifts") {
+  const bool waits = GENERATE(true, false);
+  const int large = 1024 * Device::current().multiprocessors();
+  Batch batch;
+  Buffer<int> values(large);
+  int steps = 0;
+  for (; batch.explain().find("timed at") == std::string::npos; ++steps) {
+    REQUIRE((!waits || steps < 300));
+    for (int k = 0; k < 2; ++k) kernels::add_one(linear(large).on(batch), values, large);
+    batch.submit();
+    if (waits) batch.wait_for_compiler();
+  }
+  CHECK(values.to_host() == std::vector(large, 2 * steps));
+  CHECK_THAT(batch.explain(), mentions("each large step as timed") && !mentions("failed"));
+}
+
 TEST_CASE("independent launches merge, chains fuse, and explain says so") {
   Batch batch(Stream(), untuned);
   std::vector<Buffer<float>> in;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/syntax/parse.hpp"
+#include "opt/search.hpp"
 #include "support/test.hpp"
 
 using namespace ptxbind;
@@ -99,6 +100,25 @@ bool has_refusal(const Cluster& cluster, Remark::Kind kind, ir::Obstacle obstacl
   });
 }
 
+/// The rounds of a search in which each large cluster takes the time that `time_of` gives.
+std::vector<Round> rounds_of(const std::vector<Launch>& launches,
+                             const std::function<float(const Cluster&)>& time_of) {
+  Search search(graph_of(launches), gpu, {}, [](std::size_t count, const auto& job) {
+    for (std::size_t i = 0; i < count; ++i) job(i);
+  });
+  std::vector<Round> rounds;
+  while (std::optional<Round> round = search.next()) {
+    for (const Schedule& schedule : round->schedules) {
+      for (const Cluster& cluster : schedule.clusters) {
+        if (round->purpose == Round::Purpose::time_clusters && cluster.is_large)
+          search.record(cluster, {time_of(cluster), 40});
+      }
+    }
+    rounds.push_back(*std::move(round));
+  }
+  return rounds;
+}
+
 }  // namespace
 
 TEST_CASE("a node follows the writers of what it uses, and the readers of what it writes") {
@@ -130,14 +150,14 @@ TEST_CASE("a chain is fused, and independent launches are merged") {
 }
 
 TEST_CASE("like chains are fused and merged at once, while the GPU has room") {
-  const std::uint32_t blocks = GENERATE(4, 5);
+  const std::uint32_t blocks = GENERATE(2, 3);
   const Schedule schedule = schedule_of({{"twice", 1, 0, blocks},
                                          {"twice", 3, 2, blocks},
                                          {"increment", 1, 1, blocks},
                                          {"increment", 3, 3, blocks}});
   CHECK(chains_of(schedule) ==
-        std::vector<Chains>{blocks == 4 ? Chains{{0, 2}, {1, 3}} : Chains{{0, 1, 2, 3}}});
-  CHECK(ir::volume(schedule.clusters[0].shape->grid) == (blocks == 4 ? 8 : 5));
+        std::vector<Chains>{blocks == 2 ? Chains{{0, 2}, {1, 3}} : Chains{{0, 1, 2, 3}}});
+  CHECK(ir::volume(schedule.clusters[0].shape->grid) == (blocks == 2 ? 4 : 3));
 }
 
 TEST_CASE("chains that use their buffers differently are only fused") {
@@ -169,6 +189,34 @@ TEST_CASE("a cluster that cannot be used falls back to its nodes") {
 TEST_CASE("without timing, no kernel signals early") {
   CHECK(safest_strategy({}).signal == ir::Signal::at_exit);
   CHECK(safest_strategy({.dependent_launch = false}).signal == std::nullopt);
+}
+
+TEST_CASE("small launches are only timed as whole schedules") {
+  const auto rounds = rounds_of({{"twice", 1, 0}, {"increment", 2, 1}, {"neighbour", 3, 2}}, {});
+  REQUIRE(rounds.size() == 2);
+  CHECK(rounds[0].purpose == Round::Purpose::use);
+  CHECK(rounds[1].purpose == Round::Purpose::choose);
+  CHECK(rounds[1].schedules.size() > 2);
+}
+
+TEST_CASE("each stretch of large launches gets its fastest grouping, and each cluster its fastest variant") {
+  const auto time_of = [](const Cluster& cluster) -> float {
+    if (cluster.nodes().size() > 1) return cluster.first() == 0 ? 50 : 500;
+    return (cluster.first() == 3) == (cluster.kernel != nullptr) ? 90 : 100;
+  };
+  const auto rounds = rounds_of({{"twice", 1, 0, 512},
+                                 {"increment", 2, 1, 512},
+                                 {"call", 2, 2},
+                                 {"twice", 3, 2, 512},
+                                 {"increment", 4, 3, 512}},
+                                time_of);
+  REQUIRE(rounds.back().purpose == Round::Purpose::choose);
+  const Schedule& best = rounds.back().schedules.front();
+  REQUIRE(chains_of(best) == std::vector<Chains>{{{0, 1}}, {{2}}, {{3}}, {{4}}});
+  CHECK(best.clusters[2].kernel != nullptr);
+  CHECK(best.clusters[3].kernel == nullptr);
+  CHECK(best.clusters[3].after == Ids{2});
+  CHECK_THAT(best.clusters[3].remarks.back().text(), mentions("timed alone: 90.0 us plain; 100.0 us"));
 }
 
 TEST_CASE("every schedule of a random graph has each node once, after what it depends on") {
