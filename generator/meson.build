@@ -1,3 +1,9 @@
+go_package = ''
+foreach name : ['bridge.h', 'call.go', 'error.go', 'memory.go', 'module.go', 'profile.go', 'queue.go']
+  go_package += '{"' + name + '", R"go(' + fs.read('../go/ptxbind' / name) + ')go"},\n'
+endforeach
+configure_file(input: 'output/go_package_files.inc.in', output: 'go_package_files.inc', configuration: {'FILES': go_package})
+
 generator_library = static_library('generator',
   'coverage.cpp', 'flags.cpp', 'generate.cpp', 'inspect.cpp', 'interruption.cpp', 'source.cpp',
   'text/declarations.cpp', 'text/identifier.cpp', 'text/includes.cpp', 'text/literal.cpp',
@@ -9,9 +15,9 @@ generator_library = static_library('generator',
   'describe/probe.cpp', 'describe/scopes.cpp', 'describe/signatures.cpp', 'describe/type_reader.cpp',
   'describe/constant_stores.cpp', 'describe/initial_values.cpp', 'describe/packing.cpp',
   'describe/demangler.cpp', 'describe/go_functions.cpp', 'describe/prototypes.cpp', 'describe/types.cpp',
-  'emit/c.cpp', 'emit/c_types.cpp', 'emit/initializers.cpp',
+  'emit/c.cpp', 'emit/c_types.cpp', 'emit/go.cpp', 'emit/initializers.cpp',
   'emit/cpp.cpp', 'emit/cpp_types.cpp', 'emit/host_headers.cpp', 'emit/layout.cpp', 'emit/mirrors.cpp',
   'emit/overloads.cpp', 'emit/table.cpp', 'emit/wrappers.cpp',
-  'output/files.cpp', 'output/memo.cpp', 'output/searches.cpp', 'output/stamp.cpp',
+  'output/files.cpp', 'output/go_package.cpp', 'output/memo.cpp', 'output/searches.cpp', 'output/stamp.cpp',
   dependencies: [image, json, dl], kwargs: internal_library)
 generator = declare_dependency(link_with: generator_library, include_directories: '.', dependencies: [image, dl])

@@ -12,7 +12,7 @@
 namespace ptxbind::generator {
 
 enum class CompilerKind : std::uint8_t { nvcc, nvrtc };
-enum class Language : std::uint8_t { cpp, c };
+enum class Language : std::uint8_t { cpp, c, go };
 
 struct IncludeDirectory {
   enum class Use : std::uint8_t {
@@ -69,6 +69,8 @@ struct Options {
   Language language = Language::cpp;
   std::string cpp_namespace = "kernels";
   std::vector<std::string> host_includes{};
+  std::string go_name{};    ///< a pattern; empty for cuda2go's, or for the names that a wrapper has
+  std::string go_import{};  ///< of the package that wrappers call; empty to write it beside them
 
   /// Where headers are looked for, in order.
   std::vector<std::filesystem::path> search_path() const {

@@ -36,6 +36,8 @@ Source read_source(const std::filesystem::path& path, const Options& options) {
     if (exists(output) && equivalent(output, path))
       fail("{}: its output would have the same name; choose another directory with -o", path.string());
   }
+  if (options.language == Language::go && (source.stem.starts_with('_') || source.stem.starts_with('.')))
+    fail("{}: Go ignores a file whose name begins with {}; rename it", path.string(), source.stem.front());
   if (path.filename().string().find_first_of("\"\\\n\r") != std::string::npos) {
     fail("{}: #include cannot name a file with a quote, backslash or line break; rename it", path.string());
   }

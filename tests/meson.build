@@ -14,6 +14,9 @@ test_environment = environment({
 })
 test_run = {'env': test_environment, 'timeout': 1500}
 
+# Other toolchains cannot link such a library.
+is_instrumented = '-DIS_INSTRUMENTED=@0@'.format(get_option('b_sanitize') != 'none' or get_option('b_coverage'))
+
 needs_nvcc = files('support/needs_nvcc.cpp')
 needs_shared = files('support/needs_shared.cpp')
 

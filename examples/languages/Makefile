@@ -1,11 +1,11 @@
-# One program in four languages, over the same C wrapper.
+# One program in three languages, over the same C wrapper.
 PACKAGE = ptxbind
 PTXBIND := $(shell pkg-config --variable=generator $(PACKAGE))
 CPPFLAGS := $(shell pkg-config --cflags $(PACKAGE))
 LDLIBS := $(shell pkg-config --libs $(PACKAGE))
 CFLAGS = -std=c99 -O2 -Wall -Wextra -Wpedantic
 
-all: axpy-c axpy-fortran axpy-rust axpy-go
+all: axpy-c axpy-fortran axpy-rust
 
 %.h %.c: %.cu
 	$(PTXBIND) generate --lang c --arch 75 $<
@@ -19,7 +19,3 @@ axpy-fortran: main.f90 axpy.o
 axpy-rust: main.rs axpy.o
 	printf -- '-Clink-arg=%s\n' axpy.o $(LDLIBS) > rustc.flags
 	rustc --edition 2021 main.rs @rustc.flags -o $@
-
-axpy-go: go/main.go axpy.c axpy.h
-	cp axpy.c axpy.h go
-	cd go && go build -o ../$@

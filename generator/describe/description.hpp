@@ -88,6 +88,7 @@ struct Definition {
 struct Parameter {
   std::string name{};  ///< may be empty, or repeat in a pack
   Type type{};
+  std::string go_type{};  ///< in the cuda2go wrapper that it was read from
 };
 
 struct Kernel {
@@ -100,6 +101,7 @@ struct Kernel {
   /// A call that gives fewer template arguments than this would mean another instance in the source.
   std::size_t required_template_arguments = 0;
   std::size_t default_arguments = 0;
+  std::string go_function{};  ///< in the cuda2go wrapper that it was read from
 };
 
 struct Variable {

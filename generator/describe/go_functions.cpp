@@ -9,12 +9,6 @@
 namespace ptxbind::generator {
 namespace {
 
-struct GoFunction {
-  std::string name{};
-  std::vector<GoParameter> parameters{};
-  bool takes_config = false;
-};
-
 /// In lower case, without underscores.
 std::string folded(std::string_view name) {
   std::string result;
@@ -62,18 +56,18 @@ std::vector<GoFunction> read_functions(std::string_view go) {
 
 }  // namespace
 
-std::optional<std::vector<GoParameter>> find_go_parameters(std::string_view go, std::string_view kernel,
-                                                           bool is_only_kernel) {
+std::optional<GoFunction> find_go_function(std::string_view go, std::string_view kernel,
+                                           bool is_only_kernel) {
   std::vector<GoFunction> functions = read_functions(go);
   const std::string usual = "k_" + std::string(kernel) + "_async";
   const auto exact = std::ranges::find(functions, usual, &GoFunction::name);
-  if (exact != functions.end()) return exact->parameters;
+  if (exact != functions.end()) return *exact;
 
   std::erase_if(functions, [](const GoFunction& function) { return !function.takes_config; });
   if (!is_only_kernel || functions.size() != 1)
     std::erase_if(functions,
                   [&](const GoFunction& function) { return folded(function.name) != folded(usual); });
-  return functions.size() == 1 ? std::optional(functions.front().parameters) : std::nullopt;
+  return functions.size() == 1 ? std::optional(functions.front()) : std::nullopt;
 }
 
 }  // namespace ptxbind::generator

@@ -13,9 +13,14 @@ struct GoParameter {
   std::string type{};
 };
 
-/// The parameters before `cfg *config` of the function that launches a kernel, such as `k_NAME_async` or
+struct GoFunction {
+  std::string name{};
+  std::vector<GoParameter> parameters{};  ///< those before `cfg *config`
+  bool takes_config = false;
+};
+
+/// The function that launches a kernel, such as `k_NAME_async` or
 /// `kNameAsync`. If the file has one kernel and one such function, its name does not matter.
-std::optional<std::vector<GoParameter>> find_go_parameters(std::string_view go, std::string_view kernel,
-                                                           bool is_only_kernel);
+std::optional<GoFunction> find_go_function(std::string_view go, std::string_view kernel, bool is_only_kernel);
 
 }  // namespace ptxbind::generator

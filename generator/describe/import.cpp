@@ -65,8 +65,9 @@ class KernelReader {
   KernelReader(Kernel& kernel, const ir::Function& entry, std::vector<std::string>& warnings)
       : kernel_(kernel), entry_(entry), warnings_(warnings) {}
 
-  void read_go(const std::vector<GoParameter>& declared) {
-    for (const auto& [name, go_type] : declared) {
+  void read_go(const GoFunction& declared) {
+    kernel_.go_function = declared.name;
+    for (const auto& [name, go_type] : declared.parameters) {
       // One too many is left for the check against the images to refuse.
       const std::size_t index = kernel_.parameters.size();
       const auto type =
@@ -74,7 +75,7 @@ class KernelReader {
       if (!type)
         warn(fmt::format("the Go type {} of `{}` is not understood, so only its width is checked", go_type,
                          name));
-      kernel_.parameters.push_back({name, type ? *type : type_of_slot(entry_.parameters[index])});
+      kernel_.parameters.push_back({name, type ? *type : type_of_slot(entry_.parameters[index]), go_type});
     }
   }
 
@@ -153,9 +154,9 @@ Description describe_import(const Source& source, std::span<const Code> images) 
     kernel.name = plain_name(demangle(entry.name).name);
     KernelReader reader(kernel, entry, description.warnings);
     const bool is_go = source.kind == Source::Kind::cuda2go;
-    if (const auto declared =
-            is_go ? find_go_parameters(source.text, entry.name, description.kernels.size() == 1)
-                  : std::nullopt) {
+    if (const auto declared = is_go
+                                  ? find_go_function(source.text, entry.name, description.kernels.size() == 1)
+                                  : std::nullopt) {
       reader.read_go(*declared);
     } else {
       if (is_go) reader.warn("no Go function is named for it, so its parameters come from the PTX alone");

@@ -147,7 +147,8 @@ class WrapperWriter {
     std::string body;
     std::string arguments;
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-      const auto& [given, type] = kernel.parameters[i];
+      const std::string& given = kernel.parameters[i].name;
+      const Type& type = kernel.parameters[i].type;
       names.push_back(claim(given.empty() ? fmt::format("param_{}", i) : identifier(given), taken));
       const CParameter converted = parameter_for(type, names.back(), i);
       parameters.push_back(converted.declaration);

@@ -16,9 +16,12 @@ namespace ptxbind::generator {
 struct OutputPaths {
   OutputPaths(const Source& source, const Options& options);
 
-  std::filesystem::path header;
+  std::filesystem::path header;  ///< for Go, the source again
   std::filesystem::path source;
 };
+
+/// The first lines of a Go file, in the words that Go's tools look for.
+std::string go_banner(std::string_view origin);
 
 /// Whether the text begins as generated files do.
 bool is_generated(std::string_view text);

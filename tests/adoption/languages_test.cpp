@@ -1,12 +1,12 @@
-// examples/languages and examples/mpi, against an install.
+// examples/languages, examples/go and examples/mpi, against an install.
 #include "adoption/consumer.hpp"
 
 using namespace ptxbind::test;
 
 namespace {
 
-void check_example(const std::string& program, const std::filesystem::path& prefix = shared_install()) {
-  const Consumer consumer("examples/languages", prefix);
+void check_example(const std::string& program) {
+  const Consumer consumer("examples/languages", shared_install());
   CHECK_THAT(consumer.run({"make", program}), !mentions("warning"));
   CHECK(consumer.run({consumer.path(program)}) == "20 40 60\n");
 
@@ -34,7 +34,11 @@ TEST_CASE("a Rust program runs a batch") {
 
 TEST_CASE("a Go program runs a batch") {
   NEEDS_PROGRAMS("nvcc", "make", "cc", "go");
-  check_example("axpy-go", shared_install_as("plain"));  // cgo splits the linker's flags at blanks.
+  const Consumer consumer("examples/go", shared_install_as("plain"));  // cgo splits flags at blanks.
+  consumer.run({"make"});
+  CHECK_THAT(consumer.run({consumer.path("heat")}), mentions("holds 40.00, with the same bits"));
+  CHECK_THAT(consumer.attempt({consumer.path("heat")}, {"PTXBIND_DRIVER=/nowhere"}).output,
+             mentions("panic: ") && mentions("no CUDA driver"));
 }
 
 TEST_CASE("each of two MPI ranks takes its own device") {

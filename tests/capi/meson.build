@@ -6,6 +6,6 @@ if nvcc.found()
   endforeach
 endif
 
-test('capi', executable('capi-tests', capi_sources, 'generate_test.cpp',
-  cpp_args: '-DC_COMPILER="@0@"'.format(meson.get_compiler('c').cmd_array()[-1]),
-  dependencies: [test_support, ptxbind_dep, driver], kwargs: test_program), depends: [ptxbind_command, sim_library], kwargs: test_run)
+test('capi', executable('capi-tests', capi_sources, 'generate_test.cpp', 'go_test.cpp',
+  cpp_args: ['-DC_COMPILER="@0@"'.format(meson.get_compiler('c').cmd_array()[-1]), is_instrumented],
+  dependencies: [test_support, ptxbind_dep, driver, json], kwargs: test_program), depends: [ptxbind_command, sim_library], kwargs: test_run)

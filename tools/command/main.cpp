@@ -73,11 +73,17 @@ CLI::App* add_generate(CLI::App& root, GenerateRequest& request) {
   add_list(app, "--instantiate", options.instantiations,
            "Stamp out instances: 'scale<{float,double},{2,4}>'");
   const auto language = [&options](const std::string& name) {
-    options.language = name == "c" ? generator::Language::c : generator::Language::cpp;
+    using generator::Language;
+    options.language = name == "c" ? Language::c : name == "go" ? Language::go : Language::cpp;
   };
-  app.add_option_function<std::string>("--lang", language, "c writes <stem>.h and <stem>.c [c++]")
-      ->check(CLI::IsMember({"c++", "c"}));
-  app.add_option("--namespace", options.cpp_namespace, "The wrappers' namespace [kernels]");
+  app.add_option_function<std::string>("--lang", language,
+                                       "c writes <stem>.h and <stem>.c, go <stem>_wrapper.go [c++]")
+      ->check(CLI::IsMember({"c++", "c", "go"}));
+  app.add_option("--namespace", options.cpp_namespace, "The wrappers' namespace or Go package [kernels]");
+  app.add_option("--go-name", options.go_name, "How to spell Go functions: 'k{Name}Async' [k_{name}_async]")
+      ->type_name("PATTERN");
+  app.add_option("--go-import", options.go_import, "Import the Go package from here, and write no copy")
+      ->type_name("PATH");
   add_list(app, "--host-include", options.host_includes, "Take types from this header in place of mirrors")
       ->type_name("HEADER");
   const auto compiler = [&options](const std::string& name) {

@@ -1,3 +1,0 @@
-module axpy
-
-go 1.19

@@ -1,0 +1,119 @@
+package ptxbind
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"math"
+	"reflect"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// Module is the kernels of one generated file.
+type Module struct {
+	table []string
+	once  sync.Once
+	made  *C.ptxbind_module
+}
+
+// NewModule takes a generated table in parts. Nothing is read or loaded until it is needed.
+func NewModule(table []string) *Module { return &Module{table: table} }
+
+func (m *Module) handle() *C.ptxbind_module {
+	m.once.Do(func() {
+		table := strings.Join(m.table, "")
+		m.made = (*C.ptxbind_module)(C.malloc(C.sizeof_ptxbind_module))
+		m.made.table, m.made.table_size, m.made.state = C.CString(table), C.size_t(len(table)), nil
+	})
+	return m.made
+}
+
+// Get copies a __device__ or __constant__ variable to the host, after the Default queue's work so far.
+func (m *Module) Get(name string, to unsafe.Pointer, bytes int64) {
+	text, size := cText(name), sizeOf(bytes)
+	Default().inContext(func() *C.failure { return C.go_module_get(m.handle(), text, (*C.char)(to), size) })
+}
+
+// Set is the reverse of Get.
+func (m *Module) Set(name string, from unsafe.Pointer, bytes int64) {
+	text, size := cText(name), sizeOf(bytes)
+	Default().inContext(func() *C.failure { return C.go_module_set(m.handle(), text, (*C.char)(from), size) })
+}
+
+// Dim3 is the extent of a grid or a block.
+type Dim3 struct{ X, Y, Z int }
+
+// Config suits the wrappers of a package that has none of its own: type config = ptxbind.Config.
+type Config struct{ Grid, Block Dim3 }
+
+// Argument is a value for a kernel. The launch checks that it suits its parameter.
+type Argument struct {
+	sizeAndKind int64
+	bits        int64
+	record      *[]int64
+}
+
+// Pointer is an address in device memory, or nil.
+func Pointer(p unsafe.Pointer) Argument {
+	return Argument{8<<8 | C.PTXBIND_POINTER, int64(uintptr(p)), nil}
+}
+
+// Int and Uint suit any integer parameter that can hold the value.
+func Int(v int64) Argument   { return Argument{8<<8 | C.PTXBIND_SIGNED, v, nil} }
+func Uint(v uint64) Argument { return Argument{8<<8 | C.PTXBIND_UNSIGNED, int64(v), nil} }
+
+func Float32(v float32) Argument {
+	return Argument{4<<8 | C.PTXBIND_FLOATING, int64(math.Float32bits(v)), nil}
+}
+
+func Float64(v float64) Argument {
+	return Argument{8<<8 | C.PTXBIND_FLOATING, int64(math.Float64bits(v)), nil}
+}
+
+func Bool(v bool) Argument {
+	if v {
+		return Argument{1<<8 | C.PTXBIND_BOOL, 1, nil}
+	}
+	return Argument{1<<8 | C.PTXBIND_BOOL, 0, nil}
+}
+
+// Bytes passes a struct, an array or a number as it lies in memory. Only its size is checked.
+func Bytes(v interface{}) Argument {
+	value := reflect.ValueOf(v)
+	switch kind := value.Kind(); {
+	case kind == reflect.UnsafePointer:
+		return Pointer(v.(unsafe.Pointer))
+	case kind != reflect.Struct && (kind < reflect.Bool || kind > reflect.Array):
+		refuse("a kernel cannot take a %T; pass a struct, an array or a number", v)
+	}
+	copied := reflect.New(value.Type())
+	copied.Elem().Set(value)
+	size := int(value.Type().Size())
+	words := make([]int64, size/8+1)
+	copy((*[1 << 30]byte)(unsafe.Pointer(&words[0]))[:size:size], (*[1 << 30]byte)(unsafe.Pointer(copied.Pointer()))[:size:size])
+	words = words[:(size+7)/8]
+	return Argument{int64(size)<<8 | C.PTXBIND_RECORD, 0, &words}
+}
+
+// Whatever Go hands to C escapes to the heap, so the blocks are used again.
+var blocks = sync.Pool{New: func() interface{} { return new([]int64) }}
+
+// Launch queues a kernel, by its number in the table, on the Default queue. Generated wrappers call it.
+func (m *Module) Launch(kernel int, grid, block Dim3, arguments ...Argument) {
+	kept := blocks.Get().(*[]int64)
+	words := append((*kept)[:0], int64(grid.X), int64(grid.Y), int64(grid.Z), int64(block.X), int64(block.Y), int64(block.Z))
+	for i := range arguments {
+		if argument := &arguments[i]; argument.record == nil {
+			words = append(words, argument.sizeAndKind, argument.bits)
+		} else {
+			words = append(append(words, argument.sizeAndKind), *argument.record...)
+		}
+	}
+	failed := C.go_launch(address(unsafe.Pointer(m.handle())), C.size_t(kernel), address(unsafe.Pointer(Default().handle())),
+		(*C.int64_t)(unsafe.Pointer(&words[0])), C.size_t(len(arguments)))
+	*kept = words
+	blocks.Put(kept)
+	check(failed)
+}

@@ -1,0 +1,172 @@
+// go_test.cpp runs these beside the wrappers of cases.cu.
+package cases
+
+import (
+	"math"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"unsafe"
+
+	"example.test/project/cases/ptxbind"
+)
+
+// A project's own, as mumax3 has it.
+type dim3 struct{ X, Y, Z int }
+type config struct{ Grid, Block dim3 }
+
+func threads(n int) *config { return &config{dim3{1, 1, 1}, dim3{n, 1, 1}} }
+
+// The signature that cuda2go would write.
+var _ func(float32, unsafe.Pointer, unsafe.Pointer, int, *config) = k_axpy_async
+
+func upload(t *testing.T, values ...float32) unsafe.Pointer {
+	queue := ptxbind.Default()
+	p := queue.Alloc(int64(4 * len(values)))
+	t.Cleanup(func() { ptxbind.Default().Free(p) })
+	queue.Upload(p, unsafe.Pointer(&values[0]), int64(4*len(values)))
+	return p
+}
+
+func expect[T any](t *testing.T, p unsafe.Pointer, wanted ...T) {
+	t.Helper()
+	got := make([]T, len(wanted))
+	ptxbind.Default().Download(unsafe.Pointer(&got[0]), p, int64(len(got))*int64(unsafe.Sizeof(got[0])))
+	if !reflect.DeepEqual(got, wanted) {
+		t.Errorf("got %v, wanted %v", got, wanted)
+	}
+}
+
+func panics(t *testing.T, text string, f func()) {
+	t.Helper()
+	defer func() {
+		t.Helper()
+		cause := recover()
+		if err, ok := cause.(*ptxbind.Error); !ok || !strings.Contains(err.Error(), text) {
+			t.Errorf("wanted a panic with %q, got %v", text, cause)
+		}
+	}()
+	f()
+}
+
+func useBatch(t *testing.T) *ptxbind.Queue {
+	before, stream := ptxbind.Default(), ptxbind.NewStream()
+	batch := ptxbind.Use(ptxbind.NewBatch(stream, ptxbind.NoTune))
+	t.Cleanup(func() {
+		ptxbind.Use(before)
+		batch.Close()
+		stream.Close()
+	})
+	return batch
+}
+
+func TestEveryKindOfArgumentArrives(t *testing.T) {
+	type table struct {
+		tag     int8
+		weights unsafe.Pointer
+		span    [2]float32
+	}
+	out := upload(t, make([]float32, 14)...)
+	k_echo_async(out, -5, 15<<60, 0.1, true, 200, table{1, upload(t, 10, 20), [2]float32{1, 2}}, nil, threads(1))
+	expect[float64](t, out, -5, 15, 0.1, 1, 200, 22, -1)
+}
+
+func TestShapesOverloadsAndTemplates(t *testing.T) {
+	out := upload(t, make([]float32, 7)...)
+	k_shape_async(out, &config{dim3{2, 3, 4}, dim3{5, 6, 7}})
+	expect[int32](t, out, 2, 3, 4, 5, 6, 7)
+	k_pick_int_ptr_float_async(out, 0, threads(1))
+	k_fluid_advect_int_minus_3_async(unsafe.Add(out, 4), threads(1))
+	expect[int32](t, out, 2, -3)
+}
+
+func TestVariables(t *testing.T) {
+	useBatch(t)
+	stencil, counter := [4]float32{0, 0, 7, 0}, int32(0)
+	cases_module.Set("stencil", unsafe.Pointer(&stencil), 16)
+	k_count_async(threads(1))
+	cases_module.Get("counter", unsafe.Pointer(&counter), 4)
+	if counter != 7 {
+		t.Error(counter)
+	}
+}
+
+func TestErrorsPanicWithTheirCause(t *testing.T) {
+	x, queue := upload(t, 1), ptxbind.Default()
+	panics(t, "cannot hold 4294967296", func() { k_axpy_async(1, x, x, 1<<32, threads(1)) })
+	panics(t, "2000", func() { k_axpy_async(1, x, x, 1, threads(2000)) })
+	panics(t, "3-byte struct", func() { k_echo_async(x, 0, 0, 0, false, 1, [3]byte{}, nil, threads(1)) })
+	panics(t, "cannot take a string", func() { k_echo_async(x, 0, 0, 0, false, 1, "", nil, threads(1)) })
+	panics(t, "pass the end", func() { queue.Fill8(x, 0, 5) })
+	panics(t, "negative", func() { queue.Copy(x, x, -1) })
+	panics(t, "did not come from Alloc", func() { queue.Free(unsafe.Add(x, 1)) })
+	batch := useBatch(t)
+	batch.Call(func(uintptr) { panic("no plan") })
+	panics(t, "no plan", batch.Submit)
+	closed := ptxbind.NewStream()
+	closed.Close()
+	panics(t, "closed", closed.Synchronize)
+	expect[float32](t, x, 1)
+}
+
+func TestGoroutinesShareKernelsAndKeepTheirErrors(t *testing.T) {
+	run := func(t *testing.T) {
+		var group sync.WaitGroup
+		for i := 1; i <= 8; i++ {
+			factor, one, sum := float32(i), upload(t, 1), upload(t, 0)
+			group.Add(1)
+			go func() {
+				defer group.Done()
+				for step := 0; step < 50; step++ {
+					k_axpy_async(factor, one, sum, 1, threads(1))
+					panics(t, "cannot hold", func() { k_axpy_async(1, one, sum, 1<<40, threads(1)) })
+				}
+				expect(t, sum, 50*factor)
+			}()
+		}
+		group.Wait()
+	}
+	t.Run("stream", run)
+	useBatch(t)
+	t.Run("batch", run)
+}
+
+func TestBatchFusesAndReplaysCalls(t *testing.T) {
+	const steps = 16
+	batch := useBatch(t)
+	x, y, z := upload(t, 0, 0), upload(t, 0, 0), upload(t, 0, 0)
+	calls := 0
+	var before ptxbind.Counts
+	for step := 0; step < steps; step++ {
+		before = batch.Counts()
+		batch.Fill32(x, math.Float32bits(2), 2)
+		k_axpy_async(1, x, y, 2, threads(256))
+		k_axpy_async(2, x, y, 2, threads(256))
+		batch.Capture(ptxbind.Work{Key: "copy", Reads: []unsafe.Pointer{y}, Writes: []unsafe.Pointer{z}}, func(native uintptr) {
+			calls++
+			stream := ptxbind.Borrow(native)
+			defer stream.Close()
+			stream.Copy(z, y, 8)
+		})
+		batch.Submit()
+		batch.WaitForCompiler()
+	}
+	if run := batch.Counts().LaunchesRun - before.LaunchesRun; run > 2 || calls >= steps {
+		t.Errorf("%d launches in a step, and %d calls: %s", run, calls, batch.Explain())
+	}
+	expect[float32](t, z, 6*steps, 6*steps)
+}
+
+func TestKernelTimes(t *testing.T) {
+	x := upload(t, 1)
+	k_axpy_async(1, x, x, 1, threads(1))
+	ptxbind.Default().Synchronize()
+	times := ptxbind.KernelTimes()
+	if len(times) == 0 {
+		t.Skip("needs PTXBIND_PROFILE")
+	}
+	if row := times[0]; row.Name != "axpy" || row.Launches != 1 || row.Time <= 0 {
+		t.Error(row)
+	}
+}
