@@ -50,6 +50,12 @@
   X(cuMemAlloc, cuMemAlloc_v2, 3020, (Address* address, std::size_t bytes)) \
   X(cuMemAllocManaged, cuMemAllocManaged, 6000, (Address* address, std::size_t bytes, unsigned flags)) \
   X(cuMemFree, cuMemFree_v2, 3020, (Address address)) \
+  X(cuMemFreeAsync, cuMemFreeAsync, 11020, (Address address, Stream stream)) \
+  X(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, 11020, (Address* address, std::size_t bytes, Pool pool, Stream stream)) \
+  X(cuMemPoolCreate, cuMemPoolCreate, 11020, (Pool* pool, const PoolProperties* properties)) \
+  X(cuMemPoolSetAttribute, cuMemPoolSetAttribute, 11020, (Pool pool, int attribute, void* value)) \
+  X(cuMemPoolTrimTo, cuMemPoolTrimTo, 11020, (Pool pool, std::size_t bytes_to_keep)) \
+  X(cuMemPoolDestroy, cuMemPoolDestroy, 11020, (Pool pool)) \
   X(cuMemHostAlloc, cuMemHostAlloc, 2020, (void** pointer, std::size_t bytes, unsigned flags)) \
   X(cuMemFreeHost, cuMemFreeHost, 2000, (void* pointer)) \
   X(cuMemGetInfo, cuMemGetInfo_v2, 3020, (std::size_t* free, std::size_t* total)) \

@@ -16,6 +16,7 @@ struct CUgraphNode_st;
 struct CUgraphExec_st;
 struct CUlinkState_st;
 struct CUuserObject_st;
+struct CUmemPoolHandle_st;
 
 // X(our name, the name in cuda.h, value)
 #define PTXBIND_CUDA_CONSTANTS(X)                                                              \
@@ -35,6 +36,11 @@ struct CUuserObject_st;
   X(device_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                            \
   X(device_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                            \
   X(device_shared_per_block_opt_in, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(device_concurrent_managed_access, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)       \
+  X(device_has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)                         \
+  X(allocation_pinned, CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                       \
+  X(location_device, CU_MEM_LOCATION_TYPE_DEVICE, 1)                                           \
+  X(pool_release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4)                              \
   X(function_max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                          \
   X(function_static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                            \
   X(function_local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                               \
@@ -107,6 +113,7 @@ using Graph = CUgraph_st*;
 using GraphNode = CUgraphNode_st*;
 using GraphExec = CUgraphExec_st*;
 using UserObject = CUuserObject_st*;
+using Pool = CUmemPoolHandle_st*;
 using Linker = CUlinkState_st*;
 
 /// `CUlaunchAttribute`. Each attribute that we use is one to three 32-bit values.
@@ -169,6 +176,15 @@ struct DeviceResource {
   unsigned char reserved[92] = {};
   unsigned multiprocessors = 0;
   unsigned char unused[44] = {};
+};
+
+/// `CUmemPoolProps`
+struct PoolProperties {
+  int type = allocation_pinned;
+  int handle_types = 0;
+  int location = location_device;
+  int device = 0;
+  alignas(8) unsigned char unused[72] = {};
 };
 
 /// `CUgraphEdgeData`

@@ -57,6 +57,20 @@ void Batch::call(std::string_view key, std::span<const BufferUse> reads, std::sp
   state().note_call({key, f.values_, reads, writes}, with_default_queue(state(), std::move(f.function_)));
 }
 
+void Batch::call(std::string_view key, std::initializer_list<BufferUse> reads,
+                 std::initializer_list<BufferUse> writes, std::initializer_list<std::string_view> state,
+                 KeyedCall f) {
+  call(key, std::span(reads), std::span(writes), std::span(state), std::move(f));
+}
+
+void Batch::call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
+                 std::span<const std::string_view> state, KeyedCall f) {
+  BatchState& batch = this->state();
+  batch.note_call({key, f.values_, reads, writes, state}, with_default_queue(batch, std::move(f.function_)));
+}
+
+void Batch::forget(std::string_view key) { state().forget(key); }
+
 void Batch::wait_for_compiler() { state().wait_for_compiler(); }
 
 BatchCounts Batch::counts() const { return state().counts(); }

@@ -1,6 +1,7 @@
 #include "batch/batch_state.hpp"
 
 #include "base/fail.hpp"
+#include "base/hash.hpp"
 #include "base/scope_exit.hpp"
 #include "base/settings.hpp"
 #include "batch/dump.hpp"
@@ -9,6 +10,7 @@
 #include "dispatch/background.hpp"
 #include "dispatch/enqueue.hpp"
 #include "dispatch/load_gate.hpp"
+#include "dispatch/pending_read.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -55,6 +57,7 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
   prepare_dump_folder();
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
+  temporaries_ = Temporaries::of(state_);
 }
 
 BatchState::~BatchState() {
@@ -76,10 +79,25 @@ std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(Standing standin
   return state_.pending().lock();
 }
 
-Run& BatchState::open_run(Standing standing) {
+inline void BatchState::begin_step() {
+  if (!std::exchange(step_.has_begun, true)) early_start_.begin_step(state_.activity().host_waits);
+}
+
+inline void BatchState::start_early_before(std::uint64_t work, const Shape& shape) {
+  begin_step();
+  if (!environment_.options.early_start || !early_start_.cuts_before(work, shape)) [[likely]]
+    return;
+  // The program may still be preparing what a call's function or a kernel reads on the host.
+  if (step_.has_plain_calls || std::ranges::any_of(open_runs(), &Run::has_host_memory)) return;
+  if (reason_against_plans(state_.is_captured_by_program()) == nullptr)
+    submit_notes(OnFailure::throw_to_owner, {}, Part::early);
+}
+
+inline Run& BatchState::open_run(Standing standing, bool (Run::*has_room)() const) {
   state_.pending().begin(*this, standing);
+  begin_step();
   owner_ = this_thread_number();
-  if (runs_in_use_ == 0 || runs_[runs_in_use_ - 1].ending()) {
+  if (runs_in_use_ == 0 || !(runs_[runs_in_use_ - 1].*has_room)()) {
     if (++runs_in_use_ > runs_.size()) runs_.emplace_back();
   }
   return runs_[runs_in_use_ - 1];
@@ -95,7 +113,8 @@ void BatchState::note(Standing standing, LoadedKernel& kernel, const Shape& shap
   if (state_.pending().is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
     return note(standing, as_action(kernel, shape, bytes, state_), buffers_of(arguments), bytes.size());
   }
-  open_run(standing).add_launch(kernel, shape, bytes, arguments);
+  start_early_before(kernel.serial(), shape);
+  open_run(standing, &Run::takes_notes).add_launch(kernel, shape, bytes, arguments);
   after_note();
 }
 
@@ -103,15 +122,44 @@ void BatchState::note(Standing standing, Action action, Buffers buffers, std::si
   const auto lock = lock_to_note(standing, buffers);
   // What a call() notes while it runs belongs at the call's place.
   if (state_.pending().is_submitting()) return action(state_.native());
-  open_run(standing).end_with(std::move(action), buffers);
+  open_run(standing, &Run::takes_ending).end_with(std::move(action), buffers);
   held_bytes_ += held_bytes;
   after_note();
+}
+
+void BatchState::note(Standing standing, std::shared_ptr<ReadState> read, Allocation& buffer) {
+  const auto lock = lock_to_note(standing, std::array{&buffer});
+  if (state_.pending().is_submitting()) return read->start(state_.native());
+  open_run(standing, &Run::takes_read).add_read(std::move(read), buffer);
+  after_note();
+}
+
+void BatchState::mark_zeroing(Allocation& buffer) {
+  const auto lock = state_.pending().lock();
+  if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
+  zeroed_.push_back(&buffer);
+  step_.has_temporaries = true;
+}
+
+/// A call's function may hold a Ptr into the buffer, and so must run before that is gone.
+bool BatchState::accept_drop(const Allocation& buffer) {
+  const auto names_it = [&](const Run& run) { return run.names_in_call(buffer); };
+  if (step_.has_plain_calls || std::ranges::any_of(open_runs(), names_it) ||
+      std::ranges::count(called_on_, &buffer) != 0)
+    return false;
+  std::erase(zeroed_, &buffer);
+  step_.has_temporaries = true;
+  return true;
 }
 
 void BatchState::note_call(Action call) {
   state_.share();
   add_to(state_.activity().unbounded, state_.bit());
-  note(Standing::own_stream, std::move(call), {}, 0);
+  const auto lock = lock_to_note(Standing::own_stream, Buffers());
+  if (state_.pending().is_submitting()) return call(state_.native());
+  open_run(Standing::own_stream, &Run::takes_ending).end_with(std::move(call), {});
+  step_.has_plain_calls = true;
+  after_note();
 }
 
 void BatchState::note_call(const CallDescription& description, Action call) {
@@ -120,22 +168,37 @@ void BatchState::note_call(const CallDescription& description, Action call) {
   buffers.reserve(description.reads.size() + description.writes.size());
   for (const std::span uses : {description.reads, description.writes}) {
     for (const BufferUse& use : uses) {
-      if (use.reference.owner != nullptr) buffers.emplace_back(use.reference.owner)->use_on(*queue_);
+      if (use.reference.owner == nullptr) continue;
+      use.reference.owner
+          ->settle();  // The function will take its address, and cannot wait while it is captured.
+      buffers.emplace_back(use.reference.owner)->use_on(*queue_);
     }
   }
   const auto lock = lock_to_note(Standing::own_stream, buffers);
   if (state_.pending().is_submitting()) return call(state_.native());
-  Run& run = open_run(Standing::own_stream);
-  if (environment_.calls.admit(description.key, environment_.counts.submits)) {
+  start_early_before(stable_hash(description.key), {});
+  if (environment_.calls.admit(description.key, parts_submitted_)) {
     presence_.draw_attention();
-    run.add_call(description, std::move(call));
+    open_run(Standing::own_stream, &Run::takes_notes).add_call(description, std::move(call));
   } else {
-    run.end_with(std::move(call), buffers);
+    open_run(Standing::own_stream, &Run::takes_ending).end_with(std::move(call), buffers);
+    called_on_.insert(called_on_.end(), buffers.begin(), buffers.end());
   }
   after_note();
 }
 
-void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}); }
+void BatchState::forget(std::string_view key) {
+  driver::api();
+  const auto lock = state_.pending().lock();
+  if (state_.pending().is_submitting()) fail("a key cannot be forgotten inside a call");
+  const ScopeExit drop([&] {
+    environment_.calls.forget(key);
+    plans_.drop_all_with(stable_hash(key));
+  });
+  submit();
+}
+
+void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}, Part::last); }
 
 void BatchState::step_aside(std::string_view work, Buffers buffers) {
   driver::api();
@@ -147,7 +210,7 @@ void BatchState::step_aside(std::string_view work, Buffers buffers) {
   } else {
     bypassed.emplace(work, 1);
   }
-  submit_notes(OnFailure::keep, buffers);
+  submit_notes(OnFailure::keep, buffers, Part::last);
 }
 
 void BatchState::submit() {
@@ -159,37 +222,67 @@ void BatchState::submit() {
 }
 
 /// `dependents` are used by work that comes next, and so share in a failure.
-void BatchState::submit_notes(OnFailure on_failure, Buffers dependents) {
+void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part part) {
   const auto lock = state_.pending().lock();
   if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
-  FailureLog& failures = state_.context().failures();
+  if (part == Part::last) early_start_.end_step();
   state_.pending().submit([&] {
-    const ScopeExit forget([this] {
+    const ScopeExit forget([&] {
       for (Run& run : open_runs()) run.clear();
       runs_in_use_ = runs_submitted_ = notes_ = held_bytes_ = 0;
+      zeroed_.clear();
+      called_on_.clear();
+      step_ = {.has_begun = part == Part::early, .has_started_early = part == Part::early};
+      temporaries_->end_submit();
     });
     try {
-      submit_runs();
-      failures.recover(*this);
+      submit_runs(part);
+      state_.context().failures().recover(*this);
     } catch (...) {
+      part = Part::last;
+      lose_zeros();
       if (on_failure == OnFailure::throw_to_owner && owner_ == this_thread_number()) throw;
-      Failure failure{
-          std::current_exception(), owner_, &state_, this, {dependents.begin(), dependents.end()}};
-      for (const Run& run : open_runs().subspan(runs_submitted_))
-        failure.buffers.insert(run.buffers().begin(), run.buffers().end());
-      failure.buffers.erase(nullptr);
-      failures.add(std::move(failure));
+      keep_failure(dependents);
     }
   });
 }
 
-void BatchState::submit_runs() {
+void BatchState::lose_zeros() {
+  for (const Run& run : open_runs().subspan(runs_submitted_)) {
+    for (Allocation* buffer : zeroed_) {
+      if (std::ranges::count(run.buffers(), buffer) != 0) buffer->lose_zeros();
+    }
+  }
+}
+
+void BatchState::keep_failure(Buffers dependents) {
+  Failure failure{std::current_exception(), owner_, &state_, this, {dependents.begin(), dependents.end()}};
+  for (const Run& run : open_runs().subspan(runs_submitted_))
+    failure.buffers.insert(run.buffers().begin(), run.buffers().end());
+  failure.buffers.erase(nullptr);
+  state_.context().failures().add(std::move(failure));
+}
+
+void BatchState::check_capturable() {
+  const auto uses_dropped = [](const Run& run) {
+    return std::ranges::any_of(run.buffers(), &Allocation::is_dropped);
+  };
+  if (std::ranges::any_of(open_runs(), uses_dropped))
+    fail("work that uses a destroyed buffer cannot be captured; keep the buffer as long as the graph");
+  if (step_.has_started_early || !zeroed_.empty())
+    fail("this step began before the stream's capture did; begin the capture before noting it");
+}
+
+void BatchState::submit_runs(Part part) {
   const ContextScope scope(state_.context());
   const driver::RelaxedCapture relaxed;  // Timing and making graphs would spoil another thread's capture.
   const bool is_captured = state_.is_captured_by_program();
   const char* why_plain = reason_against_plans(is_captured);
-  ++environment_.counts.submits;
-  latest_.clear();
+  ++parts_submitted_;
+  ++(part == Part::last ? environment_.counts.submits : environment_.counts.early_starts);
+  if (!step_.has_started_early) latest_.clear();
+  if (is_captured) check_capturable();
+  if (step_.has_temporaries) open_runs().back().find_dead_pointers();
   StreamSet related = 0;
   for (const Run& run : open_runs()) {
     if (!state_.is_ordered_with_default()) related |= run.related_streams();
@@ -200,9 +293,9 @@ void BatchState::submit_runs() {
   submit_in_order(state_, related, [&] {
     for (Run& run : open_runs()) {
       if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
-      if (!run.ending()) break;
+      if (run.takes_notes()) break;
       run.forget_launch_buffers();
-      run.ending()(state_.native());
+      run.finish(state_);
       ++runs_submitted_;
     }
   });
@@ -222,7 +315,7 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
     why_plain = "its calls are being captured and compared";
     for (const Note& note : run.notes()) {
       note.kernel != nullptr ? run.launch_plainly(note, state_)
-                             : environment_.calls.run_and_learn(run, note, environment_.counts.submits);
+                             : environment_.calls.run_and_learn(run, note, parts_submitted_);
     }
   } else if (std::shared_ptr<Plan> plan = may_plan ? find_plan(run) : nullptr) {
     if (plan->launch(run, pattern_)) return {notes, std::move(plan)};
@@ -232,6 +325,7 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
     if (may_plan) why_plain = "it has not come often enough to be worth a plan";
     for (const Note& note : run.notes()) run.launch_plainly(note, state_);
   }
+  early_start_.discard_wait();
   ++environment_.counts.plain_runs;
   environment_.counts.launches_run += notes;
   return {notes, nullptr, why_plain};

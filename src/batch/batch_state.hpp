@@ -2,9 +2,11 @@
 
 #include <vector>
 
+#include "batch/early_start.hpp"
 #include "batch/explain.hpp"
 #include "batch/plan_cache.hpp"
 #include "dispatch/batch_order.hpp"
+#include "dispatch/temporaries.hpp"
 
 namespace ptxbind::detail {
 
@@ -20,11 +22,16 @@ class BatchState final : public Recorder {
   void note(Standing standing, LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
             std::span<const Argument> arguments) override;
   void note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) override;
+  void note(Standing standing, std::shared_ptr<ReadState> read, Allocation& buffer) override;
+  void mark_zeroing(Allocation& buffer) override;
+  bool accept_drop(const Allocation& buffer) override;
   void flush(OnFailure on_failure) override;
   void step_aside(std::string_view work, Buffers buffers) override;
 
   void note_call(Action call);
   void note_call(const CallDescription& description, Action call);
+
+  void forget(std::string_view key);
 
   /// Also throws a failure of an earlier submit that has not been reported.
   void submit();
@@ -42,13 +49,28 @@ class BatchState final : public Recorder {
   std::string graphviz();
 
  private:
+  /// The work between two submits. Its first parts may start early.
+  struct Step {
+    bool has_begun = false;
+    bool has_started_early = false;
+    bool has_plain_calls = false;  ///< those without a key, which may use anything
+    bool has_temporaries = false;
+  };
+
+  enum class Part : bool { early, last };
+
   template <class Uses>
   std::unique_lock<std::recursive_mutex> lock_to_note(Standing standing, const Uses& uses);
-  Run& open_run(Standing standing);
+  void begin_step();
+  void start_early_before(std::uint64_t work, const Shape& shape);
+  Run& open_run(Standing standing, bool (Run::*has_room)() const);
   void after_note();
   std::span<Run> open_runs() { return {runs_.data(), runs_in_use_}; }
-  void submit_notes(OnFailure on_failure, Buffers dependents);
-  void submit_runs();
+  void submit_notes(OnFailure on_failure, Buffers dependents, Part part);
+  void check_capturable();
+  void submit_runs(Part part);
+  void keep_failure(Buffers dependents);
+  void lose_zeros();
   std::shared_ptr<Plan> find_plan(const Run& run);
   RunRecord launch(Run& run, const char* why_plain);
 
@@ -57,6 +79,7 @@ class BatchState final : public Recorder {
   QueueSlot queue_;
   QueueSlot scope_queue_;
   BatchPresence presence_;
+  std::shared_ptr<Temporaries> temporaries_;
   PlanEnvironment environment_;
   PlanCache plans_{environment_};
   Pattern pattern_;
@@ -65,7 +88,12 @@ class BatchState final : public Recorder {
   std::size_t runs_submitted_ = 0;
   std::size_t notes_ = 0;
   std::size_t held_bytes_ = 0;
-  ThreadNumber owner_ = 0;  ///< who made the latest note
+  std::size_t parts_submitted_ = 0;
+  Step step_;
+  EarlyStart early_start_;
+  std::vector<Allocation*> zeroed_;     ///< new buffers whose zeros are among the notes
+  std::vector<Allocation*> called_on_;  ///< those of calls that have a key, but end a run
+  ThreadNumber owner_ = 0;              ///< who made the latest note
 
   std::vector<RunRecord> latest_;
 };

@@ -12,7 +12,8 @@ opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, co
                               bool slices_move) {
   opt::Pointer pointer{.binding = {.slot = noted.slot, .is_null = noted.kind == Kind::null, .tag = index},
                        .is_foreign = noted.kind == Kind::foreign,
-                       .access = {.reads = true, .writes = noted.is_written}};
+                       .access = {.reads = true, .writes = noted.is_written},
+                       .is_dead_after = noted.is_dead_after};
   if (noted.kind == Kind::known) {
     pointer.binding.identity = pattern.identity(index);
     pointer.binding.buffer = pattern.region(index);
@@ -56,6 +57,7 @@ opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assu
                                                          .shared_bytes = note.shape.shared_bytes});
     for (std::uint32_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i)
       node.pointers.push_back(describe_pointer(run.pointers()[i], i, pattern, assumptions.slices_move));
+    if (note.state != 0) node.library_state.emplace(run.state_of(note).begin(), run.state_of(note).end());
     if (node.is_call) continue;
     const std::size_t grid_word = 2 * (graph.nodes.size() - 1);
     node.block_varies = !shapes.rely_on_word(grid_word + 1);

@@ -81,6 +81,9 @@ std::string explain(const PlanEnvironment& environment, std::span<const RunRecor
       "{} launches noted, {} run\n",
       counts.submits, counts.replays, counts.rewritten_replays, counts.plain_runs, counts.new_plans,
       counts.fallbacks, counts.launches_noted, counts.launches_run);
+  if (counts.early_starts != 0)
+    text +=
+        fmt::format("{} times part of a step started while the rest was being noted\n", counts.early_starts);
   for (std::size_t i = 0; i < runs.size(); ++i) {
     text += fmt::format("run {}: {} launches", i + 1, runs[i].notes);
     text += runs[i].plan ? explain(*runs[i].plan) : fmt::format(", one by one: {}\n", runs[i].why_plain);

@@ -4,10 +4,34 @@
 #include <cstring>
 
 #include "dispatch/argument_blocks.hpp"
+#include "dispatch/polled_reads.hpp"
 
 namespace ptxbind::detail {
 
 using driver::api;
+
+namespace {
+
+// Another instance costs about as much as 20 patches of every node.
+constexpr std::size_t replacements_before_more_instances = 16;
+constexpr std::size_t most_instances = 8;
+
+/// With `may_start_early` the kernel must wait for its predecessor itself.
+cuda::GraphNode add_kernel_node(cuda::Graph graph, const cuda::KernelNode& parameters,
+                                std::span<const cuda::GraphNode> after, bool may_start_early) {
+  int earlier_type = -1;
+  if (may_start_early && after.size() == 1) api().cuGraphNodeGetType(after.front(), &earlier_type);
+  const bool starts_early = earlier_type == cuda::node_kernel;
+  cuda::GraphNode node = nullptr;
+  api().cuGraphAddKernelNode(&node, graph, after.data(), starts_early ? 0 : after.size(), &parameters);
+  if (starts_early) {
+    const cuda::GraphEdge edge{.from_port = cuda::edge_dependent_port, .type = cuda::edge_dependent_type};
+    api().cuGraphAddDependencies(graph, after.data(), &node, &edge, 1);
+  }
+  return node;
+}
+
+}  // namespace
 
 bool GraphSegment::Entry::update(const Run& run) {
   bool changed = false;
@@ -20,7 +44,8 @@ bool GraphSegment::Entry::update(const Run& run) {
   return changed;
 }
 
-cuda::KernelNode GraphSegment::Entry::parameters() {
+cuda::KernelNode GraphSegment::Entry::parameters(std::vector<void*>& arguments) {
+  point_at(bytes.data(), offsets, arguments);
   const auto& grid = shape.grid;
   const auto& block = shape.block;
   return {function,
@@ -32,17 +57,50 @@ cuda::KernelNode GraphSegment::Entry::parameters() {
 }
 
 void GraphSegment::prepare(const Run& run, Context& context, KeyedCalls& calls) {
-  if (!entries_.empty()) return patch(run, calls);
-  for (std::size_t i = 0; i < count_; ++i) add_entry(first_ + i, run);
-  graph_ = OwnedGraph::create(context, api().cuGraphCreate, 0U);
-  for (std::size_t i = 0; i < count_; ++i) add_to_graph(clusters()[i], entries_[i], run, calls);
-  executable_ = OwnedExecutable::create(context, api().cuGraphInstantiateWithFlags, graph_.get(), 0ULL);
+  const bool has_reads = first_ + count_ == schedule_.clusters.size() && !run.read_launch().is_empty();
+  std::unique_ptr<Source>& source = sources_[has_reads ? 1 : 0];
+  if (!source) {
+    source = std::make_unique<Source>();
+    build(*source, run, context, calls);
+    if (has_reads) add_reads(*source, run, context);
+  }
+  current_ = choose_instance(*source, run.address_hash(), context);
+  patch(instances_[current_], run, context, calls);
 }
 
-void GraphSegment::add_entry(std::size_t index, const Run& run) {
+void GraphSegment::build(Source& source, const Run& run, Context& context, KeyedCalls& calls) {
+  for (std::size_t i = 0; i < count_; ++i) source.values.entries.push_back(make_entry(first_ + i, run));
+  source.graph = OwnedGraph::create(context, api().cuGraphCreate, 0U);
+  for (std::size_t i = 0; i < count_; ++i) add_to_graph(source, i, run, calls);
+}
+
+std::size_t GraphSegment::choose_instance(Source& source, std::uint64_t address_hash, Context& context) {
+  // The one used last is replaced, which loses least when more choices take turns than there are instances.
+  std::size_t replaced = instances_.size();
+  for (std::size_t i = 0; i < instances_.size(); ++i) {
+    if (instances_[i].source != &source) continue;
+    if (instances_[i].address_hash == address_hash) return i;
+    if (i == current_ || replaced == instances_.size()) replaced = i;
+  }
+  const bool deserves_its_own = replacements_ >= replacements_before_more_instances &&
+                                instances_.size() < most_instances &&
+                                std::ranges::count(replaced_hashes_, address_hash) != 0;
+  if (replaced < instances_.size() && !deserves_its_own) {
+    replaced_hashes_[replacements_++ % replaced_hashes_.size()] =
+        std::exchange(instances_[replaced].address_hash, address_hash);
+    return replaced;
+  }
+  instances_.push_back(
+      {&source, source.values,
+       OwnedExecutable::create(context, api().cuGraphInstantiateWithFlags, source.graph.get(), 0ULL),
+       address_hash});
+  return instances_.size() - 1;
+}
+
+GraphSegment::Entry GraphSegment::make_entry(std::size_t index, const Run& run) const {
   const opt::Cluster& cluster = schedule_.clusters[index];
   const Note& note = run.notes()[cluster.first()];
-  Entry& entry = entries_.emplace_back();
+  Entry entry;
   entry.note = cluster.first();
   entry.shape = note.shape;
   entry.is_inlined = schedule_.steady_calls[entry.note];
@@ -50,7 +108,7 @@ void GraphSegment::add_entry(std::size_t index, const Run& run) {
     entry.function = schedule_.kernels[index]->function();
     entry.bytes = cluster.arguments.initial;
     entry.copies = cluster.arguments.copies;
-    point_at(entry.bytes.data(), cluster.arguments.offsets, entry.arguments);
+    entry.offsets = cluster.arguments.offsets;
     entry.has_fixed_shape = cluster.shape.has_value();
     if (cluster.shape)
       std::tie(entry.shape.grid, entry.shape.block) = std::tie(cluster.shape->grid, cluster.shape->block);
@@ -59,20 +117,23 @@ void GraphSegment::add_entry(std::size_t index, const Run& run) {
     if (note.size != 0) entry.copies = {{note.offset, 0, note.size}};
     if (note.kernel != nullptr) {
       entry.function = note.kernel->function();
-      point_at(entry.bytes.data(), note.kernel->signature().offsets(), entry.arguments);
+      entry.offsets = note.kernel->signature().offsets();
     }
   }
   entry.update(run);
+  return entry;
 }
 
-void GraphSegment::add_to_graph(const opt::Cluster& cluster, Entry& entry, const Run& run,
-                                KeyedCalls& calls) {
+void GraphSegment::add_to_graph(Source& source, std::size_t index, const Run& run, KeyedCalls& calls) {
+  const opt::Cluster& cluster = clusters()[index];
+  std::vector<Entry>& entries = source.values.entries;
+  Entry& entry = entries[index];
   std::vector<cuda::GraphNode> after;
   bool may_start_early = cluster.waits_itself;
   for (const std::uint32_t earlier : cluster.after) {
     if (earlier < first_) continue;
-    may_start_early = may_start_early && entries_[earlier - first_].allows_early_start;
-    for (const cuda::GraphNode handle : entries_[earlier - first_].handles) {
+    may_start_early = may_start_early && entries[earlier - first_].allows_early_start;
+    for (const cuda::GraphNode handle : entries[earlier - first_].handles) {
       if (std::ranges::count(after, handle) == 0) after.push_back(handle);
     }
   }
@@ -80,39 +141,62 @@ void GraphSegment::add_to_graph(const opt::Cluster& cluster, Entry& entry, const
   if (entry.is_inlined) {
     // A kernel that started early may end before the one that it follows.
     entry.allows_early_start = !calls.overlaps_its_kernels(run, note);
-    entry.handles = calls.capture_into(graph_, after, run, note);
+    entry.handles = calls.capture_into(source.graph, after, run, note);
     if (!entry.handles.empty()) return;
   }
   cuda::GraphNode& handle = entry.handles.emplace_back();
   if (entry.function == nullptr)
-    return api().cuGraphAddChildGraphNode(&handle, graph_.get(), after.data(), after.size(),
+    return api().cuGraphAddChildGraphNode(&handle, source.graph.get(), after.data(), after.size(),
                                           calls.graph_of(run, note));
-  int earlier_type = -1;
-  if (may_start_early && after.size() == 1) api().cuGraphNodeGetType(after.front(), &earlier_type);
-  const bool starts_early = earlier_type == cuda::node_kernel;
-  const cuda::KernelNode parameters = entry.parameters();
-  api().cuGraphAddKernelNode(&handle, graph_.get(), after.data(), starts_early ? 0 : after.size(),
-                             &parameters);
-  if (starts_early) {
-    const cuda::GraphEdge edge{.from_port = cuda::edge_dependent_port, .type = cuda::edge_dependent_type};
-    api().cuGraphAddDependencies(graph_.get(), after.data(), &handle, &edge, 1);
-  }
+  handle = add_kernel_node(source.graph.get(), entry.parameters(arguments_), after, may_start_early);
 }
 
-void GraphSegment::patch(const Run& run, KeyedCalls& calls) {
-  for (Entry& entry : entries_) {
-    if (entry.is_inlined || !entry.update(run)) continue;
-    if (entry.function == nullptr) {
-      calls.update(executable_.get(), entry.handles.front(), run, run.notes()[entry.note]);
-    } else {
-      const cuda::KernelNode parameters = entry.parameters();
-      api().cuGraphExecKernelNodeSetParams(executable_.get(), entry.handles.front(), &parameters);
+/// They follow all the rest, since a program takes a read's arrival for the end of the work before it.
+void GraphSegment::add_reads(Source& source, const Run& run, const Context& context) const {
+  std::vector<bool> is_followed(count_);
+  for (const opt::Cluster& cluster : clusters()) {
+    for (const std::uint32_t earlier : cluster.after) {
+      if (earlier >= first_) is_followed[earlier - first_] = true;
     }
   }
+  std::vector<cuda::GraphNode> after;
+  bool may_start_early = read_kernel_waits(context.device().sm) && api().cuGraphAddDependencies;
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (is_followed[i]) continue;
+    const Entry& entry = source.values.entries[i];
+    after.insert(after.end(), entry.handles.begin(), entry.handles.end());
+    may_start_early = may_start_early && entry.allows_early_start;
+  }
+  source.values.reads = run.read_launch();
+  void* argument = nullptr;
+  source.read_node = add_kernel_node(source.graph.get(),
+                                     source.values.reads.node(PolledReads::of(context).function(), argument),
+                                     after, may_start_early);
 }
 
-void GraphSegment::start(const StreamState& stream) const {
-  api().cuGraphLaunch(executable_.get(), stream.native());
+void GraphSegment::patch(Instance& instance, const Run& run, const Context& context, KeyedCalls& calls) {
+  const cuda::GraphExec executable = instance.executable.get();
+  for (Entry& entry : instance.values.entries) {
+    if (entry.is_inlined || !entry.update(run)) continue;
+    if (entry.function == nullptr) {
+      calls.update(executable, entry.handles.front(), run, run.notes()[entry.note]);
+    } else {
+      const cuda::KernelNode parameters = entry.parameters(arguments_);
+      api().cuGraphExecKernelNodeSetParams(executable, entry.handles.front(), &parameters);
+    }
+  }
+  if (instance.source->read_node == nullptr || instance.values.reads == run.read_launch()) return;
+  instance.values.reads = run.read_launch();
+  void* argument = nullptr;
+  const cuda::KernelNode parameters =
+      instance.values.reads.node(PolledReads::of(context).function(), argument);
+  api().cuGraphExecKernelNodeSetParams(executable, instance.source->read_node, &parameters);
+}
+
+void GraphSegment::start(Run& run, const StreamState& stream) const {
+  const Instance& instance = instances_[current_];
+  api().cuGraphLaunch(instance.executable.get(), stream.native());
+  if (instance.source->read_node != nullptr) run.mark_reads_queued();
 }
 
 }  // namespace ptxbind::detail

@@ -2,6 +2,8 @@
 // Even a single cluster gets one: launching it takes the host half as long as launching the kernel.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,7 +25,8 @@ class GraphSegment {
   /// Builds or patches the graph, and queues nothing. After a failure it must not be used again.
   void prepare(const Run& run, Context& context, KeyedCalls& calls);
 
-  void start(const StreamState& stream) const;
+  /// The last segment also carries the run's polled reads.
+  void start(Run& run, const StreamState& stream) const;
 
  private:
   /// A cluster as the driver has it.
@@ -35,25 +38,53 @@ class GraphSegment {
     bool is_inlined = false;
     bool allows_early_start = true;  ///< of the cluster after it
     std::vector<std::byte> bytes;
-    std::vector<void*> arguments;
+    std::span<const std::size_t> offsets;
     std::vector<opt::ArgumentCopy> copies;
     std::vector<cuda::GraphNode> handles;  ///< one, but for an inlined call: its last nodes
 
     /// Takes the run's values, and tells whether any differed.
     bool update(const Run& run);
-    cuda::KernelNode parameters();
+    cuda::KernelNode parameters(std::vector<void*>& arguments);
   };
 
-  void add_entry(std::size_t index, const Run& run);
-  void add_to_graph(const opt::Cluster& cluster, Entry& entry, const Run& run, KeyedCalls& calls);
-  void patch(const Run& run, KeyedCalls& calls);
+  /// What a graph's nodes hold.
+  struct Values {
+    std::vector<Entry> entries;
+    ReadLaunch reads;
+  };
+
+  /// Patching needs the nodes of the graph that an executable came from.
+  struct Source {
+    OwnedGraph graph;
+    Values values;
+    cuda::GraphNode read_node = nullptr;
+  };
+
+  struct Instance {
+    Source* source;
+    Values values;
+    OwnedExecutable executable;
+    std::uint64_t address_hash = 0;
+  };
+
+  void build(Source& source, const Run& run, Context& context, KeyedCalls& calls);
+  Entry make_entry(std::size_t index, const Run& run) const;
+  void add_to_graph(Source& source, std::size_t index, const Run& run, KeyedCalls& calls);
+  void add_reads(Source& source, const Run& run, const Context& context) const;
+  std::size_t choose_instance(Source& source, std::uint64_t address_hash, Context& context);
+  void patch(Instance& instance, const Run& run, const Context& context, KeyedCalls& calls);
 
   const LoadedSchedule& schedule_;
   std::size_t first_;
   std::size_t count_;
-  std::vector<Entry> entries_;
-  OwnedGraph graph_;  ///< patching needs the nodes of the graph that the executable came from
-  OwnedExecutable executable_;
+  std::array<std::unique_ptr<Source>, 2> sources_;  ///< without reads, and with
+
+  // A program that swaps its buffers at each step gets an instance for each choice, and needs no patching.
+  std::vector<Instance> instances_;
+  std::size_t current_ = 0;
+  std::array<std::uint64_t, 16> replaced_hashes_{};
+  std::size_t replacements_ = 0;
+  std::vector<void*> arguments_;
 };
 
 }  // namespace ptxbind::detail

@@ -53,6 +53,12 @@ bool KeyedCalls::admit(std::string_view key, std::size_t submit) {
   return state.refusal == nullptr && state.first_submit != submit;
 }
 
+void KeyedCalls::forget(std::string_view key) {
+  if (const auto known = keys_.find(key); known != keys_.end()) keys_.erase(known);
+  std::erase_if(captures_,
+                [&](const auto& capture) { return capture.first.substr(0, capture.second.key_size) == key; });
+}
+
 bool KeyedCalls::is_trusted(const Run& run, const Note& note) {
   const Key& key = key_of(run, note);
   return key.is_trusted && key.refusal == nullptr && captures_.contains(run.bytes_of(note));
@@ -109,7 +115,7 @@ void KeyedCalls::learn(Key& key, std::string_view variant, Capture capture) {
 // given, and may have been given it long before.
 void KeyedCalls::run_and_learn(const Run& run, const Note& note, std::size_t submit) {
   Key& key = key_of(run, note);
-  Capture capture{.last_submit = submit};
+  Capture capture{.last_submit = submit, .key_size = note.key_size};
   if (key.refusal == nullptr && !is_trusted(run, note)) {
     const CallCapture lock(stream_.context());
     if (lock.may_begin()) {

@@ -16,15 +16,14 @@
 
 namespace ptxbind::detail {
 
-using OwnedGraph = Owned<cuda::Graph, &cuda::Api::cuGraphDestroy>;
-using OwnedExecutable = Owned<cuda::GraphExec, &cuda::Api::cuGraphExecDestroy>;
-
 class KeyedCalls {
  public:
   explicit KeyedCalls(const StreamState& stream) : stream_(stream) {}
 
   /// Whether a call may be part of a run. `submit` counts the batch's submits.
   bool admit(std::string_view key, std::size_t submit);
+
+  void forget(std::string_view key);
 
   /// Whether each of the run's calls has a graph that can be trusted.
   bool can_replay(const Run& run);
@@ -66,6 +65,7 @@ class KeyedCalls {
     CapturedWork work{};
     std::size_t agreeing_submits = 1;
     std::size_t last_submit = 0;
+    std::size_t key_size = 0;
   };
 
   struct TextHash : std::hash<std::string_view> {

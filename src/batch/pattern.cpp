@@ -76,13 +76,13 @@ void Pattern::describe(const Run& run) {
   std::uint64_t* out = words_.data();
   for (const Note& note : run.notes()) {
     *out++ = note.work;
-    *out++ = pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0));
+    *out++ = pair(note.size, note.pointer_count << 1 | (note.kernel == nullptr ? 1 : 0)) ^ note.state << 1;
   }
   for (std::size_t i = 0; i < run.pointers().size(); ++i) {
     const NotedPointer& pointer = run.pointers()[i];
     // The kernel decides where its structs have pointers, but in bare PTX not which parameters are pointers.
-    const std::uint64_t use =
-        pointer.slot.parameter << 3 | static_cast<unsigned>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
+    const std::uint64_t use = pointer.slot.parameter << 4 | (pointer.is_dead_after ? 8 : 0) |
+                              static_cast<unsigned>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
     *out++ = use << 2 * index_bits |
              (identities_[i] != none ? std::uint64_t{identity(i)} << index_bits | region(i) : 0);
   }

@@ -60,7 +60,7 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
     if (is_sound) {
       const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
       if (is_timed) mark();
-      segment.start(stream);
+      segment.start(run, stream);
       if (is_timed) mark();
       continue;
     }

@@ -1,11 +1,13 @@
 #include "batch/run.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/hash.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/enqueue.hpp"
+#include "dispatch/pending_read.hpp"
 
 namespace ptxbind::detail {
 
@@ -15,7 +17,10 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   pointer.address = reference.address;
   if (reference.address == 0) return;
   pointer.kind = Kind::known;
+  address_hash_ = std::rotl(address_hash_ + reference.address, 23) * 0x9e3779b97f4a7c15;
   if (reference.owner != nullptr) {
+    pointer.owner = reference.owner;
+    has_host_memory_ |= reference.owner->kind() != MemoryKind::device;
     pointer.reach = reference.owner->range();
     return buffers_.push_back(reference.owner);
   }
@@ -84,13 +89,17 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
 }
 
 void Run::add_call(const CallDescription& description, Action call) {
-  const auto& [key, values, reads, writes] = description;
+  const auto& [key, values, reads, writes, state] = description;
   using Extent = std::array<std::uint64_t, 2>;
   Note& note = notes_.emplace_back(Note{.work = stable_hash(key)});
   note.call = calls_.size();
   note.key_size = key.size();
   note.pointer_count = reads.size() + writes.size();
-  calls_.push_back(std::move(call));
+  calls_.push_back({std::move(call), states_.size(), state ? state->size() : 0});
+  if (state) {
+    note.state = 1;
+    for (const std::string_view name : *state) note.state += states_.emplace_back(stable_hash(name)) << 1;
+  }
   std::byte* out = append(note, key.size() + values.size() + note.pointer_count * sizeof(Extent));
   out = std::ranges::copy(std::as_bytes(std::span(key)), out).out;
   out = std::ranges::copy(std::as_bytes(std::span(values)), out).out;
@@ -103,11 +112,43 @@ void Run::add_call(const CallDescription& description, Action call) {
   }
 }
 
+void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
+  read->add_to(read_launch_);
+  const bool is_bounded = std::ranges::all_of(
+      notes_, [](const Note& note) { return note.kernel != nullptr && note.kernel->is_known_bounded(); });
+  if (!is_bounded || has_host_memory_ || has_bare_addresses_) read_launch_.order_host_memory();
+  reads_.push_back(std::move(read));
+  buffers_.push_back(&buffer);
+  ++ending_buffers_;
+}
+
+void Run::finish(const StreamState& stream) {
+  for (const auto& read : reads_)
+    are_reads_queued_ ? read->mark_started(stream.native()) : read->start(stream.native());
+  if (ending_) ending_(stream.native());
+}
+
+bool Run::names_in_call(const Allocation& buffer) const {
+  return has_calls() && std::ranges::any_of(notes_, [&](const Note& note) {
+           const auto named = std::span(pointers_).subspan(note.first_pointer, note.pointer_count);
+           return note.kernel == nullptr && std::ranges::count(named, &buffer, &NotedPointer::owner) != 0;
+         });
+}
+
+void Run::find_dead_pointers() {
+  const Buffers used_later = buffers().last(ending_buffers_);
+  for (NotedPointer& pointer : pointers_) {
+    pointer.is_dead_after = pointer.owner != nullptr && pointer.owner->is_dropped() &&
+                            std::ranges::count(used_later, pointer.owner) == 0;
+  }
+}
+
 void Run::end_with(Action action, Buffers buffers) {
   ending_ = std::move(action);
-  ending_buffers_ = std::ssize(buffers) - std::ranges::count(buffers, nullptr);
-  std::ranges::copy_if(buffers, std::back_inserter(buffers_),
-                       [](const Allocation* buffer) { return buffer != nullptr; });
+  ending_buffers_ += std::ssize(buffers) - std::ranges::count(buffers, nullptr);
+  for (Allocation* buffer : buffers) {
+    if (buffer != nullptr) has_host_memory_ |= buffers_.emplace_back(buffer)->kind() != MemoryKind::device;
+  }
 }
 
 StreamSet Run::related_streams() const {
@@ -121,7 +162,14 @@ void Run::clear() {
   pointers_.clear();
   used_words_ = 0;
   calls_.clear();
+  states_.clear();
+  if (!reads_.empty()) read_launch_ = {};
+  reads_.clear();
+  are_reads_queued_ = false;
+  address_hash_ = 0;
+  has_host_memory_ = false;
   ending_ = nullptr;
+  ending_buffers_ = 0;
   buffers_.clear();
   found_by_address_.clear();
   program_allocations_.clear();

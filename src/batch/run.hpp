@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "dispatch/allocation.hpp"
 #include "dispatch/loaded_kernel.hpp"
 #include "dispatch/program_memory.hpp"
+#include "dispatch/read_kernel.hpp"
 
 namespace ptxbind::detail {
 
@@ -19,7 +22,9 @@ struct NotedPointer {
 
   ir::Slot slot{};
   Kind kind = Kind::null;
-  bool is_written = false;  ///< by a call; a kernel's PTX says so itself
+  bool is_written = false;     ///< by a call; a kernel's PTX says so itself
+  bool is_dead_after = false;  ///< its buffer has been dropped, and no later work uses it
+  const Allocation* owner = nullptr;
   std::uint64_t address = 0;
   AddressRange reach{};  ///< of a known pointer
 };
@@ -35,6 +40,7 @@ struct Note {
   std::uint32_t pointer_count = 0;
   std::uint32_t call = 0;
   std::uint32_t key_size = 0;
+  std::uint64_t state = 0;  ///< a hash of a call's names for shared state; 0 if it gave no list
 };
 
 /// All that tells one call with a key from another.
@@ -43,14 +49,16 @@ struct CallDescription {
   std::string_view values;  ///< that its function holds
   std::span<const BufferUse> reads;
   std::span<const BufferUse> writes;
+  std::optional<std::span<const std::string_view>> state{};
 };
 
-/// Notes that can go into one graph, and the action that ends them.
+/// Notes that can go into one graph, then any polled reads, and then the action that ends them.
 class Run {
  public:
   void add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                   std::span<const Argument> arguments);
   void add_call(const CallDescription& description, Action call);
+  void add_read(std::shared_ptr<ReadState> read, Allocation& buffer);
   void end_with(Action action, Buffers buffers);
   void clear();
 
@@ -61,9 +69,33 @@ class Run {
 
   bool has_spans() const { return has_spans_; }
   bool has_calls() const { return !calls_.empty(); }
-  const Action& ending() const { return ending_; }
+  bool has_host_memory() const { return has_host_memory_; }  ///< pinned or managed buffers
 
-  /// Those that its work names. They are alive, since freeing one submits the run.
+  bool takes_notes() const { return !ending_ && reads_.empty(); }
+  bool takes_read() const { return !ending_ && !read_launch_.is_full(); }
+  bool takes_ending() const { return !ending_; }
+
+  /// Equal for runs that have the same addresses.
+  std::uint64_t address_hash() const { return address_hash_; }
+
+  /// A plan may make this its last node, and then says so.
+  const ReadLaunch& read_launch() const { return read_launch_; }
+  void mark_reads_queued() { are_reads_queued_ = true; }
+
+  /// Queues what follows the notes.
+  void finish(const StreamState& stream);
+
+  /// The hashes of a call's names for shared state.
+  std::span<const std::uint64_t> state_of(const Note& note) const {
+    return std::span(states_).subspan(calls_[note.call].first_state, calls_[note.call].state_count);
+  }
+
+  bool names_in_call(const Allocation& buffer) const;
+
+  /// For a submit's last run.
+  void find_dead_pointers();
+
+  /// Those that its work names. They are alive, since one that is dropped is either kept or submits the run.
   Buffers buffers() const { return buffers_; }
 
   /// Once the notes have been queued, only the ending can still be lost.
@@ -83,12 +115,18 @@ class Run {
   std::string name_of(const Note& note) const {
     return note.kernel != nullptr ? note.kernel->name() : "call " + std::string(key_of(note));
   }
-  const Action& call_of(const Note& note) const { return calls_[note.call]; }
+  const Action& call_of(const Note& note) const { return calls_[note.call].function; }
 
   /// One of its notes, without a plan.
   void launch_plainly(const Note& note, const StreamState& stream);
 
  private:
+  struct Call {
+    Action function;
+    std::size_t first_state;
+    std::size_t state_count;
+  };
+
   std::byte* append(Note& note, std::size_t size);
   void locate(NotedPointer& pointer, const Reference& reference);
   void locate_member(NotedPointer& pointer, std::uint64_t address, Context& context);
@@ -97,7 +135,12 @@ class Run {
   std::vector<NotedPointer> pointers_;
   std::vector<std::uint64_t> words_;
   std::size_t used_words_ = 0;
-  std::vector<Action> calls_;
+  std::vector<Call> calls_;
+  std::vector<std::uint64_t> states_;
+  std::vector<std::shared_ptr<ReadState>> reads_;
+  ReadLaunch read_launch_;
+  bool are_reads_queued_ = false;
+  std::uint64_t address_hash_ = 0;
   Action ending_;
   std::vector<Allocation*> buffers_;
   std::ptrdiff_t ending_buffers_ = 0;
@@ -105,6 +148,7 @@ class Run {
   FoundAllocations program_allocations_;
   bool has_spans_ = false;
   bool has_bare_addresses_ = false;
+  bool has_host_memory_ = false;
   std::vector<void*> argument_pointers_;
 };
 

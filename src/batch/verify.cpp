@@ -171,7 +171,7 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
     std::optional<Comparison> comparison;
     if (compares) comparison.emplace(*schedule.graph, run, notes, stream);
     segment.prepare(run, stream.context(), calls);
-    segment.start(stream);
+    segment.start(run, stream);
     if (!comparison) continue;
     if (const std::string difference = comparison->find_difference(); !difference.empty()) {
       fail(

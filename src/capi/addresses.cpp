@@ -38,6 +38,6 @@ ptxbind_status ptxbind_upload(void* to, const void* values, size_t bytes, ptxbin
 ptxbind_status ptxbind_download(void* values, const void* from, size_t bytes, ptxbind_queue* queue) {
   return guarded([&] {
     void* to = host_array(values, bytes);
-    detail::collect(program_memory(from, bytes, queue_of(queue)).read(queue_of(queue)).get(), to);
+    detail::collect(program_memory(from, bytes, queue_of(queue)).read(queue_of(queue)).get(), to, 0, bytes);
   });
 }

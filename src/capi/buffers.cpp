@@ -64,8 +64,9 @@ ptxbind_status ptxbind_buffer_create_in(ptxbind_memory place, const char* type, 
     const ValueType element = value_type_of(kind, element_size);
     if (static_cast<unsigned>(place) > PTXBIND_MANAGED_MEMORY)
       fail("{} is not a kind of memory", static_cast<int>(place));
-    const Memory memory(count, element_size, static_cast<detail::MemoryKind>(place));
-    memory.initialize(values);
+    const Memory memory(count, element_size, static_cast<detail::MemoryKind>(place),
+                        values != nullptr ? detail::Contents::uploaded : detail::Contents::zeros);
+    if (values != nullptr) memory.initialize(values);
     return new_buffer(element, memory, held_struct(kind, type));
   });
 }

@@ -27,7 +27,7 @@ ptxbind_status ptxbind_address_read(const void* from, size_t bytes, ptxbind_queu
 ptxbind_status ptxbind_read_collect(ptxbind_read* read, void* values, size_t bytes) {
   return guarded([&] {
     if (bytes != given(read, "read")->bytes) fail("the read has {} bytes, not {}", read->bytes, bytes);
-    detail::collect(read->state.get(), host_array(values, bytes));
+    detail::collect(read->state.get(), host_array(values, bytes), 0, bytes);
   });
 }
 

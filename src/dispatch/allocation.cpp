@@ -1,6 +1,10 @@
 #include "dispatch/allocation.hpp"
 
+#include <array>
+#include <bit>
+
 #include "base/fail.hpp"
+#include "base/scope_exit.hpp"
 #include "dispatch/batch_order.hpp"
 
 namespace ptxbind::detail {
@@ -21,6 +25,10 @@ namespace {
                           known ? fmt::format(", which has {} of {} free", free, total) : "", cause.what()),
               cause.status());
 }
+
+[[noreturn]] void fail_dropped() { fail("the buffer has been destroyed"); }
+
+constexpr std::size_t widest_zero_word = 16;
 
 }  // namespace
 
@@ -45,24 +53,95 @@ Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
   range_ = {address, address + bytes};
 }
 
+Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
+                       const std::shared_ptr<StreamState>& stream)
+    : context_(context),
+      kind_(MemoryKind::device),
+      users_(stream->bit()),
+      reuse_(Reuse::in_order),
+      stream_(stream),
+      device_memory_(
+          OwnedDeviceMemory::create(context, api().cuMemAllocFromPoolAsync, bytes, pool, stream->native())) {
+  range_ = {device_memory_.get(), device_memory_.get() + bytes};
+}
+
 Allocation::~Allocation() {
   if (driver::is_off_limits()) return;
-  context_.clean_up([this] { wait_to_free(context_, usage()); });
+  if (device_memory_ || host_memory_) context_.clean_up([this] { wait_to_free(context_, usage()); });
   if (is_exposed()) context_.part<ExposedRanges>().forget(range_);
   context_.failures().forget(*this);
 }
 
-void Allocation::use_on(const QueueState& queue) {
+void Allocation::use_on(QueueState& queue) {
   const Context& user = queue.stream->context();
   if (&context_ != &user.home())
     fail("the buffer belongs to {}, but the stream is on device {}", context_.name_beside(user),
          user.device().ordinal);
-  add_users(user_bits(queue));
+  add_user(queue);
+}
+
+void Allocation::zero(std::size_t element_size) {
+  if (reuse_ == Reuse::none) return zero_now();
+  // With a thread for each element, the fill can be fused with its neighbours.
+  zero_word_bytes_ = 1U << std::countr_zero(element_size | widest_zero_word);
+  reuse_ = Reuse::needs_zeros;
+}
+
+void Allocation::zero_now() {
+  transfer_unordered(context_, [&](cuda::Stream stream) {
+    api().cuMemsetD8Async(range_.begin, 0, range_.end - range_.begin, stream);
+  });
+}
+
+void Allocation::drop_on(const std::shared_ptr<StreamState>& stream) {
+  if (stream_ != stream) stream_ = stream;
+  reuse_ = Reuse::dropped;
+}
+
+void Allocation::free_in_order() {
+  api().cuMemFreeAsync(device_memory_.get(), stream_->native());
+  device_memory_.disown();
+}
+
+void Allocation::prepare_for(QueueState& queue) {
+  const std::lock_guard lock(first_use_mutex_);
+  if (reuse_ == Reuse::zeroing) return;  // This is that fill.
+  if (reuse_ != Reuse::needs_zeros || queue.stream != stream_.get() || stream_->is_captured_by_program())
+    return settle();
+  reuse_ = Reuse::zeroing;
+  const ScopeExit unless_filled([this] {
+    if (reuse_ == Reuse::zeroing) reuse_ = Reuse::needs_zeros;
+  });
+  const std::shared_ptr<Allocation> unowned(std::shared_ptr<void>(), this);
+  const std::array<std::byte, widest_zero_word> zeros{};
+  Internals::make<Memory>(unowned, Reference{range_.begin, this}, range_.end - range_.begin)
+      .fill(zeros.data(), zero_word_bytes_, queue.queue());
+  reuse_ = Reuse::in_order;
+  if (queue.recorder != nullptr) queue.recorder->mark_zeroing(*this);
+}
+
+void Allocation::settle() {
+  if (reuse_ == Reuse::none) return;
+  const std::lock_guard lock(first_use_mutex_);
+  if (reuse_ == Reuse::dropped) fail_dropped();
+  if (reuse_ == Reuse::none) return;
+  refuse_wait_in_capture();
+  const ContextScope scope(context_);
+  const driver::RelaxedCapture relaxed;
+  wait_to_free(context_, {.users = known_users()});
+  if (reuse_ == Reuse::needs_zeros) zero_now();
+  reuse_ = Reuse::none;
+}
+
+void Allocation::lose_zeros() {
+  Reuse expected = Reuse::in_order;
+  reuse_.compare_exchange_strong(expected, Reuse::needs_zeros);
 }
 
 void Allocation::expose(Exposure exposure) {
   if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
+  settle();
   context_.part<ExposedRanges>().remember(range_, exposure);
   for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;
   // Other code may now look, and expects a scope's work to be on the default stream already.

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
+#include <mutex>
 
 #include <ptxbind/memory.hpp>
 
@@ -22,6 +24,10 @@ class Allocation {
         kind_(MemoryKind::device),
         exposure_(Exposure::to_the_end) {}
 
+  /// From a pool, in the order of `stream`. The context must be current.
+  Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
+             const std::shared_ptr<StreamState>& stream);
+
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
@@ -40,18 +46,58 @@ class Allocation {
   StreamSet possible_users() const { return known_users() | (is_exposed() ? all_streams : 0); }
   Usage usage() const { return {known_users(), is_exposed(), this}; }
 
-  void add_users(StreamSet users) { add_to(users_, users); }
   void expose(Exposure exposure);
 
-  /// Adds the queue to its users, or throws if that is another context's.
-  void use_on(const QueueState& queue);
+  /// Makes it ready for work in the queue, which must be of its context, and adds that to its users.
+  void add_user(QueueState& queue) {
+    const Reuse reuse = reuse_.load(std::memory_order_acquire);
+    if (reuse != Reuse::none && (reuse != Reuse::in_order || queue.stream != stream_.get())) [[unlikely]]
+      prepare_for(queue);
+    add_to(users_, user_bits(queue));
+  }
+
+  /// The same, but throws if the queue is another context's.
+  void use_on(QueueState& queue);
+
+  /// Gives new memory zeros.
+  void zero(std::size_t element_size);
+
+  // A temporary's memory serves one buffer after another, in the order of one stream. See Temporaries.
+
+  void drop_on(const std::shared_ptr<StreamState>& stream);
+  bool is_dropped() const { return reuse_ == Reuse::dropped; }
+  void reuse() { reuse_ = Reuse::in_order; }
+
+  /// Frees it once its stream comes that far. The context must be current.
+  void free_in_order();
+
+  /// Waits for its earlier buffers' work, after which it is like any other memory.
+  void settle();
+
+  /// Call it before a transfer that waits for its users.
+  void prepare_for_host() {
+    if (const Reuse reuse = reuse_; reuse != Reuse::none && reuse != Reuse::in_order) settle();
+  }
+
+  /// The note that was to zero it has been lost.
+  void lose_zeros();
 
  private:
+  /// Zeros wait for the first use, which tells their place: in a batch, on the stream, or before a capture.
+  enum class Reuse : std::uint8_t { none, dropped, needs_zeros, zeroing, in_order };
+
+  void prepare_for(QueueState& queue);
+  void zero_now();
+
   Context& context_;
   AddressRange range_;
   MemoryKind kind_;
   std::atomic<StreamSet> users_{0};
   std::atomic<Exposure> exposure_{Exposure::none};
+  std::atomic<Reuse> reuse_{Reuse::none};
+  std::uint8_t zero_word_bytes_ = 1;
+  std::shared_ptr<StreamState> stream_;  ///< of its earlier buffers; it changes only while no buffer has it
+  std::recursive_mutex first_use_mutex_;
   OwnedDeviceMemory device_memory_;
   OwnedHostMemory host_memory_;
 };

@@ -26,6 +26,8 @@ enum class ContextPart : std::uint8_t {
   exposed_ranges,
   program_memory,
   staging,
+  polled_reads,
+  temporaries,
   scratch,
   load_gate,
   kernel_cache,
@@ -184,6 +186,8 @@ class Owned {
 using OwnedModule = Owned<cuda::Module, &cuda::Api::cuModuleUnload>;
 using OwnedStream = Owned<cuda::Stream, &cuda::Api::cuStreamDestroy>;
 using OwnedEvent = Owned<cuda::Event, &cuda::Api::cuEventDestroy>;
+using OwnedGraph = Owned<cuda::Graph, &cuda::Api::cuGraphDestroy>;
+using OwnedExecutable = Owned<cuda::GraphExec, &cuda::Api::cuGraphExecDestroy>;
 using OwnedDeviceMemory = Owned<cuda::Address, &cuda::Api::cuMemFree>;
 using OwnedHostMemory = Owned<void*, &cuda::Api::cuMemFreeHost>;
 

@@ -125,6 +125,7 @@ void await(const Context& context, const Awaited& awaited, const std::function<v
     context.failures().count_as_reported(error.status());
     throw;
   }
+  ++StreamRegistry::of(context).activity().host_waits;
   if (is_tracing()) collect_times(context.home());
   context.failures().rethrow(awaited);
 }
@@ -139,13 +140,17 @@ void wait_to_free(const Context& context, const Usage& usage) {
   Wait(context.home(), usage, Purpose::free).finish();
 }
 
-void transfer_now(const Context& context, const Usage& usage, const Action& transfer) {
+void transfer_and_wait(const Context& context, const Usage& usage, const Action& transfer) {
   Context& home = context.home();
   await(home, {.buffer = usage.buffer}, [&] {
     // The last stream carries the transfer, which saves one of two waits in the usual case.
     const Wait wait(home, usage, Purpose::transfer);
-    run_to_end(wait.last() != nullptr ? wait.last()->native() : home.part<Transfers>().stream(), transfer);
+    transfer(wait.last() != nullptr ? wait.last()->native() : home.part<Transfers>().stream());
   });
+}
+
+void transfer_now(const Context& context, const Usage& usage, const Action& transfer) {
+  transfer_and_wait(context, usage, [&](cuda::Stream carrier) { run_to_end(carrier, transfer); });
 }
 
 void transfer_unordered(const Context& context, const Action& transfer) {

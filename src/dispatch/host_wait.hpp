@@ -22,7 +22,10 @@ void wait_to_free(const Context& context, const Usage& usage);
 /// Waits for that work, runs `transfer` on a stream of its choice, and waits for that.
 void transfer_now(const Context& context, const Usage& usage, const Action& transfer);
 
-/// The same for a new buffer, on a stream that waits for nobody.
+/// The same, but `transfer` also waits for its own end.
+void transfer_and_wait(const Context& context, const Usage& usage, const Action& transfer);
+
+/// Runs `transfer` and waits for it. It is for a new buffer, and uses a stream that waits for nobody.
 void transfer_unordered(const Context& context, const Action& transfer);
 
 /// Waits for all work in the context, and leaves noted work as it is. Other threads' launches wait meanwhile.

@@ -25,14 +25,13 @@ using namespace detail;
       owner.name_beside(kernel.context()), kernel.context().device().ordinal);
 }
 
-void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, const QueueState& queue) {
-  const StreamSet bits = user_bits(queue);
+void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
   for (const Argument& argument : arguments) {
     Allocation* owner = argument.reference.owner;
     if (owner == nullptr) continue;
     if (&owner->context() != &kernel.context()) [[unlikely]]
       fail_wrong_context(kernel, &argument - arguments.data(), owner->context());
-    owner->add_users(bits);
+    owner->add_user(queue);
   }
   const StreamState& stream = *queue.stream;
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());

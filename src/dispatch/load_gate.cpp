@@ -21,12 +21,12 @@ constexpr auto pause_between_brief_holds = 100ms;
 
 }  // namespace
 
-void LoadGate::mark_streams(const StreamState& own) {
+void LoadGate::mark_streams(const StreamState* own) {
   markers_.clear();
   marked_at_ = Clock::now();
   for (const auto& stream : StreamRegistry::of(context_).in(all_streams)) {
     // An event on a default stream would make the blocking streams wait for each other.
-    if (stream.get() != &own && (stream->is_default() || stream->is_per_thread())) continue;
+    if (stream.get() != own && (stream->is_default() || stream->is_per_thread())) continue;
     const StreamState::HandleLease lease = stream->lease_handle();
     if (!lease || !stream->context().is_alive()) continue;
     const ContextScope scope(stream->context());
@@ -44,7 +44,7 @@ bool LoadGate::markers_have_passed() {
   return markers_.empty();
 }
 
-bool LoadGate::hold(Clock::duration patience, const StreamState& own) {
+bool LoadGate::hold(Clock::duration patience, const StreamState* own) {
   const ContextScope scope(context_);
   const CapturesHeldOff no_captures = hold_off_captures(context_);
   mark_streams(own);
@@ -57,9 +57,9 @@ bool LoadGate::hold(Clock::duration patience, const StreamState& own) {
   return true;
 }
 
-bool LoadGate::try_pass(const StreamState& own) {
+bool LoadGate::try_pass(const StreamState* own) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || CallCapture::is_active() || own.is_captured_by_program()) return false;
+  if (!lock || CallCapture::is_active() || (own != nullptr && own->is_captured_by_program())) return false;
   const driver::RelaxedCapture relaxed;
   const bool was_behind = !markers_.empty();
   if (!markers_have_passed() || Clock::now() < next_attempt_) return false;
@@ -73,7 +73,7 @@ bool LoadGate::try_pass(const StreamState& own) {
 bool LoadGate::pass_within(Clock::duration patience, const StreamState& own) {
   const std::lock_guard lock(mutex_);
   const driver::RelaxedCapture relaxed;
-  return hold(patience, own);
+  return hold(patience, &own);
 }
 
 }  // namespace ptxbind::detail

@@ -23,13 +23,14 @@ class LoadGate {
   /// For a caller that will ask again. It waits only about as long as queued work has lately taken, and not
   /// at all while a kernel that was running at the last attempt still is. `own` is where the caller is about
   /// to launch.
-  bool try_pass(const StreamState& own);
+  bool try_pass(const StreamState& own) { return try_pass(&own); }
+  bool try_pass(const StreamState* own = nullptr);
 
   bool pass_within(Clock::duration patience, const StreamState& own);
 
  private:
-  bool hold(Clock::duration patience, const StreamState& own);
-  void mark_streams(const StreamState& own);
+  bool hold(Clock::duration patience, const StreamState* own);
+  void mark_streams(const StreamState* own);
   bool markers_have_passed();
 
   Context& context_;

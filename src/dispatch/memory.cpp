@@ -4,6 +4,8 @@
 #include "base/fail.hpp"
 #include "dispatch/allocation.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/pending_read.hpp"
+#include "dispatch/temporaries.hpp"
 
 namespace ptxbind::detail {
 
@@ -11,13 +13,20 @@ using driver::api;
 
 void fail_negative(std::int64_t value) { fail("a size, offset or extent is negative: {}", value); }
 
-Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind) {
+void fail_index(std::size_t index, std::size_t size) {
+  fail("element {} does not lie within {} elements", index, size);
+}
+
+Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind, Contents contents) {
   if (__builtin_mul_overflow(count, element_size, &bytes_)) {
     fail("cannot allocate {} elements of {} bytes: the size does not fit 64 bits", count, element_size);
   }
   if (bytes_ == 0) return;
-  owner_ = std::make_shared<Allocation>(Context::current().home(), bytes_, kind);
+  Context& home = Context::current().home();
+  const bool may_reuse = kind == MemoryKind::device && contents != Contents::uploaded;
+  owner_ = may_reuse ? reuse_or_allocate(home, bytes_) : allocate(home, bytes_, kind);
   reference_ = {owner_->range().begin, owner_.get()};
+  if (contents == Contents::zeros) owner_->zero(element_size);
 }
 
 Memory Memory::part(std::size_t offset, std::size_t count, std::size_t element_size) const {
@@ -47,7 +56,6 @@ void Memory::check_count(std::size_t count, std::size_t element_size) const {
 void Memory::initialize(const void* from) const {
   if (bytes_ == 0) return;
   transfer_unordered(owner_->context(), [&](cuda::Stream stream) {
-    if (from == nullptr) return api().cuMemsetD8Async(reference_.address, 0, bytes_, stream);
     api().cuMemcpyHtoDAsync(reference_.address, from, bytes_, stream);
   });
 }
@@ -55,6 +63,7 @@ void Memory::initialize(const void* from) const {
 void Memory::write(const void* from, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
+  owner_->prepare_for_host();
   // What lost work left in the buffer does not matter to an upload, and is gone after a whole one.
   transfer_now(
       owner_->context(), {.users = owner_->known_users(), .is_exposed = owner_->is_exposed()},
@@ -66,8 +75,16 @@ void Memory::write(const void* from, std::size_t count, std::size_t element_size
 void Memory::read(void* to, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
+  owner_->prepare_for_host();
+  if (const PolledReads::Lease slot = slot_for_read(reference_, bytes_)) {
+    return transfer_and_wait(owner_->context(), owner_->usage(), [&](cuda::Stream stream) {
+      slot->launch(stream);
+      slot->collect(to);
+    });
+  }
   transfer_now(owner_->context(), owner_->usage(),
                [&](cuda::Stream stream) { api().cuMemcpyDtoHAsync(to, reference_.address, bytes_, stream); });
+  PolledReads::of(owner_->context()).count_copy(bytes_);
 }
 
 void* Memory::host_address() const {

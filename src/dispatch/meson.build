@@ -5,4 +5,5 @@ library_sources = files(
   'module.cpp', 'module_state.cpp', 'parsed_images.cpp', 'pending_read.cpp', 'pending_work.cpp', 'preload.cpp',
   'profile.cpp', 'program_memory.cpp', 'queue_state.cpp', 'queued_memory.cpp', 'scratch.cpp', 'shape.cpp', 'signature.cpp',
   'stream.cpp', 'stream_registry.cpp', 'stream_state.cpp', 'texture.cpp', 'time_log.cpp',
+  'polled_reads.cpp', 'read_kernel.cpp', 'temporaries.cpp',
 )

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "dispatch/host_wait.hpp"
 #include "dispatch/module_state.hpp"
+#include "dispatch/queued_memory.hpp"
 #include "image/table_format.hpp"
 
 namespace ptxbind {
@@ -30,12 +31,10 @@ std::optional<image::Target> target_or_none(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(image::parse_target(text));
 }
 
-void transfer_variable(ModuleState& module, std::string_view name, std::size_t bytes,
-                       const std::function<void(cuda::Address, cuda::Stream)>& transfer) {
+cuda::Address find_variable(ModuleState& module, std::string_view name, std::size_t bytes, Context& context) {
   const image::Table& table = module.table();
   const auto variable = std::ranges::find(table.variables, name, &image::Variable::name);
   if (variable == table.variables.end()) fail("module {} has no variable {}", table.name, name);
-  Context& context = Context::current();
   const auto [image, loaded] = module.load_whole(context);
   if (variable->symbols[image].empty()) {
     fail("variable {} is not in the image of module {} that runs here, {}", name, table.name,
@@ -45,6 +44,13 @@ void transfer_variable(ModuleState& module, std::string_view name, std::size_t b
   std::size_t size = 0;
   driver::api().cuModuleGetGlobal(&address, &size, loaded, variable->symbols[image].c_str());
   if (size != bytes) fail("variable {} has {} bytes, and the host's value has {}", name, size, bytes);
+  return address;
+}
+
+void transfer_variable(ModuleState& module, std::string_view name, std::size_t bytes,
+                       const std::function<void(cuda::Address, cuda::Stream)>& transfer) {
+  Context& context = Context::current();
+  const cuda::Address address = find_variable(module, name, bytes, context);
   transfer_now(context, {.is_exposed = true}, [&](cuda::Stream stream) { transfer(address, stream); });
 }
 
@@ -108,6 +114,12 @@ void Module::write_variable(std::string_view name, const void* from, std::size_t
   transfer_variable(*state(), name, bytes, [&](cuda::Address to, cuda::Stream stream) {
     driver::api().cuMemcpyHtoDAsync(to, from, bytes, stream);
   });
+}
+
+void Module::write_variable(std::string_view name, const void* from, std::size_t bytes, Queue queue) const {
+  QueueState& named = resolve(queue);
+  const ContextScope scope(named.stream->context());
+  upload_to_variable(named, find_variable(*state(), name, bytes, named.stream->context()), from, bytes);
 }
 
 void Module::read_variable(std::string_view name, void* to, std::size_t bytes) const {

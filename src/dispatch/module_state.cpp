@@ -7,6 +7,7 @@
 #include "base/immortal.hpp"
 #include "base/settings.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/polled_reads.hpp"
 #include "ir/extract.hpp"
 #include "ir/syntax/print.hpp"
 
@@ -43,6 +44,12 @@ std::optional<image::Target> target_for_all() {
   return all.target;
 }
 
+/// PTX and machine code both name the function that a kernel prints through.
+driver::LoadResult load_into(const Context& context, const std::string& code, driver::Compiler compiler) {
+  if (code.find("vprintf") != std::string::npos) PolledReads::of(context).wait_through_driver();
+  return driver::load(code, compiler);
+}
+
 std::string indented(std::string text) {
   for (auto at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1))
     text.insert(at + 1, "    ");
@@ -69,7 +76,7 @@ ModuleState::~ModuleState() {
     all.modules.erase(this);
   }
   for (Instance& instance : instances_) {
-    if (!instance.kernels.empty())
+    if (!instance.kernels.empty() || (instance.whole && !table_.variables.empty()))
       instance.context.clean_up([&] { wait_to_free(instance.context, {.is_exposed = true}); });
   }
 }
@@ -99,7 +106,7 @@ bool ModuleState::try_whole(Instance& instance, driver::Compiler compiler) {
   if (instance.whole || !instance.rejection.empty()) return static_cast<bool>(instance.whole);
   const image::Image& image = table_.images[instance.image];
   if (image.format == image::Format::cubin) compiler = driver::Compiler::loader;
-  driver::LoadResult result = driver::load(image::code_of(table_, image), compiler);
+  driver::LoadResult result = load_into(instance.context, image::code_of(table_, image), compiler);
   instance.whole = {instance.context, result.module};
   if (compiler == driver::Compiler::loader) {  // What the linker refuses, the loader may still take.
     instance.rejection = std::move(result.rejection);
@@ -124,7 +131,7 @@ cuda::Module ModuleState::try_piece(Instance& instance, const std::string& symbo
   if (!piece) return nullptr;
   const std::string code = ir::print(*piece);
   if ((instance.piece_bytes + code.size()) * whole_bytes_for_each_piece_byte > whole_bytes) return nullptr;
-  OwnedModule loaded(instance.context, driver::load(code, driver::Compiler::loader).module);
+  OwnedModule loaded(instance.context, load_into(instance.context, code, driver::Compiler::loader).module);
   if (!loaded) return nullptr;
   instance.piece_bytes += code.size();
   return instance.pieces.emplace_back(std::move(loaded)).get();

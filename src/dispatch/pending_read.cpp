@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "dispatch/allocation.hpp"
 #include "dispatch/batch_order.hpp"
 #include "dispatch/host_wait.hpp"
 
@@ -53,38 +54,78 @@ class StagingPool {
 
 }  // namespace
 
-ReadState::ReadState(const StreamState& stream, const Allocation& buffer, std::size_t bytes)
+PolledReads::Lease slot_for_read(const Reference& from, std::size_t bytes) {
+  if (from.owner->kind() != MemoryKind::device) return nullptr;
+  return PolledReads::of(from.owner->context()).take(from.address, bytes);
+}
+
+void refuse_captured_transfer(cuda::Stream stream) {
+  if (driver::is_capturing(stream))
+    fail("an upload or read cannot be captured into a graph; copy through a pinned buffer");
+}
+
+ReadState::ReadState(const StreamState& stream, const Reference& from, std::size_t bytes)
     : context_(stream.context().home()),
       stream_bit_(stream.bit()),
-      awaited_{.stream = &stream, .buffer = &buffer},
+      awaited_{.stream = &stream, .buffer = from.owner},
+      from_(from.address),
       bytes_(bytes),
-      staging_(context_.part<StagingPool>().take(bytes)) {}
+      // The slots' graphs and events are the home context's.
+      slot_(&stream.context() == &context_ ? slot_for_read(from, bytes) : nullptr),
+      staging_(slot_ ? Staging{} : context_.part<StagingPool>().take(bytes)) {}
 
 ReadState::~ReadState() {
+  if (!staging_.memory) return;
   context_.clean_up([this] {
     api().cuEventSynchronize(staging_.arrived.get());
     context_.part<StagingPool>().give_back(std::move(staging_));
   });
 }
 
-void ReadState::start(cuda::Address from, cuda::Stream stream) {
-  api().cuMemcpyDtoHAsync(staging_.memory.get(), from, bytes_, stream);
-  api().cuEventRecord(staging_.arrived.get(), stream);
+void ReadState::start(cuda::Stream stream) {
+  refuse_captured_transfer(stream);
+  if (slot_) {
+    slot_->launch(stream);
+  } else {
+    api().cuMemcpyDtoHAsync(staging_.memory.get(), from_, bytes_, stream);
+    api().cuEventRecord(staging_.arrived.get(), stream);
+  }
   started_ = true;
 }
 
-void ReadState::collect(void* to) {
-  await(context_, awaited_, [this] {
-    refuse_wait_in_capture();
-    if (!started_) submit_notes(context_, stream_bit_, OnFailure::throw_to_owner);
-    if (started_) api().cuEventSynchronize(staging_.arrived.get());
-  });
-  if (!started_) fail("the read did not run, because its batch failed before it");
-  std::memcpy(to, staging_.memory.get(), bytes_);
+void ReadState::mark_started(cuda::Stream stream) {
+  slot_->mark(stream);
+  started_ = true;
 }
 
-void collect(ReadState* read, void* to) {
-  if (read != nullptr) read->collect(to);
+const std::byte* ReadState::wait() {
+  if (staging_.memory) {
+    api().cuEventSynchronize(staging_.arrived.get());
+    return static_cast<const std::byte*>(staging_.memory.get());
+  }
+  const std::lock_guard lock(mutex_);
+  if (slot_) {
+    polled_.resize(bytes_);
+    slot_->collect(polled_.data());
+    slot_ = nullptr;
+  }
+  return polled_.data();
+}
+
+void ReadState::collect(void* to, std::size_t offset, std::size_t bytes) {
+  const std::byte* values = nullptr;
+  await(context_, awaited_, [&] {
+    refuse_wait_in_capture();
+    if (!started_) submit_notes(context_, stream_bit_, OnFailure::throw_to_owner);
+    if (started_) values = wait();
+  });
+  if (values == nullptr) fail("the read did not run, because its batch failed before it");
+  std::memcpy(to, values + offset, bytes);
+  if (staging_.memory) PolledReads::of(context_).count_copy(bytes_);
+}
+
+void collect(ReadState* read, void* to, std::size_t offset, std::size_t bytes) {
+  if (read != nullptr) read->collect(to, offset, bytes);
 }
 
 }  // namespace ptxbind::detail

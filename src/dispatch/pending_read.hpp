@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <vector>
 
 #include <ptxbind/memory.hpp>
 
-#include "dispatch/stream_state.hpp"
+#include "dispatch/polled_reads.hpp"
 
 namespace ptxbind::detail {
 
@@ -19,21 +21,40 @@ struct Staging {
 class ReadState {
  public:
   /// The stream's context must be current.
-  ReadState(const StreamState& stream, const Allocation& buffer, std::size_t bytes);
+  ReadState(const StreamState& stream, const Reference& from, std::size_t bytes);
   ReadState(const ReadState&) = delete;
   ReadState& operator=(const ReadState&) = delete;
   ~ReadState();
 
-  void start(cuda::Address from, cuda::Stream stream);
-  void collect(void* to);
+  /// Queues it by itself.
+  void start(cuda::Stream stream);
+
+  // A polled read can instead share a launch with others, and be told when that has been queued.
+  bool is_polled() const { return slot_ != nullptr; }
+  void add_to(ReadLaunch& launch) const { slot_->add_to(launch); }
+  void mark_started(cuda::Stream stream);
+
+  void collect(void* to, std::size_t offset, std::size_t bytes);
 
  private:
+  const std::byte* wait();
+
   Context& context_;
   StreamSet stream_bit_;
   Awaited awaited_;
+  cuda::Address from_;
   std::size_t bytes_;
-  Staging staging_;
   std::atomic<bool> started_{false};
+  std::mutex mutex_;  ///< guards the members below once it has started
+  PolledReads::Lease slot_;
+  Staging staging_;
+  std::vector<std::byte> polled_;  ///< taken out of the slot, so that the next read can have that
 };
+
+/// Null if reading these bytes takes a copy.
+PolledReads::Lease slot_for_read(const Reference& from, std::size_t bytes);
+
+/// Throws while the stream is being captured: a graph would use the host's address long after it is gone.
+void refuse_captured_transfer(cuda::Stream stream);
 
 }  // namespace ptxbind::detail

@@ -10,6 +10,8 @@ namespace {
 thread_local PendingWork* innermost_submit = nullptr;
 }
 
+bool PendingWork::is_within_submit() { return innermost_submit != nullptr; }
+
 void PendingWork::switch_to(Recorder& recorder) {
   if (noting_ != nullptr) noting_->flush(OnFailure::throw_to_owner);
   noting_ = &recorder;

@@ -46,6 +46,12 @@ class PendingWork {
   /// Whether a call() is running, so that what it notes here must run at once. Needs lock().
   bool is_submitting() const { return is_submitting_; }
 
+  /// See Recorder. Needs lock().
+  bool accept_drop(const Allocation& buffer) { return noting_ == nullptr || noting_->accept_drop(buffer); }
+
+  /// Whether this thread is submitting notes, of any stream.
+  static bool is_within_submit();
+
   /// Submits what is noted.
   void flush(OnFailure on_failure = OnFailure::throw_to_owner);
 

@@ -1,4 +1,6 @@
 // Memory: the uploads, reads, copies and fills that take their place in a stream or batch.
+#include "dispatch/queued_memory.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <vector>
@@ -19,20 +21,22 @@ namespace {
 
 using Touched = std::initializer_list<Allocation*>;
 
+/// The program may free its own memory unseen, so a transfer with it is not left waiting.
+void submit_if_freeable(Recorder& batch, Touched touched) {
+  if (std::ranges::any_of(touched, &Allocation::is_programs_own)) batch.flush(OnFailure::throw_to_owner);
+}
+
 void enqueue(QueueState& queue, Touched touched, Action action, std::size_t held_bytes = 0) {
   StreamState& stream = *queue.stream;
   const ContextScope scope(stream.context());
-  StreamSet related = 0;
+  StreamSet related = touched.size() == 0 ? all_streams : 0;
   for (Allocation* allocation : touched) {
     related |= allocation->possible_users();
     allocation->use_on(queue);
   }
   if (queue.recorder != nullptr) {
     queue.recorder->note(queue.standing, std::move(action), touched, held_bytes);
-    // The program may free its own memory unseen, so such an action is not left waiting.
-    if (std::ranges::any_of(touched, &Allocation::is_programs_own))
-      queue.recorder->flush(OnFailure::throw_to_owner);
-    return;
+    return submit_if_freeable(*queue.recorder, touched);
   }
   {
     const DirectWork direct(stream, related);
@@ -43,10 +47,13 @@ void enqueue(QueueState& queue, Touched touched, Action action, std::size_t held
     allocation->expose(Exposure::within);  // The graph may run on any stream.
 }
 
-/// A graph would keep the host's address and use it long after it is gone.
-void refuse_capture(cuda::Stream stream) {
-  if (driver::is_capturing(stream))
-    fail("an upload or read cannot be captured into a graph; copy through a pinned buffer");
+/// The driver has taken its own copy of pageable memory by the time it returns.
+Action upload_action(cuda::Address to, const void* from, std::size_t size) {
+  const auto* first = static_cast<const std::byte*>(from);
+  return [to, bytes = std::vector(first, first + size)](cuda::Stream stream) {
+    refuse_captured_transfer(stream);
+    api().cuMemcpyHtoDAsync(to, bytes.data(), bytes.size(), stream);
+  };
 }
 
 /// Buffers' own operations default to the legacy stream of their device, whichever device is current.
@@ -90,26 +97,29 @@ std::shared_ptr<ReadState> Memory::read(Queue queue) const {
   if (bytes_ == 0) return nullptr;
   QueueState& state = resolve_for(queue, {owner_.get()});
   const ContextScope scope(state.stream->context());
-  auto read = std::make_shared<ReadState>(*state.stream, *owner_, bytes_);
-  enqueue(state, {owner_.get()}, [read, from = reference_.address](cuda::Stream stream) {
-    refuse_capture(stream);
-    read->start(from, stream);
-  });
+  auto read = std::make_shared<ReadState>(*state.stream, reference_, bytes_);
+  if (state.recorder != nullptr && read->is_polled()) {
+    owner_->use_on(state);
+    state.recorder->note(state.standing, read, *owner_);
+    submit_if_freeable(*state.recorder, {owner_.get()});
+  } else {
+    enqueue(state, {owner_.get()}, [read](cuda::Stream stream) { read->start(stream); });
+  }
   return read;
 }
 
 void Memory::write(const void* from, std::size_t count, std::size_t element_size, Queue queue) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
-  // The driver has taken its own copy of pageable memory by the time it returns.
-  const auto* first = static_cast<const std::byte*>(from);
-  enqueue(
-      resolve_for(queue, {owner_.get()}), {owner_.get()},
-      [to = reference_.address, bytes = std::vector(first, first + bytes_)](cuda::Stream stream) {
-        refuse_capture(stream);
-        api().cuMemcpyHtoDAsync(to, bytes.data(), bytes.size(), stream);
-      },
-      bytes_);
+  enqueue(resolve_for(queue, {owner_.get()}), {owner_.get()}, upload_action(reference_.address, from, bytes_),
+          bytes_);
+}
+
+void upload_to_variable(QueueState& queue, cuda::Address to, const void* from, std::size_t bytes) {
+  QueueState& taken =
+      queue.standing == Standing::default_stream ? bypass(queue, "setting a variable", {}) : queue;
+  if (taken.recorder != nullptr) add_to(taken.stream->activity().unbounded, taken.stream->bit());
+  enqueue(taken, {}, upload_action(to, from, bytes), bytes);
 }
 
 void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue) const {
@@ -123,6 +133,8 @@ void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue
                      bytes = bytes_](cuda::Stream stream) { api().cuMemcpyAsync(to, source, bytes, stream); };
   if (Context& other = from.owner_->context(); &other != &owner_->context()) {
     // No stream orders two contexts, so the host does.
+    from.owner_->prepare_for_host();
+    owner_->prepare_for_host();
     wait_for(other, from.owner_->usage());
     return transfer_now(owner_->context(), {owner_->known_users(), owner_->is_exposed()}, copy);
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@
 namespace ptxbind::detail {
 
 class LoadedKernel;
+class ReadState;
 struct Shape;
 
 /// Work other than a launch: it puts itself on the stream that it is given.
@@ -40,6 +42,15 @@ class Recorder {
 
   /// `held_bytes` is the host memory that `action` keeps.
   virtual void note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) = 0;
+
+  /// A polled read of `buffer`.
+  virtual void note(Standing standing, std::shared_ptr<ReadState> read, Allocation& buffer) = 0;
+
+  /// Says that the latest note gives a new buffer its zeros, which it must still get if the note is lost.
+  virtual void mark_zeroing(Allocation& buffer) = 0;
+
+  /// Whether the notes can stay as they are, if the program drops the buffer and its memory is kept.
+  virtual bool accept_drop(const Allocation& buffer) = 0;
 
   /// Puts the noted work on the stream.
   virtual void flush(OnFailure on_failure) = 0;

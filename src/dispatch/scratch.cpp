@@ -8,7 +8,7 @@
 
 #include <ptxbind/memory.hpp>
 
-#include "dispatch/stream_registry.hpp"
+#include "dispatch/allocation.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -44,8 +44,8 @@ class Scratch {
 
   Memory allocate(std::size_t bytes) {
     const ContextScope scope(context_);
-    Memory block(bytes, 1, MemoryKind::device);
-    block.initialize(nullptr);
+    Memory block(bytes, 1, MemoryKind::device, Contents::zeros);
+    block.reference().owner->settle();  // It may be for a capture, or for another stream than a temporary's.
     return block;
   }
 

@@ -28,6 +28,9 @@ class StreamRegistry {
   Streams in(StreamSet set);
   std::size_t size();
 
+  /// Whether just one stream, alive or an orphan, has this bit.
+  bool has_sole_stream(StreamSet bit);
+
   // An orphan is a stream that is gone but may still have work.
   bool has_orphans(StreamSet among);
 

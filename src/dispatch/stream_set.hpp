@@ -63,6 +63,8 @@ struct StreamActivity {
   // These count work that reached the default stream. A stream remembers how far it has followed each.
   std::atomic<std::uint64_t> default_work{1};
   std::atomic<std::uint64_t> scope_submits{0};
+
+  std::atomic<std::uint64_t> host_waits{0};
 };
 
 }  // namespace ptxbind::detail

@@ -12,7 +12,7 @@ sim_sources = files(
   'driver/context_calls.cpp', 'driver/device.cpp', 'driver/driver.cpp', 'driver/entry.cpp',
   'driver/graph_calls.cpp', 'driver/launch_calls.cpp', 'driver/loader.cpp', 'driver/memory_calls.cpp',
   'driver/module_calls.cpp', 'driver/options.cpp', 'driver/scheduler.cpp', 'driver/stream_calls.cpp',
-  'driver/work.cpp', 'driver/capture_calls.cpp', 'driver/graph_query_calls.cpp', 'driver/program_calls.cpp',
+  'driver/work.cpp', 'driver/capture_calls.cpp', 'driver/graph_query_calls.cpp', 'driver/pool_calls.cpp', 'driver/program_calls.cpp',
 )
 
 sim_library = shared_library('ptxbind-sim', sim_sources,

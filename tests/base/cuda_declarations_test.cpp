@@ -34,6 +34,8 @@ struct Plain<FillNode> : std::type_identity<CUDA_MEMSET_NODE_PARAMS> {};
 template <>
 struct Plain<DeviceResource> : std::type_identity<CUdevResource> {};
 template <>
+struct Plain<PoolProperties> : std::type_identity<CUmemPoolProps> {};
+template <>
 struct Plain<GraphEdge> : std::type_identity<CUgraphEdgeData> {};
 template <>
 struct Plain<Resource> : std::type_identity<CUDA_RESOURCE_DESC> {};
@@ -105,6 +107,8 @@ TEST_CASE("structs have the layout in cuda.h") {
   CHECK(sizeof(FillNode) == sizeof(CUDA_MEMSET_NODE_PARAMS));
   CHECK(sizeof(DeviceResource) == sizeof(CUdevResource));
   CHECK(offsetof(DeviceResource, multiprocessors) == offsetof(CUdevResource, sm.smCount));
+  CHECK(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
+  CHECK(offsetof(PoolProperties, device) == offsetof(CUmemPoolProps, location.id));
   CHECK(sizeof(GraphEdge) == sizeof(CUgraphEdgeData));
   CHECK(offsetof(GraphEdge, type) == offsetof(CUgraphEdgeData, type));
   CHECK(sizeof(Resource) == sizeof(CUDA_RESOURCE_DESC));

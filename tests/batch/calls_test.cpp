@@ -291,3 +291,47 @@ TEST_CASE("a call may note in a batch whose own call is reading") {
   other.join();
   CHECK(value.to_host()[0] == 1);
 }
+
+TEST_CASE("calls keep their order only if they may share state") {
+  Batch batch{Stream()};
+  std::array outputs{Buffer<int>(1), Buffer<int>(1), Buffer<int>(1)};
+  std::array workspaces{Buffer<int>(1), Buffer<int>(1)};
+  const unsigned workspaces_used = GENERATE(1, 2);
+  repeat(batch, 80, [&](int step) {
+    for (std::uint64_t i = 0; i < 3; ++i) {
+      if (step > 0) CHECK(outputs[i].get(0) == static_cast<int>(i) + 1);
+    }
+    for (std::uint64_t i = 0; i < 3; ++i) {
+      const std::uint64_t which = i % workspaces_used;
+      const auto set = [i, to = address_of(outputs[i]),
+                        workspace = address_of(workspaces[which])](CUstream_st* stream) {
+        raw().cuMemsetD32Async(workspace, i + 1, 1, stream);
+        raw().cuMemcpyAsync(to, workspace, sizeof(int), stream);
+      };
+      batch.call("set", {}, {outputs[i]}, {which == 0 ? "first" : "second"}, set);
+    }
+  });
+  INFO(batch.explain());
+  CHECK((batch.explain().find("parallel branches") != std::string::npos) == (workspaces_used == 2));
+}
+
+TEST_CASE("a key that is forgotten is learnt anew") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  int hidden = 1;
+  const auto step = [&](int /*step*/) {
+    batch.call("set", {}, {value},
+               [&](CUstream_st* stream) { raw().cuMemsetD32Async(address_of(value), hidden, 1, stream); });
+  };
+  repeat(batch, 12, step);
+  step(0);
+  batch.forget("set");
+  batch.forget("never used");
+  hidden = 2;
+  CHECK(value.get(0) == 1);
+  for (int i = 0; i < 12; ++i) {
+    value.fill(0, batch.stream());
+    repeat(batch, 1, step);
+    CHECK(value.get(0) == 2);
+  }
+}

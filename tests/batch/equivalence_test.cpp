@@ -6,6 +6,7 @@
 #include <future>
 #include <iostream>
 #include <map>
+#include <thread>
 
 #include "placement.hpp"
 #include "support/gpu.hpp"
@@ -62,6 +63,7 @@ class Machine {
     raw().cuStreamSynchronize(nullptr);
     state().set(0.5F);
     reads_.clear();
+    values_read_.clear();
   }
 
   Bits collect() {
@@ -74,6 +76,7 @@ class Machine {
     };
     for (const Buffer<float>& buffer : buffers_) append(buffer.to_host());
     for (const PendingRead<float>& read : reads_) append(read.get());
+    append(values_read_);
     Bits bits;
     for (const float value : all) bits.push_back(std::bit_cast<std::uint32_t>(value));
     return bits;
@@ -124,7 +127,22 @@ class Machine {
     };
     if (site.batch == nullptr) return copy(site.native);
     if (op.kind == Kind::call) return site.batch->call(copy);
-    site.batch->call("copy", {a}, {out}, copy);
+    if (op.k <= 2) return site.batch->call("copy", {a}, {out}, copy);
+    site.batch->call("copy", {a}, {out}, {op.k == 3 ? "one plan" : "another plan"}, copy);
+  }
+
+  void read_at_once(const Operation& op, Queue queue) {
+    const Slice<float> part = slice(op.a, op.n);
+    for (const float value : op.k % 2 == 0 ? part.to_host() : part.read(queue).get())
+      values_read_.push_back(value);
+  }
+
+  /// Where it copies only half, the rest must be zeros.
+  void copy_through_temporary(const Operation& op, Queue queue) {
+    const int copied = op.k % 2 == 0 ? op.n : op.n / 2;
+    Buffer<float> temporary = op.k == 2 ? Buffer<float>::uninitialized(op.n) : Buffer<float>(op.n);
+    temporary.subspan(0, copied).copy_from(slice(op.a, copied), queue);
+    slice(op.out, op.n).copy_from(temporary, queue);
   }
 
   void perform(const Operation& op, const Site& site) {
@@ -143,7 +161,16 @@ class Machine {
       case Kind::read:
         return reads_.push_back(slice(op.a, op.n).read(queue));
       case Kind::set_variable:
-        return state().set(op.s);
+        return op.k % 2 == 0 ? state().set(op.s, queue) : state().set(op.s);
+      case Kind::read_at_once:
+        return read_at_once(op, queue);
+      case Kind::through_temporary:
+        return copy_through_temporary(op, queue);
+      case Kind::renew:
+        buffers_[arrays_[op.out.array]] = Buffer<float>(array_size);
+        return;
+      case Kind::pause:
+        return std::this_thread::sleep_for(std::chrono::milliseconds(1));
       default:
         return call(op, site);
     }
@@ -154,6 +181,7 @@ class Machine {
   cuda::Address foreign_ = 0;
   std::array<int, array_count> arrays_{};
   std::vector<PendingRead<float>> reads_;
+  std::vector<float> values_read_;
   std::map<std::uint64_t, Slice<DevicePointer<float>>> tables_;
 };
 

@@ -1,4 +1,5 @@
 // Batches beside the host and other libraries: whatever depends on noted work runs after it.
+#include <optional>
 #include <thread>
 
 #include "helpers.hpp"
@@ -49,12 +50,11 @@ TEST_CASE("unrelated work leaves the notes alone") {
   CHECK(batch.counts().submits == 0);
 }
 
-TEST_CASE("freeing a buffer and destroying a batch submit") {
+TEST_CASE("destroying a batch submits") {
   Buffer<int> out(1);
   {
     Batch batch(any_stream());
     out.copy_from(Buffer<int>{7}, batch);
-    CHECK(batch.counts().submits == 1);
     kernels::add_one(linear(1).on(batch), out, 1);
   }
   CHECK(out.to_host()[0] == 8);
@@ -127,4 +127,37 @@ TEST_CASE("a batch on the legacy stream is ordered with blocking streams and the
   kernels::double_all(linear(1).on(stream), value, 1);
   other.submit();
   CHECK(value.to_host()[0] == 6);
+}
+
+TEST_CASE("a variable that is set on a queue changes at that place") {
+  Batch batch(any_stream());
+  Buffer<int> value(1);
+  const int way = GENERATE(0, 1, 2);
+  int expected = 0;
+  repeat(batch, 8, [&](int step) {
+    std::optional<BatchScope> scope;
+    if (way == 2) scope.emplace(batch);
+    const Queue queue = way == 0 ? Queue(batch) : way == 1 ? Queue(batch.stream()) : Queue();
+    for (int i = 0; i < 3; ++i) {
+      i == 0 ? kernels::increments.set({step, 1}, queue)
+             : kernels::increments.set(std::vector{step, i + 1}, queue);
+      kernels::add_increments(linear(1, 1).on(queue), value);
+      expected += step * (i + 1);
+    }
+  });
+  if (way == 0) CHECK(batch.counts().submits == 8);
+  CHECK(value.get(0) == expected);
+  CHECK_THROWS_WITH(kernels::increments.set(std::vector{1}, batch), mentions("has 8 bytes"));
+}
+
+TEST_CASE("buffers that take turns need no patching") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  Batch batch(Stream(), {.tune = false});
+  std::array values{Buffer<int>(1), Buffer<int>(1), Buffer<int>(1)};
+  const auto step = [&](int i) { kernels::add_one(linear(1).on(batch), values[i % 3], 1); };
+  repeat(batch, 30, step);
+  const std::uint64_t patches = SIMULATOR(ptxbind_sim_call_count)("cuGraphExecKernelNodeSetParams");
+  repeat(batch, 6, step);
+  CHECK(SIMULATOR(ptxbind_sim_call_count)("cuGraphExecKernelNodeSetParams") == patches);
+  for (const Buffer<int>& value : values) CHECK(value.get(0) == 12);
 }

@@ -18,7 +18,7 @@ constexpr BatchOptions untuned{.tune = false};
 TEST_CASE("changing values and swapping buffers keep one plan") {
   const auto run = [](Queue queue, Batch& batch) {
     Buffer<float> x(counting<float>(n));
-    Buffer<float> y(n);
+    auto y = Buffer<float>::uninitialized(n);
     repeat(batch, 130, [&](int i) {
       kernels::smooth(linear(n).on(queue), y, x, nullptr, n);
       kernels::scale_add(linear(n).on(queue), y, y, -0.01F * i, x, n);

@@ -48,6 +48,7 @@ class Composer {
       const Operation* feeder = iteration.operations.empty() ? nullptr : &iteration.operations.back();
       iteration.operations.push_back(operation(previous, feeder));
     }
+    if (chance(16)) lengthen(iteration.operations);
     return iteration;
   }
 
@@ -66,12 +67,24 @@ class Composer {
     if (what == 2) changed.b_is_null = !op.b_is_null;
     if (what == 3) changed.a = place();
     if (what == 4) changed.out.offset = 1 + below(700);
-    if (is_race_free(changed)) op = changed;
+    if (op.kernel != nullptr && is_race_free(changed)) op = changed;
   }
 
  private:
   /// Left to chance, few programs would have anything to fuse or merge.
   enum class Theme : std::uint8_t { anything, elementwise, one_kernel };
+
+  /// Makes it a step that is worth starting early.
+  void lengthen(std::vector<Operation>& operations) {
+    while (operations.size() < 32) {
+      const Operation next = operation(operations.back().kernel, &operations.back());
+      if (next.kind == Kind::launch || next.kind == Kind::through_temporary ||
+          next.kind == Kind::captured_call)
+        operations.push_back(next);
+    }
+    operations.insert(operations.end() - 1, {.kind = Kind::pause, .a = {1}});
+    operations.push_back({.kind = Kind::read_at_once, .a = {1}, .n = 1});
+  }
 
   int below(int limit) { return static_cast<int>(random_() % limit); }
   bool chance(int in) { return below(in) == 0; }
@@ -93,7 +106,7 @@ class Composer {
     for (;;) {
       Operation op;
       const int rarely = theme_ == Theme::anything ? 1 : 4;
-      op.kind = chance(4 * rarely) ? static_cast<Kind>(1 + below(8)) : Kind::launch;
+      op.kind = chance(4 * rarely) ? static_cast<Kind>(1 + below(11)) : Kind::launch;
       op.kernel = previous != nullptr && (theme_ == Theme::one_kernel ? !chance(6) : chance(4)) ? previous
                                                                                                 : &kernel();
       op.passing =

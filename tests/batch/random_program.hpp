@@ -30,14 +30,18 @@ struct Operation {
     read,
     set_variable,
     call,
-    captured_call
+    captured_call,
+    read_at_once,
+    through_temporary,  ///< copies `a` to `out` by way of a new buffer
+    renew,              ///< replaces `out`'s buffer with a new one
+    pause               ///< of the host, as a program that is slow to note
   };
   enum class Passing : std::uint8_t { slice, span, foreign, integer };
 
   Kind kind = Kind::launch;
   const RandomKernel* kernel = nullptr;
   Passing passing = Passing::slice;
-  Place out, a, b;
+  Place out{}, a{}, b{};
   bool b_is_null = false;
   int n = 0;
   int k = 1;

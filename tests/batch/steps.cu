@@ -62,3 +62,7 @@ __global__ void await_flag(volatile int* flags, int milliseconds) {
 }
 
 __global__ void keep_address(int** table, int* values) { table[threadIdx.x] = values + threadIdx.x; }
+
+__constant__ int increments[2];
+
+__global__ void add_increments(int* value) { *value += increments[0] * increments[1]; }

@@ -33,6 +33,9 @@ struct BatchOptions {
   /// Declares that all of the program's other GPU work goes through this batch while one of its scopes is
   /// open. The scope then notes work on memory that other code may hold, and keeps only its stream's order.
   bool exclusive = false;
+
+  /// In a long step that follows a wait, the first part runs while the rest is being noted.
+  bool early_start = true;
 };
 
 /// A run is the work between two of: a submit, a plain call(), an upload, a read, a cooperative or cluster
@@ -47,6 +50,7 @@ struct BatchCounts {
   std::size_t launches_noted = 0;
   std::size_t launches_run = 0;  ///< fewer, by merging and fusion
   std::size_t bypasses = 0;      ///< times that a scope's work went straight to the default stream
+  std::size_t early_starts = 0;  ///< times that part of a step went ahead of its submit
 };
 
 /// Memory that another library's call touches: a Buffer, a Slice, device_span() or device_ptr().
@@ -114,6 +118,17 @@ class PTXBIND_API Batch {
             std::initializer_list<BufferUse> writes, KeyedCall f);
   void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
             KeyedCall f);
+
+  /// The same for a call that may run beside other calls. `state` names all that it shares with them besides
+  /// buffers, such as a plan, a handle or a workspace: calls with a name in common keep their order.
+  void call(std::string_view key, std::initializer_list<BufferUse> reads,
+            std::initializer_list<BufferUse> writes, std::initializer_list<std::string_view> state,
+            KeyedCall f);
+  void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
+            std::span<const std::string_view> state, KeyedCall f);
+
+  /// Submits, and drops all that was learnt of a key. Call it before destroying what the key's calls use.
+  void forget(std::string_view key);
 
   /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
   void wait_for_compiler();

@@ -49,6 +49,20 @@ std::vector<T> filled_vector(std::size_t size, const Fill& fill) {
   }
 }
 
+/// A value whose bytes `fill(pointer)` fills.
+template <class T, class Fill>
+T filled_value(const Fill& fill) {
+  if constexpr (std::is_trivially_copyable_v<T>) {  // It need not have a usable default constructor.
+    std::array<char, sizeof(T)> bytes;              // NOLINT(bugprone-sizeof-expression)
+    fill(bytes.data());
+    return std::bit_cast<T>(bytes);
+  } else {
+    T value{};
+    fill(&value);
+    return value;
+  }
+}
+
 }  // namespace detail
 
 /// A read that has its place in a stream or batch, and is collected later.
@@ -64,10 +78,20 @@ class PendingRead {
 
   /// The values as they were at that place. Submits the batch if need be, and waits.
   std::vector<T> get() const {
-    return detail::filled_vector<T>(size_, [&](void* to) { detail::collect(state_.get(), to); });
+    return detail::filled_vector<T>(
+        size_, [&](void* to) { detail::collect(state_.get(), to, 0, size_ * element_size); });
+  }
+
+  /// One of them.
+  T get(Count index) const {
+    if (index >= size_) detail::fail_index(index, size_);
+    return detail::filled_value<T>(
+        [&](void* to) { detail::collect(state_.get(), to, index * element_size, element_size); });
   }
 
  private:
+  static constexpr std::size_t element_size = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
   std::shared_ptr<detail::ReadState> state_;
   std::size_t size_;
 };
@@ -92,6 +116,13 @@ class Elements {
 
   /// The same, into a range of exactly this size.
   void download(std::span<value_type> to) const { memory_.read(to.data(), to.size(), element_size); }
+
+  /// The same for one element.
+  value_type get(Count index) const {
+    if (index >= size()) fail_index(index, size());
+    return filled_value<value_type>(
+        [&](void* to) { memory_.part(index, 1, element_size).read(to, 1, element_size); });
+  }
 
   /// Reads after the work queued so far, without waiting for it.
   PendingRead<value_type> read(Queue queue) const { return {memory_.read(queue), size()}; }
@@ -173,14 +204,15 @@ class Slice : public detail::Elements<T> {
   }
 };
 
-/// Owns memory on the current device. A new buffer is ready for every stream; freeing waits for its users.
-/// The members that change elements are those of Slice.
+/// Owns memory on the current device. A new buffer is ready for every stream; its memory is not used again
+/// before its users have ended. The members that change elements are those of Slice.
 template <class T>
 class Buffer : public detail::Elements<T> {
   static_assert(!std::is_const_v<T>, "use a const Buffer<T> or a Slice<const T>");
   using Base = detail::Elements<T>;
   using Base::element_size;
   using Base::memory_;
+  using Contents = detail::Contents;
   using Kind = detail::MemoryKind;
 
  public:
@@ -189,18 +221,23 @@ class Buffer : public detail::Elements<T> {
   Buffer& operator=(Buffer&&) noexcept = default;
 
   /// `count` zeros.
-  explicit Buffer(Count count) : Buffer(count, Kind::device) { memory_.initialize(nullptr); }
+  explicit Buffer(Count count) : Buffer(count, Kind::device, Contents::zeros) {}
 
   template <detail::HostRangeOf<T> Range>
-  explicit Buffer(const Range& values) : Buffer(std::span<const T>(values).size(), Kind::device) {
+  explicit Buffer(const Range& values)
+      : Buffer(std::span<const T>(values).size(), Kind::device, Contents::uploaded) {
     memory_.initialize(std::span<const T>(values).data());
   }
 
   Buffer(std::initializer_list<T> values) : Buffer(std::span<const T>(values)) {}
 
-  static Buffer uninitialized(Count count) { return Buffer(count, Kind::device); }
-  static Buffer pinned(Count count) { return zeros(count, Kind::pinned); }    ///< page-locked host memory
-  static Buffer managed(Count count) { return zeros(count, Kind::managed); }  ///< migrates on demand
+  static Buffer uninitialized(Count count) { return Buffer(count, Kind::device, Contents::anything); }
+
+  /// Zeros in page-locked host memory.
+  static Buffer pinned(Count count) { return Buffer(count, Kind::pinned, Contents::zeros); }
+
+  /// Zeros in memory that migrates on demand.
+  static Buffer managed(Count count) { return Buffer(count, Kind::managed, Contents::zeros); }
 
   Slice<T> slice() { return Slice<T>(memory_); }
   Slice<const T> slice() const { return Slice<const T>(memory_); }
@@ -225,13 +262,8 @@ class Buffer : public detail::Elements<T> {
   void fill(const T& value, Queue queue = {}) { memory_.fill(&value, element_size, queue); }
 
  private:
-  Buffer(std::size_t count, Kind kind) : Base(detail::Memory(count, element_size, kind)) {}
-
-  static Buffer zeros(std::size_t count, Kind kind) {
-    Buffer buffer(count, kind);
-    buffer.memory_.initialize(nullptr);
-    return buffer;
-  }
+  Buffer(std::size_t count, Kind kind, Contents contents)
+      : Base(detail::Memory(count, element_size, kind, contents)) {}
 };
 
 template <class Range>

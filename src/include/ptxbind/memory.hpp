@@ -15,6 +15,9 @@ class ReadState;
 
 enum class MemoryKind : std::uint8_t { device, pinned, managed };
 
+/// What new memory holds. Memory::initialize() does the upload.
+enum class Contents : std::uint8_t { anything, zeros, uploaded };
+
 /// A pointer for a kernel, and what we know of how far it reaches.
 struct Reference {
   std::uint64_t address = 0;
@@ -30,7 +33,7 @@ PTXBIND_API void expose(const Reference& reference, bool may_move);
 class PTXBIND_API Memory {
  public:
   Memory() = default;
-  Memory(std::size_t count, std::size_t element_size, MemoryKind kind);
+  Memory(std::size_t count, std::size_t element_size, MemoryKind kind, Contents contents);
   Memory(const Memory&) = default;
   Memory& operator=(const Memory&) = default;
   Memory(Memory&& other) noexcept { swap(other); }
@@ -45,7 +48,7 @@ class PTXBIND_API Memory {
   Memory part(std::size_t offset, std::size_t count, std::size_t element_size) const;
   void check_elements(std::size_t size, std::size_t alignment) const;
 
-  /// Gives new memory its first contents: zeros, if `from` is null.
+  /// Gives memory that was made as Contents::uploaded its first contents.
   void initialize(const void* from) const;
 
   // These wait for the work that uses the allocation, and are complete on return.
@@ -79,8 +82,10 @@ class PTXBIND_API Memory {
   std::size_t bytes_ = 0;
 };
 
-/// Waits for a queued read and copies its bytes out.
-PTXBIND_API void collect(ReadState* read, void* to);
+/// Waits for a queued read and copies some of its bytes out.
+PTXBIND_API void collect(ReadState* read, void* to, std::size_t offset, std::size_t bytes);
+
+[[noreturn]] PTXBIND_API void fail_index(std::size_t index, std::size_t size);
 
 /// Working memory that belongs to the queue's stream. It starts as zeros, and is the same block on every call
 /// while that is large enough.

@@ -67,6 +67,7 @@ class PTXBIND_API Module {
 
   // What Variable calls. `bytes` must be the variable's size.
   void write_variable(std::string_view name, const void* from, std::size_t bytes) const;
+  void write_variable(std::string_view name, const void* from, std::size_t bytes, Queue queue) const;
   void read_variable(std::string_view name, void* to, std::size_t bytes) const;
 
  private:

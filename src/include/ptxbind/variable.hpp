@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <span>
 #include <string_view>
 #include <type_traits>
 
+#include <ptxbind/buffer.hpp>
 #include <ptxbind/module.hpp>
 
 namespace ptxbind {
@@ -24,8 +24,8 @@ struct AsValue<T[N]> {
 
 }  // namespace detail
 
-/// A `__constant__`, `__device__` or `__managed__` variable; each context has its own. Both calls wait for
-/// the context's streams and batches, and throw if the size differs from the device's.
+/// A `__constant__`, `__device__` or `__managed__` variable; each context has its own. A call without a queue
+/// waits for the context's streams and batches. Each throws if the size differs from the device's.
 template <class T>
 class Variable {
   using Element = std::remove_cv_t<std::remove_all_extents_t<T>>;
@@ -38,15 +38,7 @@ class Variable {
   constexpr Variable(const Module& module, std::string_view name) : module_(&module), name_(name) {}
 
   Value get() const {
-    if constexpr (std::is_trivially_copyable_v<Value>) {  // It need not have a usable default constructor.
-      std::array<char, sizeof(T)> bytes;
-      module_->read_variable(name_, bytes.data(), sizeof(T));
-      return std::bit_cast<Value>(bytes);
-    } else {
-      Value value{};
-      module_->read_variable(name_, &value, sizeof(T));
-      return value;
-    }
+    return detail::filled_value<Value>([&](void* to) { module_->read_variable(name_, to, sizeof(T)); });
   }
 
   void set(const Value& value) const requires(!std::is_const_v<T>) {
@@ -58,6 +50,18 @@ class Variable {
   void set(const Range& values) const requires(std::is_array_v<T> && !std::is_const_v<T>) {
     const std::span<const Element> elements(values);
     module_->write_variable(name_, elements.data(), elements.size_bytes());
+  }
+
+  /// Queues the change, and copies the value before it returns. Only the queue's own work is ordered with it.
+  void set(const Value& value, Queue queue) const requires(!std::is_const_v<T>) {
+    module_->write_variable(name_, &value, sizeof(T), queue);
+  }
+
+  /// The same for a flat range.
+  template <detail::HostRangeOf<Element> Range>
+  void set(const Range& values, Queue queue) const requires(std::is_array_v<T> && !std::is_const_v<T>) {
+    const std::span<const Element> elements(values);
+    module_->write_variable(name_, elements.data(), elements.size_bytes(), queue);
   }
 
  private:

@@ -42,6 +42,8 @@ int Device::attribute(int which) const {
       {cuda::device_multiprocessors, multiprocessor_count},
       {cuda::device_threads_per_multiprocessor, threads_per_multiprocessor},
       {cuda::device_l2_bytes, 4096 * kib},
+      {cuda::device_concurrent_managed_access, 1},
+      {cuda::device_has_pools, 1},
       {cuda::device_major, sm / 10},
       {cuda::device_minor, sm % 10},
   };

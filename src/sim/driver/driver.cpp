@@ -115,7 +115,7 @@ Address Driver::allocate(const Context& context, Allocation::Kind kind, std::siz
 
 std::size_t Driver::live_objects() const {
   return memory.buffer_count() + modules.size() + linkers.size() + streams.size() + events.size() +
-         textures.size() + graphs.size() + executables.size();
+         textures.size() + graphs.size() + executables.size() + pools.size();
 }
 
 }  // namespace ptxbind::sim

@@ -65,6 +65,7 @@ class Driver {
   Registry<cuda::Stream, Stream> streams{"stream"};
   Registry<cuda::Event, Event> events{"event"};
   Registry<cuda::Texture, Texture> textures{"texture"};
+  Registry<cuda::Pool, cuda::Device> pools{"memory pool"};
   Registry<cuda::Graph, Graph> graphs{"graph"};
   Registry<cuda::UserObject, std::shared_ptr<void>> user_objects{"user object"};
   Registry<cuda::GraphExec, Executable> executables{"executable graph"};

@@ -99,6 +99,11 @@ struct Performer {
       std::memcpy(to + done, to, std::min(done, bytes - done));
   }
 
+  void operator()(const Release& release) const {
+    bytes_at(release.address, 1);
+    driver.memory.free(release.address);
+  }
+
   void operator()(const Timestamp& stamp) const { *stamp.time = std::chrono::steady_clock::now(); }
 
   void operator()(const Dag& dag) const { GraphRun(driver, dag).run(); }

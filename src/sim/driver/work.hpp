@@ -41,6 +41,10 @@ struct Fill {
   std::size_t count;
 };
 
+struct Release {
+  Address address;
+};
+
 struct Timestamp {
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
 };
@@ -62,7 +66,7 @@ struct Dag {
 };
 
 struct Work {
-  std::variant<KernelRun, Copy, Fill, Timestamp, Dag> what;
+  std::variant<KernelRun, Copy, Fill, Release, Timestamp, Dag> what;
 };
 
 template <class What>

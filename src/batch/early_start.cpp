@@ -1,0 +1,97 @@
+#include "batch/early_start.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxbind::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t notes_in_key = 4;
+constexpr std::size_t most_profiles = 256;
+
+// A cut costs the GPU 1.5 us and a chance to fuse, so it must save clearly more.
+constexpr std::size_t fewest_notes_to_cut = 24;
+constexpr auto least_time_to_save = 8us;
+constexpr int longest_wait_in_noting_times = 40;
+
+// The first wait with plans includes making their graphs. The second comes before they start to be optimised.
+constexpr unsigned waits_to_time = 2;
+
+// The GPU needs at least this for a launch, so a part covers the noting of a longer one after it.
+constexpr auto least_time_for_launch = 1000ns;
+constexpr std::size_t smallest_part = 6;
+
+}  // namespace
+
+bool EarlyStart::Profile::is_decided() const { return waits_timed >= waits_to_time; }
+
+void EarlyStart::Profile::decide() {
+  const auto time_for = [&](std::size_t notes) {
+    return least_time_for_note * static_cast<std::int64_t>(notes);
+  };
+  if (least_wait > time_for(least_notes) * longest_wait_in_noting_times) return;
+  const auto growth = std::clamp<std::size_t>(
+      least_time_for_launch / std::max<Clock::duration>(least_time_for_note, 1ns), 3, 16);
+  for (std::size_t notes = least_notes;
+       notes >= fewest_notes_to_cut && time_for(notes) >= least_time_to_save;) {
+    notes = std::max(notes / growth, smallest_part);
+    cuts.insert(cuts.begin(), notes);
+  }
+}
+
+void EarlyStart::begin_step(std::uint64_t host_waits) {
+  follows_wait_ = std::exchange(host_waits_, host_waits) != host_waits;
+  if (Profile* profile = std::exchange(timed_, nullptr)) {
+    profile->least_wait = std::min(profile->least_wait, Clock::now() - since_);
+    if (++profile->waits_timed == waits_to_time) profile->decide();
+  }
+  notes_ = next_look_ = key_ = 0;
+  profile_ = nullptr;
+}
+
+void EarlyStart::recognize() {
+  if (profiles_.size() >= most_profiles) profiles_.clear();
+  profile_ = &profiles_[key_];
+  profile_->steps_after_wait = follows_wait_ ? std::min(profile_->steps_after_wait + 1, 2U) : 0;
+  if (!profile_->is_decided()) since_ = Clock::now();
+  // A wait now and then is not worth a second set of plans.
+  aim_at(profile_->steps_after_wait >= 2 ? 0 : SIZE_MAX);
+}
+
+/// It starts to look a note early, to know the one before the cut.
+void EarlyStart::aim_at(std::size_t cut) {
+  cut_ = cut;
+  next_look_ = cut < profile_->cuts.size() ? std::max(profile_->cuts[cut], notes_ + 1) : SIZE_MAX;
+}
+
+bool EarlyStart::look(std::uint64_t work, const Shape& shape) {
+  if (profile_ == nullptr) {
+    key_ = (key_ + work) * 0x9e3779b97f4a7c15;
+    if (notes_ == notes_in_key) recognize();
+    return false;
+  }
+  // Launches of one kernel may be merged, and those of one shape fused, so a cut is put off for a while.
+  const std::size_t late = notes_ - next_look_;
+  const std::size_t patience = profile_->cuts[cut_] / 2 + 1;
+  const bool is_other_work = std::exchange(previous_work_, work) != work;
+  const bool is_other_shape = std::exchange(previous_shape_, shape) != shape;
+  const bool cuts =
+      late > 0 && ((is_other_work && (is_other_shape || late > patience)) || late > 2 * patience);
+  if (cuts) aim_at(cut_ + 1);
+  return cuts;
+}
+
+void EarlyStart::end_step() {
+  Profile* profile = std::exchange(profile_, nullptr);
+  if (profile == nullptr || profile->is_decided() || notes_ < fewest_notes_to_cut) return;
+  const Clock::time_point now = Clock::now();
+  const auto time_for_note =
+      (now - std::exchange(since_, now)) / static_cast<std::int64_t>(notes_ - notes_in_key);
+  profile->least_time_for_note = std::min(profile->least_time_for_note, time_for_note);
+  profile->least_notes = std::min(profile->least_notes, notes_);
+  timed_ = profile;
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,148 @@
+#include "dispatch/polled_reads.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "dispatch/load_gate.hpp"
+#include "dispatch/profile.hpp"
+#include "driver/jit.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using driver::api;
+
+// Compiling the kernel takes about 10 ms unless the driver has it in its cache.
+constexpr std::size_t copies_before_polling = 16;
+
+// Only the driver knows of a fault. Asking takes a microsecond, in which the value may come unseen.
+constexpr auto time_between_queries = 50us;
+
+// After that a wait sleeps, in slices that add at most a few percent to it.
+constexpr auto longest_spin = 5ms;
+constexpr auto longest_sleep = 2ms;
+constexpr int sleeps_in_wait_so_far = 64;
+
+PolledWord load_word(PolledWord& word) { return std::atomic_ref(word).load(std::memory_order_acquire); }
+
+}  // namespace
+
+void ReadSlot::launch(cuda::Stream stream) {
+  ReadLaunch launch;
+  add_to(launch);
+  launch.order_host_memory();
+  void* argument = nullptr;
+  const cuda::KernelNode parameters = launch.node(owner_->function(), argument);
+  if (!executable_) {
+    graph_ = OwnedGraph::create(owner_->context_, api().cuGraphCreate, 0U);
+    api().cuGraphAddKernelNode(&node_, graph_.get(), nullptr, 0, &parameters);
+    executable_ =
+        OwnedExecutable::create(owner_->context_, api().cuGraphInstantiateWithFlags, graph_.get(), 0ULL);
+  } else if (launch != launched_) {
+    api().cuGraphExecKernelNodeSetParams(executable_.get(), node_, &parameters);
+  }
+  launched_ = launch;
+  api().cuGraphLaunch(executable_.get(), stream);
+  mark(stream);
+}
+
+void ReadSlot::mark(cuda::Stream stream) {
+  is_in_flight_ = true;
+  if (!ended_) ended_ = create_event(owner_->context_);
+  api().cuEventRecord(ended_.get(), stream);
+}
+
+bool ReadSlot::has_arrived() const {
+  return std::all_of(words_, words_ + polled_words(bytes_),
+                     [](PolledWord& word) { return load_word(word) != 0; });
+}
+
+bool ReadSlot::has_ended() const {
+  const cuda::Status status = api().cuEventQuery.attempt(ended_.get());
+  if (status != cuda::Status::success && status != cuda::Status::not_ready)
+    driver::fail_with(status, "waiting for a read");
+  return status == cuda::Status::success;
+}
+
+void ReadSlot::collect(void* to) {
+  using Clock = std::chrono::steady_clock;
+  if (owner_->waits_through_driver_) api().cuEventSynchronize(ended_.get());
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point next_query = start + time_between_queries; !has_arrived();) {
+    const Clock::time_point now = Clock::now();
+    if (now < next_query) continue;
+    if (has_ended() && !has_arrived()) fail("a read has ended without its value");
+    next_query = now + time_between_queries;
+    if (now - start > longest_spin)
+      std::this_thread::sleep_for(
+          std::min<Clock::duration>((now - start) / sleeps_in_wait_so_far, longest_sleep));
+  }
+  is_in_flight_ = false;
+  for (std::size_t at = 0; at < bytes_; at += 4) {
+    const auto value = static_cast<std::uint32_t>(load_word(words_[at / 4]));
+    std::memcpy(static_cast<std::byte*>(to) + at, &value, std::min<std::size_t>(4, bytes_ - at));
+  }
+}
+
+PolledReads::Lease PolledReads::take(cuda::Address from, std::size_t bytes) {
+  if (bytes > largest_polled_read || function() == nullptr) return nullptr;
+  std::uint64_t taken = taken_.load();
+  while (taken != UINT64_MAX && !taken_.compare_exchange_weak(taken, taken | (taken + 1))) continue;
+  if (taken == UINT64_MAX) return nullptr;
+  if (!context_.is_alive()) return nullptr;  // Its pinned memory is gone too.
+  ReadSlot& free = slots_[std::countr_one(taken)];
+  free.from_ = from;
+  free.bytes_ = bytes;
+  std::fill_n(free.words_, polled_words(bytes), 0);
+  return Lease(&free);
+}
+
+void PolledReads::give_back(ReadSlot& used) noexcept {
+  if (used.is_in_flight_) {
+    context_.clean_up([&] {
+      api().cuEventSynchronize(used.ended_.get());
+      used.is_in_flight_ = !used.has_arrived();
+    });
+  }
+  // A slot that a kernel may yet write to is never used again.
+  if (!used.is_in_flight_) taken_ &= ~(std::uint64_t{1} << (&used - slots_.data()));
+}
+
+void PolledReads::count_copy(std::size_t bytes) noexcept {
+  if (bytes > largest_polled_read || is_tracing()) return;
+  const std::unique_lock lock(load_mutex_, std::try_to_lock);
+  if (!lock || has_tried_to_load_ || ++copies_ < copies_before_polling) return;
+  try {
+    if (LoadGate::of(context_).try_pass()) load();
+  } catch (const std::exception&) {
+    has_tried_to_load_ = true;  // Copies go on working, or report the failure themselves.
+  }
+}
+
+void PolledReads::load() {
+  has_tried_to_load_ = true;
+  const ContextScope scope(context_);
+  const driver::RelaxedCapture relaxed;
+  // On such a device the host may touch managed memory only after one of the driver's own waits.
+  if (device_attribute(context_.device().ordinal, cuda::device_concurrent_managed_access) == 0)
+    wait_through_driver();
+  module_ = {context_, driver::load(read_kernel_text(context_.device().sm), driver::Compiler::loader).module};
+  if (!module_) return;
+  constexpr std::size_t words = polled_words(largest_polled_read);
+  memory_ =
+      OwnedHostMemory::create(context_, api().cuMemHostAlloc, slots_.size() * words * sizeof(PolledWord), 0U);
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    slots_[i].owner_ = this;
+    slots_[i].words_ = static_cast<PolledWord*>(memory_.get()) + i * words;
+  }
+  cuda::Function function = nullptr;
+  api().cuModuleGetFunction(&function, module_.get(), read_kernel_name);
+  function_.store(function, std::memory_order_release);
+}
+
+}  // namespace ptxbind::detail

@@ -1,0 +1,255 @@
+#include "dispatch/temporaries.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+
+#include "dispatch/capture_lock.hpp"
+
+namespace ptxbind::detail {
+namespace {
+
+using driver::api;
+
+// What stays between submits. The rest goes through the driver's pool, which takes 0.7 us for each buffer but
+// gives way to other libraries' allocations.
+constexpr std::size_t most_idle_bytes = std::size_t{64} << 20;
+constexpr std::size_t most_idle_blocks = 128;
+constexpr std::uint64_t most_idle_submits = 64;
+
+// What one submit's notes may hold on to.
+constexpr std::size_t device_bytes_for_each_kept = 8;
+constexpr std::size_t most_kept_blocks = 512;
+
+std::size_t size_of(const Allocation& block) { return block.range().end - block.range().begin; }
+
+/// A context's Temporaries.
+class TemporaryStores {
+ public:
+  static constexpr ContextPart slot = ContextPart::temporaries;
+  explicit TemporaryStores(Context& /*home*/) {}
+
+  /// The first from `position` on that `accepts`, which moves `position` past it; null after the last.
+  template <class Accepts>
+  std::shared_ptr<Temporaries> find(std::size_t& position, const Accepts& accepts) {
+    const std::lock_guard lock(mutex_);
+    while (position < stores_.size()) {
+      const Entry& entry = stores_[position++];
+      if (entry.address == nullptr || !accepts(*entry.address)) continue;
+      if (auto store = entry.store.lock()) return store;
+    }
+    return nullptr;
+  }
+
+  void add(const std::shared_ptr<Temporaries>& store) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(stores_, [](const Entry& entry) { return entry.address == nullptr; });
+    stores_.push_back({store.get(), store});
+  }
+
+  void remove(const Temporaries& store) {
+    const std::lock_guard lock(mutex_);
+    std::ranges::find(stores_, &store, &Entry::address)->address = nullptr;
+  }
+
+ private:
+  struct Entry {
+    const Temporaries* address;
+    std::weak_ptr<Temporaries> store;
+  };
+
+  std::mutex mutex_;
+  std::vector<Entry> stores_;
+};
+
+TemporaryStores& stores_of(const Context& context) { return context.home().part<TemporaryStores>(); }
+
+void keep_or_free(Allocation* unused) {
+  Temporaries::Block block(unused);
+  if (driver::is_off_limits() || PendingWork::is_within_submit()) return;
+  const StreamSet users = block->known_users() & all_streams;
+  std::size_t position = 0;
+  const auto is_sole_user = [&](const Temporaries& store) { return store.stream().bit() == users; };
+  if (const auto store = stores_of(block->context()).find(position, is_sole_user)) store->keep(block);
+}
+
+}  // namespace
+
+std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind) {
+  try {
+    return {new Allocation(home, bytes, kind), keep_or_free};
+  } catch (const Error& error) {
+    if (error.status() != static_cast<int>(cuda::Status::out_of_memory) || CallCapture::is_active()) throw;
+    std::size_t position = 0;
+    while (const auto store = stores_of(home).find(position, [](const Temporaries&) { return true; }))
+      store->release();
+    if (position == 0) throw;
+  }
+  return {new Allocation(home, bytes, kind), keep_or_free};
+}
+
+std::shared_ptr<Allocation> reuse_or_allocate(Context& home, std::size_t bytes) {
+  std::size_t position = 0;
+  while (const auto store = stores_of(home).find(position, std::mem_fn(&Temporaries::serves_this_thread))) {
+    if (Temporaries::Block block = store->take(bytes)) return {block.release(), keep_or_free};
+  }
+  return allocate(home, bytes, MemoryKind::device);
+}
+
+std::shared_ptr<Temporaries> Temporaries::of(const StreamState& stream) {
+  // Two for one stream would each miss the other's submits.
+  static std::mutex making;
+  const std::lock_guard lock(making);
+  TemporaryStores& stores = stores_of(stream.context());
+  std::size_t position = 0;
+  if (auto known =
+          stores.find(position, [&](const Temporaries& store) { return &store.stream() == &stream; }))
+    return known;
+  // Not the program's reference, which would keep a borrowed handle in use.
+  const Streams candidates = StreamRegistry::of(stream.context()).in(stream.bit());
+  auto made =
+      std::make_shared<Temporaries>(*std::ranges::find(candidates, &stream, &Streams::value_type::get));
+  stores.add(made);
+  return made;
+}
+
+Temporaries::Temporaries(std::shared_ptr<StreamState> stream) : stream_(std::move(stream)) {
+  const int device = stream_->context().device().ordinal;
+  api().cuDeviceTotalMem(&most_bytes_, device);
+  most_bytes_ /= device_bytes_for_each_kept;
+  // A borrowed stream may be gone before its batch, and a buffer is made or dropped without naming it.
+  has_pools_ = (!stream_->is_borrowed() || stream_->is_default()) &&
+               device_attribute(device, cuda::device_has_pools) != 0;
+}
+
+Temporaries::~Temporaries() {
+  stores_of(stream_->context()).remove(*this);
+  kept_.clear();
+  // A pool outlives its context, and the driver keeps it until its last buffer is freed.
+  if (pool_ != nullptr && !driver::is_off_limits()) api().cuMemPoolDestroy.attempt(pool_);
+}
+
+bool Temporaries::may_keep(const Allocation& block) const {
+  if (block.kind() != MemoryKind::device || block.is_exposed() || &stream_->context() != &block.context())
+    return false;
+  // A kernel that was not traced may have stored its address, for another stream's kernel to load.
+  const StreamActivity& activity = stream_->activity();
+  if (stream_->is_default() || (activity.unbounded & stream_->bit()) != 0) {
+    const StreamSet loaders = activity.unbounded | activity.default_in_use;
+    const StreamSet ordered = stream_->is_ordered_with_default() ? default_stream(block.context()).bit() : 0;
+    if ((loaders & ~ordered & ~stream_->bit()) != 0) return false;
+  }
+  return StreamRegistry::of(block.context()).has_sole_stream(stream_->bit());
+}
+
+void Temporaries::keep(Block& block) {
+  if (!may_keep(*block)) return;
+  PendingWork& pending = stream_->pending();
+  const auto lock = pending.lock();
+  const bool is_too_much = kept_bytes_ + size_of(*block) > most_bytes_ || kept_.size() >= most_kept_blocks;
+  if ((is_too_much && !has_pools_) || !pending.accept_drop(*block)) return;
+  block->drop_on(stream_);
+  kept_bytes_ += size_of(*block);
+  kept_.push_back({std::move(block), submits_, pending.has_notes()});
+  dropper_.store(this_thread_number(), std::memory_order_relaxed);
+  if (is_too_much) pending.flush(OnFailure::keep);
+  if (has_pools_ && !pending.has_notes() &&
+      (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks))
+    trim();
+}
+
+Temporaries::Block Temporaries::remove(std::vector<Kept>::iterator kept) {
+  Block block = std::move(kept->block);
+  kept_.erase(kept);
+  kept_bytes_ -= size_of(*block);
+  return block;
+}
+
+Temporaries::Block Temporaries::take(std::size_t bytes) {
+  if (PendingWork::is_within_submit()) return nullptr;  // Later notes may use what has been dropped.
+  const auto lock = stream_->pending().lock();
+  // Memory that the notes may name would put the new buffer's work after theirs, so it is the last resort. Of
+  // the rest the lowest is taken, which gives each step the same addresses.
+  auto idle = kept_.end();
+  auto noted = kept_.end();
+  std::size_t noted_bytes = 0;
+  std::size_t noted_blocks = 0;
+  for (auto kept = kept_.begin(); kept != kept_.end(); ++kept) {
+    const bool suits = size_of(*kept->block) == bytes;
+    if (kept->may_be_noted) {
+      noted_bytes += size_of(*kept->block);
+      ++noted_blocks;
+      if (suits && noted == kept_.end()) noted = kept;
+    } else if (suits && (idle == kept_.end() || kept->block->range().begin < idle->block->range().begin)) {
+      idle = kept;
+    }
+  }
+  const bool is_tight = noted_bytes > most_idle_bytes || 2 * noted_blocks >= most_idle_blocks;
+  const auto chosen = idle == kept_.end() && is_tight ? noted : idle;
+  if (chosen == kept_.end()) return take_from_pool(bytes);
+  Block block = remove(chosen);
+  block->context().failures().forget(*block);
+  block->reuse();
+  return block;
+}
+
+/// False if `call` could not be made, or failed. The ordinary calls then do its work, and report any fault.
+bool Temporaries::use_pool(const std::function<void()>& call) {
+  if (!has_pools_) return false;
+  try {
+    const ContextScope scope(stream_->context());
+    const driver::RelaxedCapture relaxed;
+    const CapturesHeldOff no_captures = hold_off_captures(stream_->context());
+    if (stream_->is_held_by_capture()) return false;
+    call();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Temporaries::Block Temporaries::take_from_pool(std::size_t bytes) {
+  if (pooled_until_[std::bit_width(bytes)] <= submits_) return nullptr;
+  Block block;
+  use_pool([&] {
+    if (pool_ == nullptr) {
+      const cuda::PoolProperties properties{.device = stream_->context().device().ordinal};
+      api().cuMemPoolCreate(&pool_, &properties);
+      std::uint64_t kept_at_waits = UINT64_MAX;
+      api().cuMemPoolSetAttribute(pool_, cuda::pool_release_threshold, &kept_at_waits);
+    }
+    block = std::make_unique<Allocation>(stream_->context(), bytes, pool_, stream_);
+  });
+  return block;
+}
+
+void Temporaries::trim() {
+  for (Kept& kept : kept_) kept.may_be_noted = false;
+  while (!kept_.empty()) {
+    const bool is_too_much = has_pools_ && (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks);
+    if (!is_too_much && submits_ - kept_.front().dropped_in <= most_idle_submits) break;
+    const Block block = remove(kept_.begin());
+    if (!use_pool([&] { block->free_in_order(); })) continue;
+    // Sizes that never repeat age here, and large ones do not fit. Their like comes from the pool next.
+    const std::size_t bits = std::bit_width(size_of(*block));
+    std::fill_n(&pooled_until_[bits - 1], 3, submits_ + most_idle_submits);
+  }
+}
+
+void Temporaries::release() {
+  stream_->pending().flush(OnFailure::keep);
+  std::vector<Block> unused;
+  cuda::Pool pool = nullptr;
+  {
+    const auto lock = stream_->pending().lock();
+    while (!kept_.empty() && !kept_.front().may_be_noted) unused.push_back(remove(kept_.begin()));
+    pool = pool_;
+  }
+  unused.clear();
+  stream_->context().clean_up([&] {
+    wait_to_free(stream_->context(), {.users = stream_->bit()});  // That completes the frees in its order.
+    if (pool != nullptr) api().cuMemPoolTrimTo(pool, 0);
+  });
+}
+
+}  // namespace ptxbind::detail

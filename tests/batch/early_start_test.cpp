@@ -1,0 +1,50 @@
+// The first part of a long step runs while the rest is being noted.
+#include <chrono>
+#include <thread>
+
+#include "helpers.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::test;
+
+namespace {
+
+/// Adds 40, at a pace beside which any GPU is quick.
+void note_slowly(Batch& batch, Buffer<int>& value) {
+  for (int i = 0; i < 20; ++i) {
+    kernels::add_one(linear(1).on(batch), value, 1);
+    kernels::add(linear(1, 1).on(batch), value, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a long step that follows a wait starts early, and its parts keep their plans") {
+  const bool is_allowed = GENERATE(true, false);
+  Batch batch(Stream(), {.tune = false, .early_start = is_allowed});
+  Buffer<int> value(1);
+  for (int i = 1; i <= 10; ++i) {
+    note_slowly(batch, value);
+    CHECK(batch.counts().submits == i - 1U);
+    CHECK(value.read(batch).get(0) == 40 * i);
+  }
+  CHECK(batch.counts().early_starts == (is_allowed ? 7 : 0));
+  CHECK(batch.counts().new_plans == (is_allowed ? 3 : 1));
+  CHECK(batch.counts().launches_noted == 400);
+}
+
+TEST_CASE("a step does not start early if that gains nothing, or the host may still be preparing it") {
+  Batch batch(Stream(), {.tune = false});
+  enum class Reason : std::uint8_t { no_wait, call, pinned_memory };
+  const Reason reason = GENERATE(Reason::no_wait, Reason::call, Reason::pinned_memory);
+  Buffer<int> value = reason == Reason::pinned_memory ? Buffer<int>::pinned(1) : Buffer<int>(1);
+  for (int i = 0; i < 6; ++i) {
+    if (reason == Reason::call) batch.call([](CUstream_st* /*native*/) {});
+    note_slowly(batch, value);
+    batch.submit();
+    if (reason != Reason::no_wait) batch.stream().synchronize();
+  }
+  CHECK(batch.counts().early_starts == 0);
+  CHECK(value.get(0) == 240);
+}
