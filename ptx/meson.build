@@ -19,18 +19,18 @@ alias_target('regenerate-kernels', regenerations)
 if nvcc.found()
   foreach name, namespace : {
     'arithmetic': 'arithmetic', 'comparison': 'comparison', 'power': 'power',
-    'add_products': 'kernels', 'sum_products': 'kernels',
+    'add_products': 'kernels', 'sums': 'kernels', 'extremes': 'kernels',
   }
     kernel_sources += custom_target(name, input: 'device' / name + '.cu', output: [name + '.hpp', name + '.cpp'], depfile: name + '.d',
       command: [ptxbind_command, generate_kernels, '-q', '--compress', '--nvcc', nvcc, '--namespace', namespace,
         '-I', meson.project_source_root() / 'src/include', with_parameters, '--host-include', 'ptxbind/kernels/operation.hpp',
         '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '@INPUT@'])
   endforeach
-  kernel_sources += files('host/binary.cpp', 'host/mulsum.cpp', 'host/with_families.cpp')
+  kernel_sources += files('host/binary.cpp', 'host/extremes.cpp', 'host/sums.cpp', 'host/with_families.cpp')
 else
   kernel_sources += files('host/without_families.cpp')
 endif
-summary('Bundled kernels', nvcc.found() ? 'all' : 'madd2, copyunpad, copypad and addexchange; binary and mulsum need the CUDA toolkit')
+summary('Bundled kernels', nvcc.found() ? 'all' : 'madd2, copyunpad, copypad and addexchange; binary, mulsum and the reductions need the CUDA toolkit')
 
 kernel_exports = meson.project_source_root() / 'src/exports.map'
 kernels_library = library('ptxbind-kernels', kernel_sources,

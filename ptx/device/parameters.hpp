@@ -76,10 +76,25 @@ struct Products {
 template <std::size_t element_size>
 constexpr int add_products_items = element_size < 8 ? 8 / element_size : 1;
 
-// An inner product's shape depends on its length alone, and so does the order of its additions.
-constexpr int sum_block = 512;
-constexpr int sum_max_blocks = 256;
-constexpr int sum_pack_bytes = 16;
-constexpr int sum_packs = 2;
+// A reduction's shape depends on its length and type alone, and so does the order of its additions.
+constexpr int reduction_block = 512;
+constexpr int reduction_max_blocks = 256;
+constexpr int reduction_pack_bytes = 16;
+constexpr int reduction_packs = 4;  ///< that a thread loads at a time, from all inputs together
+constexpr int reduction_total_bytes = 16;
+
+struct ReductionScratch {
+  unsigned partials[reduction_max_blocks][reduction_total_bytes / sizeof(unsigned)];
+  unsigned finished;  ///< counts blocks, and is zero before and after a launch
+};
+
+/// The elements to search, and how one becomes a key that is highest for the extreme.
+struct Search {
+  std::uint64_t count;
+  std::int64_t stride;
+  std::uint64_t kept_bits;  ///< of a float
+  std::uint64_t flipped_bits;
+  std::uint64_t nan_key;
+};
 
 }  // namespace ptxbind::bundled

@@ -12,7 +12,9 @@ static_assert(sizeof(::ptxbind::bundled::Corner) == 64 && alignof(::ptxbind::bun
               "the size or alignment of ::ptxbind::bundled::Corner differs between the host's header and the device");
 PTXBIND_CHECK_MEMBER(cells, 0, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(by_x, 8, 16, record, ::ptxbind::bundled::Corner);
+PTXBIND_CHECK_MEMBER_TYPE(by_x, void(::ptxbind::bundled::Divisor), ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(by_y, 24, 16, record, ::ptxbind::bundled::Corner);
+PTXBIND_CHECK_MEMBER_TYPE(by_y, void(::ptxbind::bundled::Divisor), ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(row_gap, 40, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(layer_gap, 48, 8, unsigned_integer, ::ptxbind::bundled::Corner);
 PTXBIND_CHECK_MEMBER(lead, 56, 8, unsigned_integer, ::ptxbind::bundled::Corner);
@@ -28,14 +30,15 @@ namespace kernels::inline corner_kernels::inline v94b70ee1 {
 
 extern ptxbind::Module corner_module;
 
-template <class T1>
-requires(ptxbind::detail::Names<T1, unsigned int>)
+/// template <class Index> __global__ void copyunpad(float* dst, const float* padded, Corner corner)
+template <class Index>
+requires(ptxbind::detail::Names<Index, unsigned int>)
 void copyunpad(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> padded,
     const ::ptxbind::bundled::Corner& corner) {
   ::kernels::corner_kernels::v94b70ee1::corner_module.launch(0, launch, dst, padded, corner);
 }
-template <class T1>
-requires(ptxbind::detail::Names<T1, unsigned long>)
+template <class Index>
+requires(ptxbind::detail::Names<Index, unsigned long>)
 void copyunpad(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> padded,
     const ::ptxbind::bundled::Corner& corner) {
   ::kernels::corner_kernels::v94b70ee1::corner_module.launch(1, launch, dst, padded, corner);
@@ -45,14 +48,15 @@ requires(!((ptxbind::detail::Names<T1, unsigned int>) ||
     (ptxbind::detail::Names<T1, unsigned long>)))
 void copyunpad(const ptxbind::Launch&, auto&&...) = delete;  // no such instance: add it with --instantiate
 
-template <class T1>
-requires(ptxbind::detail::Names<T1, unsigned int>)
+/// template <class Index> __global__ void copypad(float* padded, const float* src, Corner corner)
+template <class Index>
+requires(ptxbind::detail::Names<Index, unsigned int>)
 void copypad(const ptxbind::Launch& launch, ptxbind::Ptr<float> padded, ptxbind::Ptr<const float> src,
     const ::ptxbind::bundled::Corner& corner) {
   ::kernels::corner_kernels::v94b70ee1::corner_module.launch(2, launch, padded, src, corner);
 }
-template <class T1>
-requires(ptxbind::detail::Names<T1, unsigned long>)
+template <class Index>
+requires(ptxbind::detail::Names<Index, unsigned long>)
 void copypad(const ptxbind::Launch& launch, ptxbind::Ptr<float> padded, ptxbind::Ptr<const float> src,
     const ::ptxbind::bundled::Corner& corner) {
   ::kernels::corner_kernels::v94b70ee1::corner_module.launch(3, launch, padded, src, corner);

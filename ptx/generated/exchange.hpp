@@ -11,10 +11,15 @@ PTXBIND_BEGIN_GENERATED
 static_assert(sizeof(::ptxbind::bundled::Stencil) == 120 && alignof(::ptxbind::bundled::Stencil) == 8,
               "the size or alignment of ::ptxbind::bundled::Stencil differs between the host's header and the device");
 PTXBIND_CHECK_MEMBER(x, 0, 16, record, ::ptxbind::bundled::Stencil);
+PTXBIND_CHECK_MEMBER_TYPE(x, void(::ptxbind::bundled::StencilAxis), ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(y, 16, 16, record, ::ptxbind::bundled::Stencil);
+PTXBIND_CHECK_MEMBER_TYPE(y, void(::ptxbind::bundled::StencilAxis), ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(z, 32, 16, record, ::ptxbind::bundled::Stencil);
+PTXBIND_CHECK_MEMBER_TYPE(z, void(::ptxbind::bundled::StencilAxis), ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(by_x, 48, 16, record, ::ptxbind::bundled::Stencil);
+PTXBIND_CHECK_MEMBER_TYPE(by_x, void(::ptxbind::bundled::Divisor), ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(by_y, 64, 16, record, ::ptxbind::bundled::Stencil);
+PTXBIND_CHECK_MEMBER_TYPE(by_y, void(::ptxbind::bundled::Divisor), ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(layer_cells, 80, 8, unsigned_integer, ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(cells, 88, 8, unsigned_integer, ::ptxbind::bundled::Stencil);
 PTXBIND_CHECK_MEMBER(lead, 96, 8, unsigned_integer, ::ptxbind::bundled::Stencil);
@@ -39,8 +44,9 @@ namespace kernels::inline exchange_kernels::inline v101c25c8 {
 
 extern ptxbind::Module exchange_module;
 
-template <class T1, int V2 = 4, bool V3 = false>
-requires(ptxbind::detail::Names<T1, unsigned int> && V2 == 4 && V3 == false)
+/// template <class Index, int width, bool layered> __global__ void addexchange(float* __restrict__ bx, float* __restrict__ by, float* __restrict__ bz, const float* __restrict__ mx, const float* __restrict__ my, const float* __restrict__ mz, const float* __restrict__ saturation, const float* __restrict__ stiffness, const std::uint8_t* __restrict__ regions, Stencil stencil)
+template <class Index, int width = 4, bool layered = false>
+requires(ptxbind::detail::Names<Index, unsigned int> && width == 4 && layered == false)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,
@@ -48,8 +54,8 @@ void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind:
   ::kernels::exchange_kernels::v101c25c8::exchange_module.launch(0, launch, bx, by, bz, mx, my, mz,
     saturation, stiffness, regions, stencil);
 }
-template <class T1, int V2 = 4, bool V3 = true>
-requires(ptxbind::detail::Names<T1, unsigned int> && V2 == 4 && V3 == true)
+template <class Index, int width = 4, bool layered = true>
+requires(ptxbind::detail::Names<Index, unsigned int> && width == 4 && layered == true)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,
@@ -57,8 +63,8 @@ void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind:
   ::kernels::exchange_kernels::v101c25c8::exchange_module.launch(1, launch, bx, by, bz, mx, my, mz,
     saturation, stiffness, regions, stencil);
 }
-template <class T1, int V2 = 1, bool V3 = false>
-requires(ptxbind::detail::Names<T1, unsigned int> && V2 == 1 && V3 == false)
+template <class Index, int width = 1, bool layered = false>
+requires(ptxbind::detail::Names<Index, unsigned int> && width == 1 && layered == false)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,
@@ -66,8 +72,8 @@ void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind:
   ::kernels::exchange_kernels::v101c25c8::exchange_module.launch(2, launch, bx, by, bz, mx, my, mz,
     saturation, stiffness, regions, stencil);
 }
-template <class T1, int V2 = 1, bool V3 = true>
-requires(ptxbind::detail::Names<T1, unsigned int> && V2 == 1 && V3 == true)
+template <class Index, int width = 1, bool layered = true>
+requires(ptxbind::detail::Names<Index, unsigned int> && width == 1 && layered == true)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,
@@ -75,8 +81,8 @@ void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind:
   ::kernels::exchange_kernels::v101c25c8::exchange_module.launch(3, launch, bx, by, bz, mx, my, mz,
     saturation, stiffness, regions, stencil);
 }
-template <class T1, int V2 = 1, bool V3 = false>
-requires(ptxbind::detail::Names<T1, unsigned long> && V2 == 1 && V3 == false)
+template <class Index, int width = 1, bool layered = false>
+requires(ptxbind::detail::Names<Index, unsigned long> && width == 1 && layered == false)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,
@@ -84,8 +90,8 @@ void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind:
   ::kernels::exchange_kernels::v101c25c8::exchange_module.launch(4, launch, bx, by, bz, mx, my, mz,
     saturation, stiffness, regions, stencil);
 }
-template <class T1, int V2 = 1, bool V3 = true>
-requires(ptxbind::detail::Names<T1, unsigned long> && V2 == 1 && V3 == true)
+template <class Index, int width = 1, bool layered = true>
+requires(ptxbind::detail::Names<Index, unsigned long> && width == 1 && layered == true)
 void addexchange(const ptxbind::Launch& launch, ptxbind::Ptr<float> bx, ptxbind::Ptr<float> by,
     ptxbind::Ptr<float> bz, ptxbind::Ptr<const float> mx, ptxbind::Ptr<const float> my,
     ptxbind::Ptr<const float> mz, ptxbind::Ptr<const float> saturation, ptxbind::Ptr<const float> stiffness,

@@ -13,6 +13,7 @@ namespace kernels::inline madd2_kernels::inline v5a425692 {
 
 extern ptxbind::Module madd2_module;
 
+/// extern "C" __global__ void madd2(float* dst, const float* x, float a, const float* y, float b, std::uint64_t n)
 void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<const float> x,
     ptxbind::Number<float> a, ptxbind::Ptr<const float> y, ptxbind::Number<float> b,
     ptxbind::Int<unsigned long> n);

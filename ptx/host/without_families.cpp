@@ -2,6 +2,7 @@
 #include <ptxbind/kernels.hpp>
 
 #include "base/fail.hpp"
+#include "reduction.hpp"
 
 namespace ptxbind::bundled {
 namespace {
@@ -9,8 +10,7 @@ namespace {
 [[noreturn]] void fail_left_out(const char* function) {
   fail(
       "{} is not in this ptxbind-kernels, which was built without the CUDA toolkit; install the toolkit and "
-      "build "
-      "ptxbind again with -Dtoolkit=enabled",
+      "build ptxbind again with -Dtoolkit=enabled",
       function);
 }
 
@@ -28,6 +28,12 @@ void binary(Operation, Span<double>, const Operand<double>&, const Operand<doubl
 
 void untyped::mulsum(Element, Nans, Result, const Sequence&, const Sequence&, const Sequence&, Queue) {
   fail_left_out("mulsum");
+}
+
+void untyped::sum(Element, Nans, const Sequence&, const Sequence&, Queue) { fail_left_out("sum"); }
+
+void untyped::find_extreme(const Extreme& extreme, const Sequence&, const Sequence&, Queue) {
+  fail_left_out(name_of(extreme));
 }
 
 }  // namespace ptxbind::bundled

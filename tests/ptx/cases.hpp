@@ -48,6 +48,7 @@ inline std::vector<VectorCase> vector_cases() {
           {2, unaligned},
           {33, unaligned},
           {1000},
+          {4096},
           {4099, unaligned},
           {40000},
           {100003, unaligned},

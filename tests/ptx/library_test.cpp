@@ -23,6 +23,8 @@ TEST_CASE("The families work, or say that the toolkit was missing") {
   } else {
     CHECK_THROWS_WITH(binary_in_place(Operation::add, x, 1), mentions("built without the CUDA toolkit"));
     CHECK_THROWS_WITH(mulsum(x, x, x), mentions("built without the CUDA toolkit"));
+    CHECK_THROWS_WITH(sum(x, x), mentions("built without the CUDA toolkit"));
+    CHECK_THROWS_WITH(max(x, x), mentions("max is not in this ptxbind-kernels"));
   }
 }
 
@@ -45,6 +47,9 @@ struct Solver {
     binary_in_place(Operation::sub, part(m, 0), scalar(m.subspan(77, 1)), queue);
     mulsum_add(part(m, 1), strided(part(m, 2), cells, -4), part(m, 0), queue);
     copypad(padded, padded_size, part(m, 1), size, queue);
+    sum(m.subspan(0, 1), part(m, 2), queue);
+    max_magnitude(m.subspan(1, 1), part(m, 1), queue);
+    argmin(position, m, queue);
   }
 
   Buffer<float> m{random_values<float>(3 * cells, 1)};
@@ -53,6 +58,7 @@ struct Solver {
   Buffer<std::uint8_t> regions{random_values<std::uint8_t>(cells, 4)};
   Buffer<float> b = Buffer<float>(3 * cells);
   Buffer<float> norms = Buffer<float>(3);
+  Buffer<std::int64_t> position = Buffer<std::int64_t>(1);
 };
 
 TEST_CASE("In a batch the kernels give the bits that they give on a stream") {
@@ -67,6 +73,7 @@ TEST_CASE("In a batch the kernels give the bits that they give on a stream") {
     batch.wait_for_compiler();
   }
   CHECK(batched.m.to_host() == plain.m.to_host());
+  CHECK(batched.position.to_host() == plain.position.to_host());
   CHECK(batch.counts().rewritten_replays > 0);
 }
 
@@ -104,6 +111,9 @@ TEST_CASE("Every kernel reaches past element 2^31") {
   CHECK(last_two(bz) == std::vector<float>{1, -3});
   mulsum(by.subspan(0, 1), bx, bz);
   CHECK(by.subspan(0, 1).to_host()[0] == 12);
+  Buffer<std::int64_t> position(1);
+  argmin(position, bz);
+  CHECK(position.to_host()[0] == static_cast<std::int64_t>(cells - 1));
   madd2(bx, 2, bx, 1, m);
   binary_in_place(Operation::mul, bx, 10);
   mulsum_add(bx, m, m);

@@ -191,6 +191,32 @@ void time_mulsum(const VectorCase& vector, const char* type) {
   elementwise.run(fmt::format("mulsum_add {} {}", type, vector.name()));
 }
 
+/// min and argmin run the kernels of max and argmax.
+template <class T>
+void time_reductions(const VectorCase& vector, const char* type) {
+  using Cub = peers::CubReduce<T>;
+  const Array<T> x(vector.count, vector.placement, 0, -99, 99), result(1, Placement::aligned, 0);
+  const Array<std::int64_t> position(1, Placement::aligned, 0);
+  const int count = static_cast<int>(vector.count);
+  const auto time = [&](const char* function, const auto& ours, const auto& theirs) {
+    Race race(x.size_bytes());
+    race.add("ptxbind", ours);
+    race.add("cub", theirs);
+    race.run(fmt::format("{} {} {}", function, type, vector.name()));
+  };
+  time(
+      "sum", [&] { sum(result, x); }, [&] { Cub::sum(result.raw, x.raw, count); });
+  time(
+      "max", [&] { max(result, x); }, [&] { Cub::max(result.raw, x.raw, count); });
+  time(
+      "argmax", [&] { argmax(position, x); }, [&] { Cub::argmax(position.raw, result.raw, x.raw, count); });
+  if constexpr (std::is_floating_point_v<T>) {
+    time(
+        "max_magnitude", [&] { max_magnitude(result, x); },
+        [&] { Cub::max_magnitude(result.raw, x.raw, count); });
+  }
+}
+
 const Section fields_section("kernels-fields", [] {
   const auto reference = load_reference<test::ReferenceFields>();
   time_copy();
@@ -215,6 +241,15 @@ const Section mulsum_section("kernels-mulsum", [] {
     time_mulsum<double>(vector, "f64");
     time_mulsum<std::complex<float>>(vector, "c64");
     time_mulsum<std::complex<double>>(vector, "c128");
+  }
+});
+
+const Section reductions_section("kernels-reductions", [] {
+  for (const VectorCase& vector : timed(test::vector_cases())) {
+    time_reductions<float>(vector, "f32");
+    time_reductions<double>(vector, "f64");
+    time_reductions<std::int32_t>(vector, "i32");
+    time_reductions<std::int8_t>(vector, "i8");
   }
 });
 

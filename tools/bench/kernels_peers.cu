@@ -6,6 +6,7 @@
 #include <cublas_v2.h>
 #include <thrust/execution_policy.h>
 #include <thrust/inner_product.h>
+#include <cub/device/device_reduce.cuh>
 #include <cub/device/device_transform.cuh>
 
 #include "kernels_peers.hpp"
@@ -64,6 +65,25 @@ template <class T>
 constexpr cudaDataType data_type = std::is_floating_point_v<T> ? (sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F)
                                                                : (sizeof(T) == 8 ? CUDA_C_32F : CUDA_C_64F);
 
+struct Magnitude {
+  template <class T>
+  __device__ T operator()(T value) const {
+    return cuda::std::abs(value);
+  }
+};
+
+/// Calls `reduce` with working memory and its size.
+template <class Reduce>
+void with_workspace(const Reduce& reduce) {
+  std::size_t bytes = 1 << 20;
+  static void* const workspace = [&] {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), "cudaMalloc");
+    return memory;
+  }();
+  check(reduce(workspace, bytes), "cub::DeviceReduce");
+}
+
 }  // namespace
 
 void cub_madd2(float* dst, float a, const float* x, float b, const float* y, std::size_t count) {
@@ -110,6 +130,39 @@ T thrust_inner_product(const T* x, const T* y, std::size_t count) {
   return thrust::inner_product(thrust::device, x, x + count, y, T{});
 }
 
+template <class T>
+void CubReduce<T>::sum(T* result, const T* x, int count) {
+  with_workspace(
+      [&](void* at, std::size_t bytes) { return cub::DeviceReduce::Sum(at, bytes, x, result, count); });
+}
+
+template <class T>
+void CubReduce<T>::max(T* result, const T* x, int count) {
+  with_workspace(
+      [&](void* at, std::size_t bytes) { return cub::DeviceReduce::Max(at, bytes, x, result, count); });
+}
+
+template <class T>
+void CubReduce<T>::max_magnitude(T* result, const T* x, int count) {
+  if constexpr (std::is_floating_point_v<T>) {
+    with_workspace([&](void* at, std::size_t bytes) {
+      return cub::DeviceReduce::TransformReduce(at, bytes, x, result, count, cuda::maximum<>{}, Magnitude{},
+                                                T{});
+    });
+  }
+}
+
+template <class T>
+void CubReduce<T>::argmax(std::int64_t* position, T* value, const T* x, int count) {
+  with_workspace([&](void* at, std::size_t bytes) {
+    return cub::DeviceReduce::ArgMax(at, bytes, x, value, position, count);
+  });
+}
+
+template struct CubReduce<std::int8_t>;
+template struct CubReduce<std::int32_t>;
+template struct CubReduce<float>;
+template struct CubReduce<double>;
 template void cub_binary(bundled::Operation, float*, const float*, const float*, float, std::size_t);
 template void cub_binary(bundled::Operation, double*, const double*, const double*, double, std::size_t);
 template void cublas_dot(float*, const float*, const float*, std::size_t);

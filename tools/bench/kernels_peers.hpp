@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include <ptxbind/kernels/operation.hpp>
 #include <ptxbind/launch.hpp>
@@ -24,5 +25,14 @@ void cublas_dot(T* result, const T* x, const T* y, std::size_t count);
 
 template <class T>
 T thrust_inner_product(const T* x, const T* y, std::size_t count);
+
+/// cub::DeviceReduce, with its working memory kept from call to call.
+template <class T>
+struct CubReduce {
+  static void sum(T* result, const T* x, int count);
+  static void max(T* result, const T* x, int count);
+  static void max_magnitude(T* result, const T* x, int count);
+  static void argmax(std::int64_t* position, T* value, const T* x, int count);
+};
 
 }  // namespace ptxbind::bench::peers

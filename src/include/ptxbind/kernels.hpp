@@ -6,10 +6,11 @@
 #include <ptxbind/kernels/binary.hpp>
 #include <ptxbind/kernels/fields.hpp>
 #include <ptxbind/kernels/mulsum.hpp>
+#include <ptxbind/kernels/reductions.hpp>
 
 namespace ptxbind::bundled {
 
-/// False in a library that was built without the CUDA toolkit, where binary() and mulsum() throw.
+/// False in a library that was built without the CUDA toolkit, where only the field kernels work.
 PTXBIND_API bool has_families();
 
 }  // namespace ptxbind::bundled
