@@ -39,7 +39,7 @@ void scopes() {
       };
       return seconds_of(work) / steps * 1e6;
     };
-    compare(is_held ? "scopes, on memory that other code holds" : "scopes",
+    compare(is_held ? "buffers that other code holds" : "private buffers",
             {{"no scope", [&] { return sample(nullptr); }},
              {"batch on the default stream", [&] { return sample(&on_default); }},
              {"batch on its own stream", [&] { return sample(&on_own); }},
@@ -70,7 +70,7 @@ void never_repeating() {
              }) /
              launches * 1e6;
     };
-    compare(fmt::format("never repeating, {} launches a submit", length),
+    compare(fmt::format("{} launches a submit", length),
             {{"plain launches", [&] { return sample(stream); }}, {"batch", [&] { return sample(batch); }}},
             15, "us a launch");
   }

@@ -1,5 +1,5 @@
 # Each section adds its files and dependencies.
-bench_sources = files('main.cpp', 'simulator.cpp', 'timing.cpp')
+bench_sources = files('main.cpp', 'simulator.cpp')
 bench_dependencies = [ptxbind_dep, driver]
 
 # The peers are built by nvcc and use cudart.
@@ -9,25 +9,28 @@ if nvcc.found()
   bench_dependencies += [cudart, image]
 
   generate_for_bench = [generate, '--nvcc', nvcc, '--arch', '75,90']
+  subdir('harness')
+  subdir('programs')
+
+  bench_dependencies += harness_parts
   bench_sources += [files('embedded_ptx.cpp', 'launch.cpp'), nvcc_object.process('launch_peers.cu'),
     custom_target('scale_add', input: 'scale_add.cu', kwargs: generated, build_by_default: false, command: generate_for_bench),
     custom_target('scale_add-c', input: 'scale_add.cu', kwargs: generated_c, build_by_default: false,
       command: [generate_c, '--nvcc', nvcc, '--arch', '75,90'])]
   if has_reference
-    bench_sources += files('batches.cpp', 'cold_start.cpp', 'harness/recording.cpp')
+    bench_sources += files('batches.cpp', 'cold_start.cpp')
     bench_dependencies += reference_wrappers
   endif
 
   cublas = cpp.find_library('cublas', dirs: toolkit_libraries, required: false)
   if cublas.found()
-    bench_sources += files('kernels.cpp')
+    bench_sources += files('kernels.cpp', 'transform.cpp')
     bench_sources += nvcc_object.process('kernels_peers.cu', extra_args: ['-I', meson.project_source_root() / 'src/include'])
     bench_dependencies += [reference_kernels, cublas,
       declare_dependency(compile_args: '-DPTXBIND_NVCC="@0@"'.format(nvcc.full_path()))]
   endif
-
-  subdir('harness')
-  subdir('programs')
+else
+  bench_sources += files('timing.cpp')
 endif
 
 executable('ptxbind-bench', bench_sources, dependencies: bench_dependencies, build_by_default: false)

@@ -17,6 +17,7 @@ struct Options {
   std::optional<std::size_t> warm_up_steps;
   std::optional<int> rounds;
   std::size_t cold_steps = 0;
+  bool is_quick = false;
   bool explains = false;
 };
 
@@ -31,15 +32,21 @@ std::vector<Case> cases_of(const Options& options, const std::string& size_name)
   return cases;
 }
 
-/// The tiny size only has to reach the rewritten kernels: its times mean nothing.
 Settings settings_of(const Options& options, const std::string& size_name) {
-  const bool is_tiny = size_name == "tiny";
-  return {.warm_up_steps = options.warm_up_steps.value_or(is_tiny                ? 15
-                                                          : size_name == "small" ? 1000
-                                                                                 : 300),
-          .rounds = options.rounds.value_or(is_tiny ? 1 : 7),
-          .seconds_a_sample = is_tiny ? 0 : 0.004,
-          .explains = options.explains};
+  Settings settings{.warm_up_steps = size_name == "small" ? 1500U : 400U,
+                    .rounds = 7,
+                    .seconds_a_sample = 0.004,
+                    .explains = options.explains};
+  if (size_name == "tiny") {
+    // It only has to reach the rewritten kernels: its times mean nothing.
+    settings = {.warm_up_steps = 15, .rounds = 1, .explains = options.explains};
+  } else if (options.is_quick) {
+    settings.warm_up_steps /= 2;
+    settings.rounds = 3;
+  }
+  settings.warm_up_steps = options.warm_up_steps.value_or(settings.warm_up_steps);
+  settings.rounds = options.rounds.value_or(settings.rounds);
+  return settings;
 }
 
 bool run(const Options& options) {
@@ -75,6 +82,7 @@ int main(int argc, char** argv) {
   app.add_option("--rounds", options.rounds, "Samples of each way")->check(CLI::PositiveNumber);
   app.add_option("--cold", options.cold_steps, "Time this many first steps instead, with nothing cached")
       ->check(CLI::PositiveNumber);
+  app.add_flag("--quick", options.is_quick, "Half the warm-up, and three samples");
   app.add_flag("--explain", options.explains, "Print each batch's explain() on standard error");
   CLI11_PARSE(app, argc, argv);
   try {

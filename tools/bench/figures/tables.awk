@@ -1,0 +1,96 @@
+# Copies its second file, a page of the manual, with its figures made anew from its first, docs/h100.tsv.
+# A table is known by the start of its heading.
+BEGIN { FS = "\t" }
+
+# Gives the items of a list numbers, in the order of their first appearance.
+function enlist(list, item) {
+  if (!((list, item) in listed)) items[list, listed[list, item] = ++count[list]] = item
+}
+
+FILENAME == ARGV[1] {
+  if (NF == 11 && $1 != "program") {
+    enlist("programs", $1)
+    if ($2 == "small") launches[$1] = sprintf("%.0f, %.0f", $8, $9)
+    warm[$1, $2] = sprintf("%s | %s | %s%s | **%sx**", $4, $5, $6, $11 == "-" ? "" : " (" $11 ")", $7)
+  } else if (NF == 6 && $2 == "small") {
+    enlist("cold", $1)
+    cold[$1, $3] = sprintf("%.1f | **%sx**", $4, $6)
+  } else if (NF == 5 && $5 != "GB/s") {
+    enlist($1, $2)
+    enlist($1 " contenders", $3)
+    figure[$1, $2, $3] = $4
+  } else if (split($0, word, /[ ,:]+/) == 11 && word[3] == "programs") {
+    summary["geometric mean", word[4]] = word[7]
+    summary["median", word[4]] = word[9]
+    summary["worst", word[4]] = word[11]
+  }
+  next
+}
+
+function programs(i, name, statistic) {
+  for (i = 1; i <= count["programs"]; i++) {
+    name = items["programs", i]
+    printf "| `%s` | %s | %s | %s |\n", name, launches[name], warm[name, "small"], (name, "large") in warm ? warm[name, "large"] : "| | |"
+  }
+  for (i = 1; i <= split("geometric mean,median,worst", statistic, ","); i++)
+    printf "| %s | | | | | **%sx** | | | | **%sx** |\n", statistic[i], summary[statistic[i], "small"], summary[statistic[i], "large"]
+}
+
+function first_steps(i, name) {
+  for (i = 1; i <= count["cold"]; i++) {
+    name = items["cold", i]
+    printf "| `%s` | %s | %s | %s |\n", name, cold[name, 100], cold[name, 1000], cold[name, 10000]
+  }
+}
+
+# A row for each case of a section, with each contender's figure, and then the last over the one before it.
+function contest(section, has_ratio, i, j, before, last) {
+  for (i = 1; i <= count[section]; i++) {
+    printf "| %s |", items[section, i]
+    for (j = 1; j <= count[section " contenders"]; j++) {
+      before = last
+      last = figure[section, items[section, i], items[section " contenders", j]]
+      printf(last < 100 ? " %.2f |" : " %.0f |", last)
+    }
+    print has_ratio ? sprintf(" **%.2fx** |", last / before) : ""
+  }
+}
+
+# A case is named by a function, a type and a size.
+function reductions(section, i, j, name, word, kind, ratio, lowest, size) {
+  for (i = 1; i <= count[section]; i++) {
+    name = items[section, i]
+    split(name, word, " ")
+    enlist("reductions", kind = word[1] " " word[2])
+    ratio[name] = figure[section, name, "cub"] / figure[section, name, "ptxbind"]
+    if (!(kind in lowest) || ratio[name] < lowest[kind]) lowest[kind] = ratio[name]
+  }
+  for (i = 1; i <= count["reductions"]; i++) {
+    split(kind = items["reductions", i], word, " ")
+    printf "| `%s`, %s |", word[1], word[2]
+    for (j = 1; j <= split("1000,1048576,16777216,268435456,67108861 unaligned", size, ","); j++) printf " %.2fx |", ratio[kind " " size[j]]
+    printf " %.2fx |\n", lowest[kind]
+  }
+}
+
+!/^\|/ { heading = ""; is_replaced = 0 }
+is_replaced { next }
+
+{
+  sub(/[0-9.]+x as fast as a captured CUDA graph\*\* at small sizes and [0-9.]+x/,
+    summary["geometric mean", "small"] "x as fast as a captured CUDA graph** at small sizes and " summary["geometric mean", "large"] "x")
+  print
+}
+
+/^\|/ && heading == "" { heading = $0 }
+
+/^\|---/ {
+  is_replaced = 1
+  if (heading ~ /^\| Program \| Noted, run /) programs()
+  else if (heading ~ /^\| Program \| 100 steps/) first_steps()
+  else if (heading ~ /^\| Floats /) contest("transform", 1)
+  else if (heading ~ /^\| Sequence /) contest("never-repeating", 1)
+  else if (heading ~ /^\| Memory \| No scope /) contest("scopes", 0)
+  else if (heading ~ /^\| Reduction /) reductions("kernels-reductions")
+  else is_replaced = 0
+}
