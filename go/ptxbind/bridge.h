@@ -35,6 +35,7 @@ BRIDGE(stream_borrow, ((void*)native, stream), uintptr_t native, ptxbind_queue**
 BRIDGE(queue_synchronize, (queue), ptxbind_queue* queue)
 BRIDGE(batch_create, (stream, flags, batch), ptxbind_queue* stream, int flags, ptxbind_queue** batch)
 BRIDGE(batch_submit, (batch), ptxbind_queue* batch)
+BRIDGE(batch_forget, (batch, key), ptxbind_queue* batch, const char* key)
 BRIDGE(batch_counts, (batch, counts), ptxbind_queue* batch, ptxbind_counts* counts)
 BRIDGE(batch_explain, (batch, text), ptxbind_queue* batch, const char** text)
 BRIDGE(batch_wait_for_compiler, (batch), ptxbind_queue* batch)
@@ -45,7 +46,7 @@ BRIDGE(copy, ((void*)to, (void*)from, bytes, queue), uintptr_t to, uintptr_t fro
 BRIDGE(upload, ((void*)to, from, bytes, queue), uintptr_t to, const char* from, size_t bytes, ptxbind_queue* queue)
 BRIDGE(download, (to, (void*)from, bytes, queue), char* to, uintptr_t from, size_t bytes, ptxbind_queue* queue)
 BRIDGE(module_get, (module, name, to, 1, bytes), ptxbind_module* module, const char* name, char* to, size_t bytes)
-BRIDGE(module_set, (module, name, from, 1, bytes), ptxbind_module* module, const char* name, const char* from, size_t bytes)
+BRIDGE(module_set_on, (module, name, from, bytes, queue), ptxbind_module* module, const char* name, const char* from, size_t bytes, ptxbind_queue* queue)
 BRIDGE(report_after_exit, (), void)
 // clang-format on
 
@@ -81,11 +82,14 @@ static inline void visit_time(const ptxbind_kernel_time* time, void* handle) {
   ptxbindVisitTime((ptxbind_kernel_time*)time, (uintptr_t)handle);
 }
 
-// `addresses` are those read and then those written.
-static inline failure* go_call(ptxbind_queue* queue, uintptr_t handle, const char* key,
+// `addresses` are those read and then those written. `key` is followed by `names` more strings.
+static inline failure* go_call(ptxbind_queue* queue, uintptr_t handle, const char* key, size_t names,
                                const uintptr_t* addresses, size_t reads, size_t writes) {
   ptxbind_buffer* buffers[reads + writes + 1];
   for (size_t i = 0; i < reads + writes; ++i) buffers[i] = ptxbind_address((void*)addresses[i]);
+  const char* texts[names + 2];
+  texts[0] = key;
+  for (size_t i = 0; i < names; ++i) texts[i + 1] = texts[i] + strlen(texts[i]) + 1;
   const ptxbind_call call = {.callback = run_call,
                              .user = (void*)handle,
                              .release = release_call,
@@ -93,7 +97,9 @@ static inline failure* go_call(ptxbind_queue* queue, uintptr_t handle, const cha
                              .reads = (const ptxbind_buffer* const*)buffers,
                              .read_count = reads,
                              .writes = buffers + reads,
-                             .write_count = writes};
+                             .write_count = writes,
+                             .state = names > 0 ? texts + 1 : NULL,
+                             .state_count = names};
   return failure_of(ptxbind_queue_call(queue, &call));
 }
 

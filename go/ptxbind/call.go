@@ -14,7 +14,7 @@ import (
 // f gets the CUstream, with its context current. A batch runs f at the submit, so f must hold copies of any
 // values that change before then.
 func (q *Queue) Call(f func(stream uintptr)) {
-	check(C.go_call(q.handle(), C.uintptr_t(cgo.NewHandle(f)), nil, nil, 0, 0))
+	check(C.go_call(q.handle(), C.uintptr_t(cgo.NewHandle(f)), nil, 0, nil, 0, 0))
 }
 
 // Work describes a call that only queues work on its stream.
@@ -22,6 +22,10 @@ type Work struct {
 	Key    string           // all that the work depends on, apart from the addresses below
 	Reads  []unsafe.Pointer // device memory that it reads
 	Writes []unsafe.Pointer // device memory that it may write
+
+	// With State, the call may run beside others. It names all else that it shares with them, such as a plan
+	// or a workspace: calls with a name in common keep their order.
+	State []string
 }
 
 // Capture is Call for such work. A batch replays it once its captures have agreed, and f then runs only now
@@ -33,18 +37,33 @@ func (q *Queue) Capture(work Work, f func(stream uintptr)) {
 			addresses = append(addresses, address(p))
 		}
 	}
-	check(C.go_call(q.handle(), C.uintptr_t(cgo.NewHandle(f)), cText(work.Key), &addresses[:1][0],
+	texts := cText(work.Key, work.State...)
+	check(C.go_call(q.handle(), C.uintptr_t(cgo.NewHandle(f)), texts, C.size_t(len(work.State)), &addresses[:1][0],
 		C.size_t(len(work.Reads)), C.size_t(len(work.Writes))))
 }
 
-// cText lasts for one call into C.
-func cText(text string) *C.char {
-	if strings.IndexByte(text, 0) >= 0 {
-		refuse("%q holds a zero byte", text)
+// Forget submits, and drops all that a batch has learnt of a key. Call it before destroying what the key's
+// calls use, such as a plan.
+func (q *Queue) Forget(key string) {
+	if q.stream != q {
+		check(C.go_batch_forget(q.handle(), cText(key)))
 	}
-	terminated := make([]byte, len(text)+1)
-	copy(terminated, text)
-	return (*C.char)(unsafe.Pointer(&terminated[0]))
+}
+
+// cText ends each text with a zero. The result lasts for one call into C.
+func cText(first string, more ...string) *C.char {
+	joined := make([]byte, 0, 32)
+	add := func(text string) {
+		if strings.IndexByte(text, 0) >= 0 {
+			refuse("%q holds a zero byte", text)
+		}
+		joined = append(append(joined, text...), 0)
+	}
+	add(first)
+	for _, text := range more {
+		add(text)
+	}
+	return (*C.char)(unsafe.Pointer(&joined[0]))
 }
 
 // inContext is for the calls that go to the thread's current context.

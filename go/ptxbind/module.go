@@ -36,10 +36,9 @@ func (m *Module) Get(name string, to unsafe.Pointer, bytes int64) {
 	Default().inContext(func() *C.failure { return C.go_module_get(m.handle(), text, (*C.char)(to), size) })
 }
 
-// Set is the reverse of Get.
+// Set changes a variable in its place in the Default queue, without a wait.
 func (m *Module) Set(name string, from unsafe.Pointer, bytes int64) {
-	text, size := cText(name), sizeOf(bytes)
-	Default().inContext(func() *C.failure { return C.go_module_set(m.handle(), text, (*C.char)(from), size) })
+	check(C.go_module_set_on(m.handle(), cText(name), (*C.char)(from), sizeOf(bytes), Default().handle()))
 }
 
 // Dim3 is the extent of a grid or a block.

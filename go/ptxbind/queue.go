@@ -39,7 +39,7 @@ func Borrow(native uintptr) *Queue {
 	return q
 }
 
-// Option turns one of a batch's rewrites off.
+// Option turns one of a batch's optimisations off.
 type Option int
 
 const (
@@ -48,6 +48,7 @@ const (
 	NoBake            Option = C.PTXBIND_NO_BAKE
 	NoDependentLaunch Option = C.PTXBIND_NO_DEPENDENT_LAUNCH
 	NoTune            Option = C.PTXBIND_NO_TUNE
+	NoEarlyStart      Option = C.PTXBIND_NO_EARLY_START
 )
 
 // NewBatch makes a queue that notes its work, and runs it on the stream as fewer, rewritten kernels with the
@@ -128,6 +129,7 @@ type Counts struct {
 	Fallbacks        int // times that a baked value or a fused range changed
 	LaunchesNoted    int
 	LaunchesRun      int // fewer, by merging and fusion
+	EarlyStarts      int // times that part of a step went ahead of its submit
 }
 
 // Counts panics on a stream, as Explain and WaitForCompiler do.
@@ -135,7 +137,7 @@ func (q *Queue) Counts() Counts {
 	var c C.ptxbind_counts
 	check(C.go_batch_counts(q.handle(), &c))
 	return Counts{int(c.submits), int(c.plain_runs), int(c.new_plans), int(c.replays), int(c.rewritten_replays),
-		int(c.fallbacks), int(c.launches_noted), int(c.launches_run)}
+		int(c.fallbacks), int(c.launches_noted), int(c.launches_run), int(c.early_starts)}
 }
 
 // Explain says what a batch merged, fused or baked, why not more, and what to change.

@@ -292,6 +292,7 @@ void BatchState::submit_runs(Part part) {
   }
   submit_in_order(state_, related, [&] {
     for (Run& run : open_runs()) {
+      run.program_allocations().check_not_freed();
       if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
       if (run.takes_notes()) break;
       run.forget_launch_buffers();
@@ -307,7 +308,6 @@ std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
 }
 
 RunRecord BatchState::launch(Run& run, const char* why_plain) {
-  run.program_allocations().check_not_freed();
   const std::size_t notes = run.notes().size();
   environment_.counts.launches_noted += notes;
   const bool may_plan = why_plain == nullptr;

@@ -114,6 +114,7 @@ void Run::add_call(const CallDescription& description, Action call) {
 
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   read->add_to(read_launch_);
+  if (buffer.is_programs_own()) program_allocations_.reach_of(read->address());  // to see if it is freed
   const bool is_bounded = std::ranges::all_of(
       notes_, [](const Note& note) { return note.kernel != nullptr && note.kernel->is_known_bounded(); });
   if (!is_bounded || has_host_memory_ || has_bare_addresses_) read_launch_.order_host_memory();

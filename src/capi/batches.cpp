@@ -22,7 +22,8 @@ BatchOptions options_of(int flags) {
           .bake = (flags & PTXBIND_NO_BAKE) == 0,
           .dependent_launch = (flags & PTXBIND_NO_DEPENDENT_LAUNCH) == 0,
           .tune = (flags & PTXBIND_NO_TUNE) == 0,
-          .exclusive = (flags & PTXBIND_EXCLUSIVE) != 0};
+          .exclusive = (flags & PTXBIND_EXCLUSIVE) != 0,
+          .early_start = (flags & PTXBIND_NO_EARLY_START) == 0};
 }
 
 /// Takes over `call.user`.
@@ -49,8 +50,12 @@ std::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t
 
 void note_call(Batch& batch, const ptxbind_call& call, Batch::NativeCall function) {
   if (call.key == nullptr) return batch.call(std::move(function));
-  batch.call(call.key, uses_of(call.reads, call.read_count, "reads"),
-             uses_of(call.writes, call.write_count, "writes"), std::move(function));
+  const std::vector<BufferUse> reads = uses_of(call.reads, call.read_count, "reads");
+  const std::vector<BufferUse> writes = uses_of(call.writes, call.write_count, "writes");
+  if (call.state == nullptr) return batch.call(call.key, reads, writes, std::move(function));
+  std::vector<std::string_view> state;
+  for (const char* name : std::span(call.state, call.state_count)) state.emplace_back(given(name, "state"));
+  batch.call(call.key, reads, writes, state, std::move(function));
 }
 
 void call_at_once(const Stream& stream, const Batch::NativeCall& function) {
@@ -76,7 +81,7 @@ ptxbind_status ptxbind_batch_submit(ptxbind_queue* batch) {
 
 ptxbind_status ptxbind_batch_call(ptxbind_queue* batch, ptxbind_callback callback, void* user) {
   return guarded([&] {
-    batch_of(batch).call(function_of({callback, user, nullptr, nullptr, nullptr, 0, nullptr, 0}));
+    batch_of(batch).call(function_of({callback, user, nullptr, nullptr, nullptr, 0, nullptr, 0, nullptr, 0}));
   });
 }
 
@@ -85,8 +90,8 @@ ptxbind_status ptxbind_batch_call_captured(ptxbind_queue* batch, const char* key
                                            ptxbind_buffer* const* writes, size_t write_count,
                                            ptxbind_callback callback, void* user) {
   return guarded([&] {
-    const ptxbind_call call{callback, user,       nullptr, given(key, "key"),
-                            reads,    read_count, writes,  write_count};
+    const ptxbind_call call{callback,   user,   nullptr,     given(key, "key"), reads,
+                            read_count, writes, write_count, nullptr,           0};
     note_call(batch_of(batch), call, function_of(call));
   });
 }
@@ -97,6 +102,10 @@ ptxbind_status ptxbind_queue_call(ptxbind_queue* queue, const ptxbind_call* call
     if (queue != nullptr && queue->batch) return note_call(*queue->batch, *call, std::move(function));
     call_at_once(stream_of(queue), function);
   });
+}
+
+ptxbind_status ptxbind_batch_forget(ptxbind_queue* batch, const char* key) {
+  return guarded([&] { batch_of(batch).forget(given(key, "key")); });
 }
 
 struct ptxbind_scope : BatchScope {
@@ -112,9 +121,9 @@ void ptxbind_scope_end(ptxbind_scope* scope) { delete scope; }
 ptxbind_status ptxbind_batch_counts(ptxbind_queue* batch, ptxbind_counts* counts) {
   return answer(counts, "counts", [&] {
     const BatchCounts now = batch_of(batch).counts();
-    return ptxbind_counts{now.submits,        now.plain_runs,        now.new_plans,
-                          now.replays,        now.rewritten_replays, now.fallbacks,
-                          now.launches_noted, now.launches_run,      now.bypasses};
+    return ptxbind_counts{now.submits,           now.plain_runs,  now.new_plans,      now.replays,
+                          now.rewritten_replays, now.fallbacks,   now.launches_noted, now.launches_run,
+                          now.bypasses,          now.early_starts};
   });
 }
 

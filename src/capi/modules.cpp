@@ -92,6 +92,14 @@ ptxbind_status ptxbind_module_set(ptxbind_module* module, const char* variable, 
   });
 }
 
+ptxbind_status ptxbind_module_set_on(ptxbind_module* module, const char* variable, const void* values,
+                                     size_t bytes, ptxbind_queue* queue) {
+  return guarded([&] {
+    module_of(module).write_variable(given(variable, "variable"), given(values, "values"), bytes,
+                                     queue_of(queue));
+  });
+}
+
 ptxbind_status ptxbind_module_get(ptxbind_module* module, const char* variable, void* values,
                                   size_t element_size, size_t count) {
   return guarded([&] {

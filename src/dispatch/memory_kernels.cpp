@@ -26,6 +26,9 @@ constexpr std::size_t widest_word = 16;
 // Above it only 16-byte words reach the speed of the driver's own copy.
 constexpr std::size_t wide_from_bytes = std::size_t{1} << 20;
 
+// A quarter of the room for a launch's arguments, so that a few uploads can be merged.
+constexpr std::size_t largest_upload = 1024;
+
 constexpr const char* kernel_text = R"(.version 6.0
 .target sm_50
 .address_size 64
@@ -54,22 +57,33 @@ done:
 }}
 )";
 
-enum class Operation : bool { copy, fill };
+enum class Operation : std::uint8_t { copy, fill, upload };
 
 Module make_module(Operation operation, std::size_t word) {
-  const std::string name = fmt::format("{}{}", operation == Operation::copy ? "copy" : "fill", word);
   const std::string type = fmt::format("b{}", std::clamp<std::size_t>(word, 2, 8) * 8);
   const std::string access = word == widest_word ? "v2.b64" : fmt::format("b{}", word * 8);
   const char* value = word == widest_word ? "{%low, %high}" : "%low";
-  // The pattern is typed as bytes: a batch would otherwise compile a kernel for each value.
-  const std::string parameters =
-      operation == Operation::copy ? ".param .u64 from" : ".param .align 16 .b8 pattern[16]";
-  const std::string fetch = operation == Operation::copy
-                                ? fmt::format(
-                                      "ld.param.u64 %from, [from]; cvta.to.global.u64 %from, %from; "
-                                      "add.u64 %from, %from, %offset; ld.global.{} {}, [%from];",
-                                      access, value)
-                                : fmt::format("ld.param.{} {}, [pattern];", access, value);
+  std::string name;
+  std::string parameters;
+  std::string fetch;
+  if (operation == Operation::copy) {
+    name = fmt::format("copy{}", word);
+    parameters = ".param .u64 from";
+    fetch = fmt::format(
+        "ld.param.u64 %from, [from]; cvta.to.global.u64 %from, %from; "
+        "add.u64 %from, %from, %offset; ld.global.{} {}, [%from];",
+        access, value);
+  } else if (operation == Operation::fill) {
+    // The pattern is typed as bytes: a batch would otherwise compile a kernel for each value.
+    name = fmt::format("fill{}", word);
+    parameters = ".param .align 16 .b8 pattern[16]";
+    fetch = fmt::format("ld.param.{} {}, [pattern];", access, value);
+  } else {
+    name = fmt::format("upload{}", word);
+    parameters = fmt::format(".param .align 16 .b8 values[{}]", largest_upload);
+    fetch = fmt::format("mov.u64 %from, values; add.u64 %from, %from, %offset; ld.param.{} {}, [%from];",
+                        access, value);
+  }
   return Module::from_ptx(
       fmt::format(kernel_text, fmt::arg("name", name), fmt::arg("parameters", parameters),
                   fmt::arg("type", type), fmt::arg("word", word), fmt::arg("fetch", fetch),
@@ -83,11 +97,13 @@ struct Kernels {
     for (std::size_t word = 1; word <= widest_word; word *= 2) {
       copies.push_back(make_module(Operation::copy, word));
       fills.push_back(make_module(Operation::fill, word));
+      uploads.push_back(make_module(Operation::upload, word));
     }
   }
 
   std::vector<Module> copies;
   std::vector<Module> fills;
+  std::vector<Module> uploads;
   std::atomic<bool> jit_refused{false};
 };
 
@@ -131,6 +147,14 @@ bool copy_by_kernel(QueueState& queue, const Memory& to, const Memory& from, std
   if (word < widest_word && to.bytes() >= wide_from_bytes) return false;
   return launch(immortal<Kernels>().copies, queue, to, word, Ptr<const void>(from.reference()),
                 Loading::if_safe);
+}
+
+bool upload_by_kernel(QueueState& queue, const Memory& to, const void* from) {
+  if (to.bytes() > largest_upload) return false;
+  std::array<std::byte, largest_upload> values{};
+  std::memcpy(values.data(), from, to.bytes());
+  return launch(immortal<Kernels>().uploads, queue, to, word_for(to.reference().address, to.bytes(), 4),
+                values, Loading::if_safe);
 }
 
 bool fill_by_kernel(QueueState& queue, const Memory& to, const void* element, std::size_t element_size,

@@ -15,6 +15,7 @@ enum class Loading : bool { if_safe, at_once };
 bool copy_by_kernel(QueueState& queue, const Memory& to, const Memory& from, std::size_t element_size);
 
 /// `element` repeats every `period` bytes.
+bool upload_by_kernel(QueueState& queue, const Memory& to, const void* from);
 bool fill_by_kernel(QueueState& queue, const Memory& to, const void* element, std::size_t element_size,
                     std::size_t period, Loading loading);
 

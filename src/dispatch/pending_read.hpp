@@ -26,6 +26,8 @@ class ReadState {
   ReadState& operator=(const ReadState&) = delete;
   ~ReadState();
 
+  cuda::Address address() const { return from_; }
+
   /// Queues it by itself.
   void start(cuda::Stream stream);
 

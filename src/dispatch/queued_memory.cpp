@@ -97,7 +97,7 @@ std::shared_ptr<ReadState> Memory::read(Queue queue) const {
   if (bytes_ == 0) return nullptr;
   QueueState& state = resolve_for(queue, {owner_.get()});
   const ContextScope scope(state.stream->context());
-  auto read = std::make_shared<ReadState>(*state.stream, reference_, bytes_);
+  auto read = std::make_shared<ReadState>(*state.stream, Reference{reference_.address, owner_.get()}, bytes_);
   if (state.recorder != nullptr && read->is_polled()) {
     owner_->use_on(state);
     state.recorder->note(state.standing, read, *owner_);
@@ -111,8 +111,10 @@ std::shared_ptr<ReadState> Memory::read(Queue queue) const {
 void Memory::write(const void* from, std::size_t count, std::size_t element_size, Queue queue) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
-  enqueue(resolve_for(queue, {owner_.get()}), {owner_.get()}, upload_action(reference_.address, from, bytes_),
-          bytes_);
+  QueueState& state = resolve_for(queue, {owner_.get()});
+  // As an action, this would submit the batch.
+  if (state.recorder != nullptr && owner_->is_programs_own() && upload_by_kernel(state, *this, from)) return;
+  enqueue(state, {owner_.get()}, upload_action(reference_.address, from, bytes_), bytes_);
 }
 
 void upload_to_variable(QueueState& queue, cuda::Address to, const void* from, std::size_t bytes) {

@@ -105,6 +105,28 @@ TEST_CASE("addresses within one allocation keep their order in a batch") {
   CHECK(sums.values(batch) == expected);
 }
 
+TEST_CASE("small uploads to a program's addresses stay within a batch's run") {
+  constexpr int steps = 12;
+  const OwnedQueue batch = new_batch(PTXBIND_NO_TUNE);
+  const OwnArray x(Floats(256, 0));
+  const OwnArray y(Floats(256, 0));
+  const OwnArray sums(Floats(256, 0));
+  Floats expected(256, 0);
+  float next = 0;
+  launches_of_warm(batch, steps, [&] {
+    for (const OwnArray* table : {&x, &y}) {
+      const Floats values = counting<float>(256, next += 100);
+      ok(ptxbind_upload(table->at(0), values.data(), 1024, batch.get()));
+      for (std::size_t i = 0; i < 256; ++i) expected[i] += values[i];
+    }
+    for (const OwnArray* table : {&x, &y}) ok(add_at(table->at(0), sums.at(0), 256, batch));
+  });
+  ptxbind_counts counts{};
+  ok(ptxbind_batch_counts(batch.get(), &counts));
+  CHECK(counts.submits == steps);
+  CHECK(sums.values(batch) == expected);
+}
+
 TEST_CASE("bad addresses are refused with the cause") {
   const OwnedQueue batch = new_batch();
   const OwnArray x({1, 2, 3, 4});
@@ -121,6 +143,16 @@ TEST_CASE("bad addresses are refused with the cause") {
   }
   CHECK_THAT(refusal(ptxbind_batch_submit(batch.get())), mentions("submit before freeing"));
   CHECK(x.values(batch) == Floats{1, 2, 3, 4});
+
+  // Whether such a read waits for the submit or not, it must never see freed memory.
+  ptxbind_read* read = nullptr;
+  {
+    const OwnArray freed({5});
+    ok(ptxbind_address_read(freed.at(0), 4, batch.get(), &read));
+  }
+  const ptxbind_status status = ptxbind_read_collect(read, host.data(), 4);
+  CHECK((status == PTXBIND_OK ? host[0] == 5 : status == PTXBIND_REFUSED));
+  ptxbind_read_destroy(read);
 }
 
 TEST_CASE("a program's own context, copies and fills work beside the library") {

@@ -237,14 +237,15 @@ PTXBIND_API uint64_t ptxbind_texture_handle(const ptxbind_texture* texture);
 
 // Batches
 
-/// Flags for ptxbind_batch_create(). All but the last turn a rewrite off.
+/// Flags for ptxbind_batch_create(). All but the last turn an optimisation off.
 enum {
   PTXBIND_NO_MERGE = 1,
   PTXBIND_NO_FUSE = 2,
   PTXBIND_NO_BAKE = 4,
   PTXBIND_NO_DEPENDENT_LAUNCH = 8,
   PTXBIND_NO_TUNE = 16,
-  PTXBIND_EXCLUSIVE = 32  ///< all other GPU work goes through the batch while one of its scopes is open
+  PTXBIND_NO_EARLY_START = 32,
+  PTXBIND_EXCLUSIVE = 64  ///< all other GPU work goes through the batch while one of its scopes is open
 };
 
 /// Queues work on the native stream. Anything but 0 makes the submit fail.
@@ -274,11 +275,18 @@ typedef struct ptxbind_call {
   size_t read_count;
   ptxbind_buffer* const* writes;
   size_t write_count;
+  /// Unless this is null, the call may run beside others. It names all else that it shares with them, such as
+  /// a plan or a workspace: calls with a name in common keep their order.
+  const char* const* state;
+  size_t state_count;
 } ptxbind_call;
 
 /// On a batch, this is one of the two calls above. On a stream the callback runs at once, with the stream's
 /// context current.
 PTXBIND_CHECKED ptxbind_queue_call(ptxbind_queue* queue, const ptxbind_call* call);
+
+/// Submits, and drops all that was learnt of a key. Call it before destroying what the key's calls use.
+PTXBIND_CHECKED ptxbind_batch_forget(ptxbind_queue* batch, const char* key);
 
 /// Sends this thread's work with a null queue to a batch, until the scope is ended on the same thread.
 typedef struct ptxbind_scope ptxbind_scope;
@@ -299,6 +307,7 @@ typedef struct ptxbind_counts {
   size_t launches_noted;
   size_t launches_run;
   size_t bypasses;
+  size_t early_starts;
 } ptxbind_counts;
 
 PTXBIND_CHECKED ptxbind_batch_counts(ptxbind_queue* batch, ptxbind_counts* counts);
@@ -401,6 +410,10 @@ PTXBIND_CHECKED ptxbind_module_set(ptxbind_module* module, const char* variable,
                                    size_t element_size, size_t count);
 PTXBIND_CHECKED ptxbind_module_get(ptxbind_module* module, const char* variable, void* values,
                                    size_t element_size, size_t count);
+
+/// Sets a variable in its place in the queue, without a wait. Only the queue's own work is ordered with that.
+PTXBIND_CHECKED ptxbind_module_set_on(ptxbind_module* module, const char* variable, const void* values,
+                                      size_t bytes, ptxbind_queue* queue);
 
 // What generated files call as their code enters and leaves the process. None touches the driver.
 PTXBIND_API void ptxbind_module_enter(ptxbind_module* module);

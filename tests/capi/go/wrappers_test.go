@@ -143,7 +143,8 @@ func TestBatchFusesAndReplaysCalls(t *testing.T) {
 		batch.Fill32(x, math.Float32bits(2), 2)
 		k_axpy_async(1, x, y, 2, threads(256))
 		k_axpy_async(2, x, y, 2, threads(256))
-		batch.Capture(ptxbind.Work{Key: "copy", Reads: []unsafe.Pointer{y}, Writes: []unsafe.Pointer{z}}, func(native uintptr) {
+		work := ptxbind.Work{Key: "copy", Reads: []unsafe.Pointer{y}, Writes: []unsafe.Pointer{z}, State: []string{"a", "b"}}
+		batch.Capture(work, func(native uintptr) {
 			calls++
 			stream := ptxbind.Borrow(native)
 			defer stream.Close()
@@ -156,6 +157,14 @@ func TestBatchFusesAndReplaysCalls(t *testing.T) {
 		t.Errorf("%d launches in a step, and %d calls: %s", run, calls, batch.Explain())
 	}
 	expect[float32](t, z, 6*steps, 6*steps)
+
+	batch.Forget("copy")
+	batch.Capture(ptxbind.Work{Key: "copy", Reads: []unsafe.Pointer{y}, Writes: []unsafe.Pointer{z}, State: []string{"a", "b"}},
+		func(uintptr) { calls = -1 })
+	batch.Submit()
+	if calls != -1 {
+		t.Error("a forgotten call was replayed")
+	}
 }
 
 func TestKernelTimes(t *testing.T) {
