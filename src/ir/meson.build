@@ -3,12 +3,13 @@ subdir('syntax')
 ir_common = files('extract.cpp', 'index.cpp', 'kernel.cpp', 'result.cpp')
 ir_ssa = files('ssa/builder.cpp', 'ssa/coalesce.cpp', 'ssa/control_flow.cpp', 'ssa/form.cpp', 'ssa/import.cpp',
   'ssa/lift.cpp', 'ssa/lower.cpp', 'ssa/program.cpp', 'ssa/promote.cpp', 'ssa/verify.cpp')
-ir_analysis = files('analysis/access_set.cpp', 'analysis/accesses.cpp', 'analysis/arguments.cpp',
+ir_analysis = files('analysis/access_pattern.cpp', 'analysis/access_set.cpp', 'analysis/accesses.cpp', 'analysis/arguments.cpp',
   'analysis/bounds_check.cpp', 'analysis/data_flow.cpp', 'analysis/effects.cpp', 'analysis/exposure.cpp',
   'analysis/index_expression.cpp', 'analysis/indices.cpp', 'analysis/origins.cpp', 'analysis/preconditions.cpp',
+  'analysis/index_conditions.cpp', 'analysis/index_loops.cpp', 'analysis/inequalities.cpp', 'analysis/terms.cpp',
   'analysis/rounding.cpp')
 ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp', 'passes/dependent_launch.cpp',
-  'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
+  'passes/contraction.cpp', 'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/stacking.cpp')
 
 ir_library = static_library('ir', ir_syntax, ir_common, ir_ssa, ir_analysis, ir_passes,

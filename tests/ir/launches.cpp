@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <random>
 
 #include <ptxbind/diagnose.hpp>
@@ -146,6 +147,11 @@ ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
         block.substr(rewrite->offsets[i], ir::entry(launch.kernel).parameters[i].size()));
   }
   return launch;
+}
+
+unsigned rounds(unsigned usual) {
+  const char* wanted = std::getenv("PTXBIND_TEST_SEEDS");
+  return wanted != nullptr ? std::stoul(wanted) : usual;
 }
 
 Launch usual_launch(ir::Module kernel, std::size_t first) {

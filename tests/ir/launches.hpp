@@ -60,6 +60,9 @@ inline ir::Result<Launch> fused(const std::vector<Launch>& launches) {
   return rewritten({launches}, {"bake"});
 }
 
+/// How many seeds a random test tries: `usual`, unless PTXBIND_TEST_SEEDS says otherwise.
+unsigned rounds(unsigned usual);
+
 /// A launch of `kernel` on the arrays from `first` on, for 100 of 128 threads.
 Launch usual_launch(ir::Module kernel, std::size_t first = 0);
 

@@ -5,6 +5,7 @@
 
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
+#include "ir/random_indices.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::test;
@@ -86,8 +87,8 @@ class RandomRun {
 }  // namespace
 
 TEST_CASE("random runs give the same bits when baked, fused, merged and made dependent") {
-  const unsigned rounds = on_real_gpu() ? 60 : 300;  // the driver compiles every kernel
-  for (unsigned seed = 0; seed < rounds; ++seed) {
+  for (unsigned seed = 0; seed < rounds(on_real_gpu() ? 60 : 300);
+       ++seed) {  // the driver compiles every kernel
     CAPTURE(seed);
     std::vector<Launch> plain = RandomRun(seed).launches();
     for (Launch& launch : plain) {
@@ -108,4 +109,31 @@ TEST_CASE("random runs give the same bits when baked, fused, merged and made dep
     for (const Launch& launch : chains[0]) plain.push_back(chains[1].emplace_back(moved(launch)));
     check_same_outcome(plain, {granted(rewritten(chains, {"bake", "dependent-launch"}))});
   }
+}
+
+TEST_CASE("launches with random indices give the same bits if they are fused") {
+  const std::string update = R"(
+    mad.wide.s32 %d8, %r1, 4, %a; mad.wide.s32 %d9, %r1, 4, %b;
+    ld.global.f32 %f8, [%d8]; ld.global.f32 %f9, [%d9]; fma.rn.f32 %f8, %f8, 0.3, %f9; st.global.f32 [%d8], %f8;)";
+  const unsigned seeds = rounds(on_real_gpu() ? 100 : 500);
+  unsigned accepted = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    std::mt19937 random(seed);
+    const ir::Shape shape = random_shape(random);
+    const auto pointer = [&] { return array(random() % 3) + 512 * sizeof(float); };
+    IndexCode code = random_index_code(random, true);
+    std::vector<Launch> plain;
+    for (int count = 2 + static_cast<int>(random() % 2); count > 0; --count) {
+      if (random() % 3 == 0) code = random_index_code(random, true);
+      const int n = random() % 6 == 0 ? 101 : 100;
+      plain.push_back(steady({kernel({code(update)}), shape, arguments(pointer(), pointer(), 0UL, n, 0.0F)}));
+    }
+    const ir::Result<Launch> one = fused(plain);
+    if (!one) continue;
+    CAPTURE(seed);
+    REQUIRE(outcome(plain) == outcome({*one}));
+    ++accepted;
+  }
+  CHECK(accepted > seeds / 4);
+  CHECK(accepted < seeds * 3 / 4);
 }

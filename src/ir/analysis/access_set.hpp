@@ -8,11 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "ir/analysis/access_pattern.hpp"
 #include "ir/result.hpp"
 
 namespace ptxbind::ir {
-
-using AxisNumbers = std::array<std::int64_t, 6>;  ///< for `%tid` x, y, z and `%ctaid` x, y, z
 
 /// A thread touches at most the bytes from `begin` up to `end`, past the pointer plus its indices times
 /// `strides`. For `float* a`, `a[i]` has `begin` 0 and `end` 4.
@@ -23,7 +22,7 @@ struct Footprint {
   std::int64_t end = 0;
 
   /// The same bounds for all the threads together.
-  std::pair<std::int64_t, std::int64_t> span() const;
+  ByteRange span() const;
 
   bool operator==(const Footprint&) const = default;
 };
@@ -40,6 +39,13 @@ struct AccessSet {
   /// buffer.
   std::optional<Footprint> footprint{};
 
+  /// All its accesses, with the branches that lead to them. They say more than the footprint, and may be
+  /// known where that is not.
+  std::optional<std::vector<AccessPattern>> patterns{};
+
+  /// The bytes past the pointer that the whole launch keeps within, as closely as is known.
+  std::optional<ByteRange> span() const;
+
   bool is_empty() const { return !reads && !writes; }
   bool operator==(const AccessSet&) const = default;
 };
@@ -53,8 +59,13 @@ enum class Dependence : std::uint8_t {
   across_threads,  ///< one must end before the other starts
 };
 
-/// Between two sets in one buffer. If they have footprints, those must be from one address.
+/// Between two sets in one buffer. Their footprints and patterns must be from one address, but `none` does
+/// not rest on those. Nor does `within_threads` imply that there is a footprint.
 Dependence dependence(const AccessSet& first, const AccessSet& second);
+
+/// Whether one may write a byte that the other touches, in any thread, if the second's pointer lies
+/// `distance` bytes past the first's. The launches may have different shapes.
+bool may_conflict(const AccessSet& first, const AccessSet& second, std::int64_t distance = 0);
 
 /// Two of a launch's pointers, by their place in a list.
 struct StaleRead {

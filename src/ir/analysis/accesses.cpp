@@ -1,6 +1,8 @@
 #include "ir/analysis/accesses.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "ir/analysis/origins.hpp"
@@ -108,6 +110,37 @@ void mark_stale_reads(const Program& program, std::vector<Access>& accesses) {
   }
 }
 
+bool is_linear(const IndexExpression& offset) {
+  return offset.is_constant() || offset.terms.back().first < axis_count;
+}
+
+// Empty unless the address is that pointer plus a bounded number.
+std::optional<IndexExpression> offset_from(Slot pointer, const Operation& access, Indices& indices) {
+  IndexExpression offset = add(indices.bits(access.base()), indices.bits(access.offset()));
+  const auto is_pointer = [&](const auto& each) {
+    const Term& term = indices.term(each.first);
+    return term.kind == Term::Kind::argument && term.slot == pointer && !term.range.is_bounded() &&
+           each.second == 1;
+  };
+  if (std::erase_if(offset.terms, is_pointer) != 1 || !indices.range(offset).is_bounded())
+    return std::nullopt;
+  // An index that was split into a row and a column may have been joined again.
+  IndexExpression joined = indices.terms().without_remainders(offset);
+  return is_linear(joined) && indices.range(joined).is_bounded() ? joined : offset;
+}
+
+std::optional<Footprint> footprint_of(IndexExpression offset, std::int64_t size, const AxisNumbers& lengths,
+                                      const Indices& indices) {
+  Footprint footprint{.lengths = lengths};
+  for (; !offset.terms.empty() && offset.terms[0].first < axis_count;
+       offset.terms.erase(offset.terms.begin()))
+    footprint.strides[offset.terms[0].first] = offset.terms[0].second;
+  const Range rest = indices.range(offset);
+  footprint.begin = rest.low;
+  footprint.end = rest.high + size;
+  return rest.is_bounded() ? std::optional(footprint) : std::nullopt;
+}
+
 }  // namespace
 
 bool is_incoherent(const Operation& operation) {
@@ -140,30 +173,27 @@ std::vector<Access> trace_accesses(const Program& program, std::span<const Slot>
 
 void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,
                      const Shape& shape) {
+  const AxisNumbers lengths = axis_lengths(shape);
+  std::map<std::tuple<IndexExpression, std::int64_t, Conditions>, std::optional<AccessPattern>> patterns;
   for (Access& access : accesses) {
-    const Form& form = *access.operation->form;
+    if (access.block == no_block) continue;
+    const Operation& operation = *access.operation;
+    const std::optional<Conditions> given = indices.conditions(access.block, operation.guard);
+    if (!given) access.set = {};
+    const Form& form = *operation.form;
     const auto size = static_cast<std::int64_t>(form.lanes() * size_of(form.type()));
     const bool is_plain = form.opcode() != Opcode::cp && form.opcode() != Opcode::wmma && size > 0;
-    if (!is_plain || access.block == no_block || access.buffer >= pointers.size()) continue;
-    IndexExpression offset =
-        add(indices.bits(access.operation->base()), indices.bits(access.operation->offset()));
-    const auto is_pointer = [&](const auto& each) {
-      const Term& term = indices.term(each.first);
-      return term.kind == Term::Kind::argument && term.slot == pointers[access.buffer] &&
-             !term.range.is_bounded() && each.second == 1;
-    };
-    if (std::erase_if(offset.terms, is_pointer) != 1 || !indices.range(offset).is_bounded()) continue;
-    Footprint footprint{.lengths = axis_lengths(shape)};
-    for (; !offset.terms.empty() && offset.terms[0].first < axis_count;
-         offset.terms.erase(offset.terms.begin())) {
-      footprint.strides[offset.terms[0].first] = offset.terms[0].second;
-    }
-    const Range rest = indices.range(offset);
-    if (!rest.is_bounded()) continue;
-    footprint.begin = rest.low;
-    footprint.end = rest.high + size;
-    access.set.footprint = footprint;
-    access.is_fixed = offset.is_constant();
+    if (!given || !is_plain || access.buffer >= pointers.size()) continue;
+    const std::optional<IndexExpression> offset = offset_from(pointers[access.buffer], operation, indices);
+    if (!offset) continue;
+    access.set.footprint = footprint_of(*offset, size, lengths, indices);
+    access.is_fixed = access.set.footprint && is_linear(*offset);
+    const auto [known, is_new] = patterns.try_emplace({*offset, size, *given});
+    if (is_new)
+      known->second = make_pattern(lengths, *offset, size, indices.terms().facts_about(*offset, *given));
+    if (!known->second) continue;
+    access.set.patterns = {*known->second};
+    access.set.patterns->front().writes = access.set.writes;
   }
 }
 

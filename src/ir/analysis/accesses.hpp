@@ -23,7 +23,8 @@ struct Access {
 /// `const` nor `.nc`. Refuses a kernel that may do more than these accesses, `printf` and `assert`.
 std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers);
 
-/// Gives a footprint to each access whose address is its pointer plus a bounded index.
+/// Gives a footprint and a pattern to each access whose address is its pointer plus a bounded index. One that
+/// no thread of this launch gets to is left with an empty set.
 void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,
                      const Shape& shape);
 

@@ -19,6 +19,7 @@ struct Range {
   std::int64_t low = -limit;
   std::int64_t high = limit;
 
+  bool contains(const Range& other) const { return low <= other.low && other.high <= high; }
   bool is_bounded() const { return low > -limit && high < limit; }
   bool operator==(const Range&) const = default;
 };
@@ -40,16 +41,34 @@ struct IndexExpression {
 /// `left + factor * right`
 IndexExpression add(const IndexExpression& left, const IndexExpression& right, std::int64_t factor = 1);
 
+/// `left_factor * left + right_factor * right` in whole numbers. Empty if a number in it would pass 2^62.
+std::optional<IndexExpression> exact_sum(const IndexExpression& left, std::int64_t left_factor,
+                                         const IndexExpression& right, std::int64_t right_factor);
+
+std::int64_t factor_of(const IndexExpression& expression, TermId term);  ///< 0 if it has no such term
+
+/// The greatest common divisor of the terms' factors; 0 for a constant.
+std::int64_t common_factor(const IndexExpression& expression);
+
+/// Rounds down. The divisor is positive.
+template <class Integer>
+Integer floor_divide(Integer dividend, Integer divisor) {
+  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
+}
+
+/// Expressions of which none is negative, as whole numbers that do not wrap round.
+using Conditions = std::vector<IndexExpression>;
+
 struct Term {
   enum class Kind : std::uint8_t {
     index,      ///< the thread's place on an axis
     argument,   ///< the integer or pointer at `slot`
     counter,    ///< how often the loop with the header `loop` has gone round
-    quotient,   ///< of `left`, which is not negative, and `right`, which is positive
-    remainder,  ///< likewise
+    quotient,   ///< of `left` and `right`, which is positive, rounded down
+    remainder,  ///< what that leaves, which is not negative
     minimum,
     maximum,
-    selection,  ///< one of `left` and `right`
+    selection,  ///< depends on the way that a thread took, and only its range is known
     opaque,     ///< only its range is known
   };
   Kind kind = Kind::opaque;

@@ -16,7 +16,23 @@ std::int64_t sign_extended(std::int64_t bits, std::size_t bytes) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(bits) << unused) >> unused;
 }
 
+Terms::Known multiply(const IndexExpression& left, const IndexExpression& right) {
+  if (right.is_constant()) return add({}, left, right.constant);
+  if (left.is_constant()) return add({}, right, left.constant);
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool is_plain_integer(const Program& program, const Operation& operation) {
+  const Form& form = *operation.form;
+  const std::size_t size = size_of(form.type()) * (form.has(Modifier::wide) ? 2 : 1);
+  return form.category() == Category::compute && !operation.guard && is_integer(form.type()) &&
+         is_integer(form.source_type()) && operation.results.size() == 1 &&
+         !form.has_any({Modifier::sat, Modifier::cc}) && form.words().size() <= 3 &&
+         form.layout().find_first_not_of("ri") == std::string::npos &&
+         size_of(program.values[operation.results[0]].type) == size;
+}
 
 std::array<std::int64_t, axis_count> axis_lengths(const Shape& shape) {
   return {shape.block[0], shape.block[1], shape.block[2], shape.grid[0], shape.grid[1], shape.grid[2]};
@@ -38,36 +54,45 @@ Indices::Indices(const Program& program, const std::optional<Shape>& shape,
       loads_(program, constants),
       shape_(shape),
       definitions_(find_definitions(program)),
-      expressions_(program.values.size()) {
+      expressions_(program.values.size()),
+      reach_(program.kernel().blocks.size()) {
   for (std::size_t axis = 0; axis < axis_count; ++axis) {
-    new_term({Term::Kind::index, {0, (shape ? axis_lengths(*shape)[axis] : INT32_MAX) - 1}});
+    terms_.add_term({Term::Kind::index, {0, (shape ? axis_lengths(*shape)[axis] : INT32_MAX) - 1}});
   }
   const ControlFlow flow(program.kernel());
   const std::vector<Loop> loops = find_loops(flow);
-  auto loop = loops.begin();
+  auto next_loop = loops.begin();
   for (const BlockId id : flow.dominators.order()) {
     const Block& block = program.kernel().blocks[id];
-    const auto comes_back = [&](BlockId from) { return flow.dominators.is_back_edge(from, id); };
-    if (loop != loops.end() && loop->header == id) {
-      evaluate_counters(*loop++);
-    } else if (std::ranges::none_of(flow.predecessors[id], comes_back)) {
-      for (const Phi& phi : block.phis) expressions_[phi.result] = evaluate_join(phi);
+    const Loop* loop = next_loop != loops.end() && next_loop->header == id ? &*next_loop++ : nullptr;
+    const auto has_side_entrance = [&](BlockId from) {
+      return flow.dominators.is_back_edge(from, id) && !flow.dominators.dominates(id, from);
+    };
+    if (flow.predecessors[id].empty() || std::ranges::any_of(flow.predecessors[id], has_side_entrance)) {
+      reach_[id] = std::make_shared<Conditions>();
+    } else if (const std::vector<Entry> entries = entries_of(id, flow); entries.empty()) {
+      continue;
+    } else if (loop != nullptr) {
+      reach_[id] = enter_loop(*loop, flow, entries);
+    } else {
+      reach_[id] = common_reach(entries);
+      for (const Phi& phi : block.phis) expressions_[phi.result] = evaluate_join(phi, entries);
     }
-    for (const Operation& operation : block.operations) {
-      if (operation.guard || !is_integer(operation.form->type()) || operation.form->has_floats()) continue;
-      for (const Value result : operation.results) {
-        if (!program.is_temporary(result)) continue;
-        Known known =
-            operation.category() == Category::load ? evaluate_load(operation, result) : evaluate(operation);
-        if (known && known->terms.size() <= most_terms) expressions_[result] = std::move(known);
-      }
-    }
+    evaluate_block(block, *reach_[id]);
   }
 }
 
-IndexExpression Indices::new_term(Term term) {
-  terms_.push_back(std::move(term));
-  return {.terms = {{terms_.size() - 1, 1}}};
+void Indices::evaluate_block(const Block& block, const Conditions& given) {
+  for (const Operation& operation : block.operations) {
+    if (operation.guard || !is_integer(operation.form->type()) || operation.form->has_floats()) continue;
+    for (const Value result : operation.results) {
+      if (!program_.is_temporary(result)) continue;
+      Known known = operation.category() == Category::load  ? evaluate_load(operation, result)
+                    : is_plain_integer(program_, operation) ? evaluate(operation, given)
+                                                            : evaluate_half(operation, result, given);
+      if (known && known->terms.size() <= most_terms) expressions_[result] = std::move(known);
+    }
+  }
 }
 
 IndexExpression Indices::bits(Value value) {
@@ -81,76 +106,24 @@ IndexExpression Indices::bits(Value value) {
   const Range any =
       info.kind == Kind::extent ? Range{1, INT32_MAX} : range_of(integer_type(size_of(info.type), true));
   // A register that was not lifted may hold another number each time.
-  if (info.kind != Kind::temporary && info.kind != Kind::extent) return new_term({.range = any});
-  if (!expressions_[value]) expressions_[value] = new_term({.range = any});
+  if (info.kind != Kind::temporary && info.kind != Kind::extent) return terms_.add_term({.range = any});
+  if (!expressions_[value]) expressions_[value] = terms_.add_term({.range = any});
   return *expressions_[value];
 }
 
-Range Indices::range(const IndexExpression& expression) const {
-  const auto is_small = [](__int128 number) { return number > -Range::limit && number < Range::limit; };
-  __int128 low = expression.constant;
-  __int128 high = low;
-  for (const auto& [id, factor] : expression.terms) {
-    const Range& each = terms_[id].range;
-    low += static_cast<__int128>(factor) * (factor > 0 ? each.low : each.high);
-    high += static_cast<__int128>(factor) * (factor > 0 ? each.high : each.low);
-    if (!each.is_bounded() || !is_small(low) || !is_small(high)) return {};
-  }
-  return is_small(low) ? Range{static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)} : Range{};
-}
-
-std::optional<IndexExpression> Indices::exact(Value value, Type type) {
-  IndexExpression expression = bits(value);
-  const Range found = range(expression);
-  if (!found.is_bounded() || !is_integer(type)) return std::nullopt;
-  if (size_of(type) == 8) return is_signed(type) || found.low >= 0 ? Known(expression) : std::nullopt;
-  const Range allowed = range_of(type);
-  const std::int64_t wraps = (found.low - allowed.low) & ~(allowed.high - allowed.low);
-  expression.constant -= wraps;
-  return found.high - wraps <= allowed.high ? Known(expression) : std::nullopt;
-}
-
-IndexExpression Indices::number(Value value, Type type) {
-  if (Known known = exact(value, type)) return *std::move(known);
-  if (!program_.is_temporary(value)) return new_term({.range = range_of(type)});
+IndexExpression Indices::number(Value value, Type type, const Conditions& given) {
+  if (Known known = terms_.exact(bits(value), type, given)) return *std::move(known);
+  if (!program_.is_temporary(value)) return terms_.add_term({.range = range_of(type)});
   const auto [place, is_new] = numbers_.try_emplace({value, type});
-  if (is_new) place->second = new_term({.range = range_of(type)});
+  if (is_new) place->second = terms_.add_term({.range = range_of(type)});
   return place->second;
 }
 
-Indices::Known Indices::multiply(const IndexExpression& left, const IndexExpression& right) const {
-  if (right.is_constant()) return add({}, left, right.constant);
-  if (left.is_constant()) return add({}, right, left.constant);
-  return std::nullopt;
-}
-
-Indices::Known Indices::combine(Term::Kind kind, const IndexExpression& left, const IndexExpression& right) {
-  const Range first = range(left);
-  const Range second = range(right);
-  const bool divides = kind == Term::Kind::quotient || kind == Term::Kind::remainder;
-  if (!first.is_bounded() || !second.is_bounded() || (divides && (first.low < 0 || second.low < 1))) {
-    return std::nullopt;
-  }
-  Range result{std::min(first.low, second.low), std::max(first.high, second.high)};
-  if (kind == Term::Kind::quotient) {
-    result = {first.low / second.high, first.high / second.low};
-  } else if (kind == Term::Kind::remainder) {
-    if (first.high < second.low) return left;
-    if (left.is_constant() && right.is_constant()) return IndexExpression{left.constant % right.constant};
-    result = {0, std::min(first.high, second.high - 1)};
-  } else if (kind != Term::Kind::selection) {
-    const bool is_minimum = kind == Term::Kind::minimum;
-    if (first.high <= second.low) return is_minimum ? left : right;
-    if (second.high <= first.low) return is_minimum ? right : left;
-    if (is_minimum) result.high = std::min(first.high, second.high);
-    if (!is_minimum) result.low = std::max(first.low, second.low);
-  }
-  if (result.low == result.high) return IndexExpression{result.low};
-  if (kind == Term::Kind::selection)
-    return new_term({kind, result, left, right});  // its condition is its own
-  const auto [place, is_new] = formulas_.try_emplace({kind, left, right});
-  if (is_new) place->second = new_term({kind, result, left, right});
-  return place->second;
+// Of all the constants with those low bits, the one nearest to zero is least likely to make a sum wrap round.
+IndexExpression Indices::operand(Value value, std::size_t size) {
+  IndexExpression expression = bits(value);
+  if (expression.is_constant()) expression.constant = sign_extended(expression.constant, size);
+  return expression;
 }
 
 Indices::Known Indices::evaluate_load(const Operation& load, Value result) {
@@ -160,153 +133,181 @@ Indices::Known Indices::evaluate_load(const Operation& load, Value result) {
   const Type type = is_extended ? load.form->type() : integer_type(size, true);
   const auto slot = loads_.slot(result);
   if (!slot)
-    return is_extended && load.opcode() == Opcode::ld ? Known(new_term({.range = range_of(type)}))
+    return is_extended && load.opcode() == Opcode::ld ? Known(terms_.add_term({.range = range_of(type)}))
                                                       : std::nullopt;
   const auto [place, is_new] = arguments_.try_emplace({*slot, type});
   if (is_new)
-    place->second = new_term({.kind = Term::Kind::argument, .range = range_of(type), .slot = *slot});
+    place->second = terms_.add_term({.kind = Term::Kind::argument, .range = range_of(type), .slot = *slot});
   return place->second;
 }
 
-Indices::Known Indices::evaluate(const Operation& operation) {
+Indices::Known Indices::evaluate(const Operation& operation, const Conditions& given) {
   const Form& form = *operation.form;
   const Type type = form.source_type();
-  const std::size_t size = size_of(form.type()) * (form.has(Modifier::wide) ? 2 : 1);
-  if (form.category() != Category::compute || !is_integer(type) || operation.results.size() != 1 ||
-      form.has_any({Modifier::sat, Modifier::cc, Modifier::hi}) || form.words().size() > 3 ||
-      form.layout().find_first_not_of("ri") != std::string::npos ||
-      size_of(program_.values[operation.results[0]].type) != size) {
-    return std::nullopt;
-  }
-  const auto whole = [&](std::size_t i) { return number(operation.input(i), type); };
-  const auto operand = [&](std::size_t i) {
-    if (size > size_of(type)) return whole(i);
-    IndexExpression expression = bits(operation.input(i));
-    if (expression.is_constant()) expression.constant = sign_extended(expression.constant, size);
-    return expression;
-  };
+  const std::size_t size = size_of(form.type());
+  const auto whole = [&](std::size_t i) { return number(operation.input(i), type, given); };
+  const auto low = [&](std::size_t i) { return operand(operation.input(i), size); };
   switch (form.opcode()) {
     case Opcode::mov:
     case Opcode::cvt:
-      return operand(0);
+      return size > size_of(type) ? whole(0) : low(0);
     case Opcode::cvta:
-      return form.space() == Space::global ? Known(operand(0)) : std::nullopt;
+      return form.space() == Space::global ? Known(low(0)) : std::nullopt;
     case Opcode::neg:
-      return add({}, operand(0), -1);
+      return add({}, low(0), -1);
+    case Opcode::not_:
+      return add({-1}, low(0), -1);
     case Opcode::add:
-      return add(operand(0), operand(1));
+      return terms_.merge_fraction(add(low(0), low(1)), given);
     case Opcode::sub:
-      return add(operand(0), operand(1), -1);
+      return add(low(0), low(1), -1);
     case Opcode::mul:
-      return multiply(operand(0), operand(1));
-    case Opcode::mad: {
-      const Known product = multiply(operand(0), operand(1));
-      return product ? Known(add(*product, bits(operation.input(2)))) : std::nullopt;
+    case Opcode::mul24:
+      return evaluate_product(operation, given);
+    case Opcode::mad:
+    case Opcode::mad24: {
+      const Known product = evaluate_product(operation, given);
+      if (!product) return std::nullopt;
+      const std::size_t width = size_of(program_.values[operation.results[0]].type);
+      return terms_.merge_fraction(add(*product, operand(operation.input(2), width)), given);
     }
     case Opcode::div:
-      return combine(Term::Kind::quotient, whole(0), whole(1));
+      return terms_.divide(Term::Kind::quotient, whole(0), whole(1), given);
     case Opcode::rem:
-      return combine(Term::Kind::remainder, whole(0), whole(1));
+      return terms_.divide(Term::Kind::remainder, whole(0), whole(1), given);
     case Opcode::min:
     case Opcode::max:
-      if (form.words().size() > 1) return std::nullopt;  // .relu
-      return combine(form.opcode() == Opcode::min ? Term::Kind::minimum : Term::Kind::maximum, whole(0),
-                     whole(1));
+      if (form.words().size() > 1 || operation.inputs.size() != 2) return std::nullopt;  // .relu
+      return terms_.extreme(form.opcode() == Opcode::min ? Term::Kind::minimum : Term::Kind::maximum,
+                            whole(0), whole(1), given);
     case Opcode::selp:
-      return combine(Term::Kind::selection, whole(0), whole(1));
+      return evaluate_selection(operation, given);
+    case Opcode::shl:
+    case Opcode::shr:
+    case Opcode::bfe:
+      return evaluate_shift(operation, given);
+    case Opcode::and_:
+    case Opcode::or_:
+      return evaluate_bitwise(operation, given);
     default:
-      return evaluate_bitwise(operation);
+      return std::nullopt;
   }
 }
 
-// Compilers write products, quotients, remainders and sums with powers of two in these ways.
-Indices::Known Indices::evaluate_bitwise(const Operation& operation) {
+Indices::Known Indices::evaluate_product(const Operation& operation, const Conditions& given) {
+  const Form& form = *operation.form;
+  const Type type = form.type();
+  const bool is_short = form.opcode() == Opcode::mul24 || form.opcode() == Opcode::mad24;
+  if (!is_short && !form.has_any({Modifier::wide, Modifier::hi}))
+    return multiply(operand(operation.input(0), size_of(type)), operand(operation.input(1), size_of(type)));
+  const IndexExpression left = number(operation.input(0), type, given);
+  if (is_short) {
+    const IndexExpression right = number(operation.input(1), type, given);
+    const auto fits = [&](const IndexExpression& each) {
+      return terms_.is_within(each, {0, (1 << 23) - 1}, given);
+    };
+    return form.has(Modifier::lo) && fits(left) && fits(right) ? multiply(left, right) : std::nullopt;
+  }
+  if (form.has(Modifier::wide)) return multiply(left, number(operation.input(1), type, given));
+  const IndexExpression right = operand(operation.input(1), size_of(type));
+  if (!right.is_constant()) return std::nullopt;
+  const int width = 8 * static_cast<int>(size_of(type));
+  const __int128 wrap = !is_signed(type) && right.constant < 0 ? __int128{1} << width : 0;
+  return terms_.fraction(left, right.constant + wrap, width, given);
+}
+
+Indices::Known Indices::evaluate_selection(const Operation& operation, const Conditions& given) {
+  const std::size_t size = size_of(operation.form->type());
+  std::array<Conditions, 2> ways{given, given};
+  std::vector<Terms::Alternative> alternatives;
+  for (std::size_t i = 0; i < ways.size(); ++i) {
+    if (assume(operation.input(2), i == 0, ways[i]))
+      alternatives.push_back({operand(operation.input(i), size), &ways[i]});
+  }
+  return alternatives.empty() ? std::nullopt : terms_.any_of(alternatives);
+}
+
+Indices::Known Indices::evaluate_shift(const Operation& operation, const Conditions& given) {
   const Type type = operation.form->type();
-  const Opcode opcode = operation.opcode();
-  if (opcode != Opcode::shl && opcode != Opcode::shr && opcode != Opcode::and_ && opcode != Opcode::or_) {
+  const std::int64_t width = 8 * static_cast<std::int64_t>(size_of(type));
+  const IndexExpression count = bits(operation.input(1));
+  if (!count.is_constant() || count.constant < 0 || count.constant >= width) return std::nullopt;
+  const int shift = static_cast<int>(count.constant);
+  if (operation.opcode() == Opcode::shl)
+    return add({}, bits(operation.input(0)), static_cast<std::int64_t>(std::uint64_t{1} << shift));
+  // The high part of a wide product, which may itself be too large to have a range.
+  const Operation* product = definitions_[operation.input(0)];
+  if (operation.opcode() == Opcode::shr && product != nullptr && product->opcode() == Opcode::mul &&
+      product->form->has(Modifier::wide) && is_plain_integer(program_, *product)) {
+    const Type narrow = product->form->type();
+    const IndexExpression left = number(product->input(0), narrow, given);
+    const IndexExpression right = number(product->input(1), narrow, given);
+    const auto has_no_top_bit = [&] {
+      return right.constant >= 0 && terms_.is_within(left, {0, INT32_MAX}, given);
+    };
+    if (right.is_constant() &&
+        (is_signed(narrow) == is_signed(type) || (size_of(narrow) == 4 && has_no_top_bit())))
+      return terms_.fraction(left, right.constant, shift, given);
+  }
+  const IndexExpression whole = number(operation.input(0), type, given);
+  Known shifted = shift < 58 ? terms_.quotient(whole, std::int64_t{1} << shift, given)
+                             : terms_.fraction(whole, 1, shift, given);
+  if (operation.opcode() == Opcode::shr || !shifted) return shifted;
+  const IndexExpression length = bits(operation.input(2));
+  if (is_signed(type) || !length.is_constant() || length.constant < 0 || length.constant > 48)
     return std::nullopt;
-  }
-  const IndexExpression right = bits(operation.input(1));
-  const auto count = static_cast<std::uint64_t>(right.constant);
-  if (!right.is_constant() || count >= INT32_MAX) return std::nullopt;
-  const IndexExpression left = bits(operation.input(0));
-  if (opcode == Opcode::or_) {
-    const auto is_clear = [&](std::uint64_t number) { return number % std::bit_ceil(count + 1) == 0; };
-    const auto is_clear_term = [&](const auto& term) { return is_clear(term.second); };
-    const bool is_sum = is_clear(left.constant) && std::ranges::all_of(left.terms, is_clear_term);
-    return is_sum ? Known(add(left, right)) : std::nullopt;
-  }
-  if (opcode == Opcode::and_) {
-    if (!std::has_single_bit(count + 1)) return std::nullopt;
-    return combine(Term::Kind::remainder, number(operation.input(0), type), {right.constant + 1});
-  }
-  if (count >= std::min<std::size_t>(8 * size_of(type), 48)) return std::nullopt;
-  const IndexExpression power{std::int64_t{1} << count};
-  return opcode == Opcode::shl ? multiply(left, power)
-                               : combine(Term::Kind::quotient, number(operation.input(0), type), power);
+  return terms_.remainder(*shifted, std::int64_t{1} << length.constant, given);
 }
 
-Indices::Known Indices::evaluate_join(const Phi& phi) {
-  Known same;
+// Compilers write remainders, and sums of numbers that share no bit, in these ways.
+Indices::Known Indices::evaluate_bitwise(const Operation& operation, const Conditions& given) {
+  const std::size_t size = size_of(operation.form->type());
+  IndexExpression left = operand(operation.input(0), size);
+  IndexExpression right = operand(operation.input(1), size);
+  const bool is_or = operation.opcode() == Opcode::or_;
+  if (left.is_constant() && right.is_constant())
+    return IndexExpression{is_or ? left.constant | right.constant : left.constant & right.constant};
+  if (is_or) {
+    const auto fits_below = [&](const IndexExpression& low, const IndexExpression& high) {
+      const std::uint64_t used = common_factor(high) | high.constant | Range::limit;
+      return terms_.is_within(low, {0, (std::int64_t{1} << std::countr_zero(used)) - 1}, given);
+    };
+    return fits_below(right, left) || fits_below(left, right) ? Known(add(left, right)) : std::nullopt;
+  }
+  if (left.is_constant()) std::swap(left, right);
+  if (!right.is_constant() || right.constant == 0) return right.is_constant() ? Known(right) : std::nullopt;
+  // A mask of the bits from `lowest` up to `above`, which is 0 if the mask goes to the top.
+  const auto mask = static_cast<std::uint64_t>(right.constant);
+  const std::uint64_t lowest = mask & -mask;
+  const std::uint64_t above = mask + lowest;
+  if ((above & (above - 1)) != 0 || std::max(lowest, above) >= Range::limit) return std::nullopt;
+  const Known kept = above == 0 ? left : terms_.remainder(left, static_cast<std::int64_t>(above), given);
+  if (!kept || lowest == 1) return kept;
+  const Known units = terms_.quotient(*kept, static_cast<std::int64_t>(lowest), given);
+  return units ? Known(add({}, *units, static_cast<std::int64_t>(lowest))) : std::nullopt;
+}
+
+// Two members of a struct may be loaded as one number, and then taken apart.
+Indices::Known Indices::evaluate_half(const Operation& operation, Value result, const Conditions& given) {
+  if (operation.opcode() != Opcode::mov || operation.form->layout() != "{rr}i") return std::nullopt;
+  const IndexExpression whole = bits(operation.input(0));
+  if (result == operation.results[0]) return whole;
+  const int width = 4 * static_cast<int>(size_of(operation.form->type()));
+  return whole.is_constant() ? IndexExpression{whole.constant >> width}
+                             : terms_.quotient(whole, std::int64_t{1} << width, given);
+}
+
+Indices::Known Indices::evaluate_join(const Phi& phi, std::span<const Entry> entries) {
+  const Type type = program_.values[phi.result].type;
+  if (!is_integer(type)) return std::nullopt;
+  std::vector<Terms::Alternative> alternatives;
   for (const Phi::Input& input : phi.inputs) {
-    if (program_.kind(input.value) == Kind::undefined) continue;
-    const Known& each = expressions_[input.value];
-    if (!each || (same && *same != *each)) return std::nullopt;
-    same = each;
+    const auto entry = std::ranges::lower_bound(entries, input.from, {}, &Entry::from);
+    if (entry == entries.end() || entry->from != input.from || program_.kind(input.value) == Kind::undefined)
+      continue;
+    alternatives.push_back({operand(input.value, size_of(type)), entry->reach.get()});
   }
-  return same;
-}
-
-// The constant that each round adds to a phi of the header.
-std::optional<std::int64_t> Indices::step_of(const Phi& phi, BlockId latch) {
-  const Operation* sum = definitions_[std::ranges::find(phi.inputs, latch, &Phi::Input::from)->value];
-  while (sum != nullptr && sum->is_copy()) sum = definitions_[sum->input(0)];
-  if (sum == nullptr || sum->opcode() != Opcode::add || sum->guard || sum->form->words().size() != 1 ||
-      !is_integer(sum->form->type()) || sum->inputs.size() != 2 ||
-      std::ranges::count(sum->inputs, phi.result) != 1) {
-    return std::nullopt;
-  }
-  const IndexExpression step = bits(sum->input(sum->input(0) == phi.result ? 1 : 0));
-  return step.is_constant() ? std::optional(sign_extended(step.constant, size_of(sum->form->type())))
-                            : std::nullopt;
-}
-
-// It is known for a loop that goes on while `counter + step < limit`.
-Range Indices::rounds_of(const Loop& loop) {
-  const BlockId latch = loop.latches[0];
-  const Block& last = program_.kernel().blocks[latch];
-  const Operation* test = last.exit && last.exit->guard ? definitions_[last.exit->guard.predicate] : nullptr;
-  if (test == nullptr || test->opcode() != Opcode::setp || test->guard || test->form->layout() != "rii" ||
-      last.targets.size() != 1 || last.targets[0] == last.next) {
-    return {};
-  }
-  const bool goes_on_if_true = (last.targets[0] == loop.header) != last.exit->guard.negated;
-  if (!test->form->has(goes_on_if_true ? Modifier::lt : Modifier::ge)) return {};
-  const Type type = test->form->type();
-  for (const Phi& phi : program_.kernel().blocks[loop.header].phis) {
-    const bool is_latch_first = phi.inputs[0].from == latch;
-    if (phi.inputs[is_latch_first ? 0 : 1].value != test->input(0)) continue;
-    const auto step = step_of(phi, latch);
-    const Known start = exact(phi.inputs[is_latch_first ? 1 : 0].value, type);
-    const Known limit = exact(test->input(1), type);
-    if (!step || *step <= 0 || *step > INT32_MAX || !start || !limit) continue;
-    const std::int64_t highest = std::max(range(*start).high, range(*limit).high - 1);
-    if (highest + *step > range_of(type).high) continue;
-    return {0, std::max<std::int64_t>(range(*limit).high - 1 - range(*start).low, 0) / *step};
-  }
-  return {};
-}
-
-void Indices::evaluate_counters(const Loop& loop) {
-  const std::vector<Phi>& phis = program_.kernel().blocks[loop.header].phis;
-  if (phis.empty() || phis[0].inputs.size() != 2 || loop.latches.size() != 1) return;
-  const IndexExpression counter =
-      new_term({.kind = Term::Kind::counter, .range = rounds_of(loop), .loop = loop.header});
-  for (const Phi& phi : phis) {
-    const auto step = step_of(phi, loop.latches[0]);
-    const Value start = phi.inputs[phi.inputs[0].from == loop.latches[0] ? 1 : 0].value;
-    if (step) expressions_[phi.result] = add(bits(start), counter, *step);
-  }
+  return alternatives.empty() ? std::nullopt : terms_.any_of(alternatives);
 }
 
 }  // namespace ptxbind::ir

@@ -68,7 +68,8 @@ class Forwarder {
       }
     }
     const auto overlap = [](const auto& first, const auto& next) {
-      return std::get<2>(first.first) > std::get<1>(next.first);
+      return std::get<0>(first.first) != std::get<0>(next.first) ||
+             std::get<2>(first.first) > std::get<1>(next.first);
     };
     if (array.is_written && (is_irregular || std::ranges::adjacent_find(groups, overlap) != groups.end()))
       return;

@@ -138,7 +138,7 @@ class Joiner {
     const Procedure& original = stage.kernel->kernel();
     for (const Access& access : fusable.accesses) {
       const Binding& pointer = stage.pointers[access.buffer];
-      if (pointer.is_null) continue;
+      if (pointer.is_null || access.set.is_empty()) continue;
       const Value parameter = place.value(original.parameters.at(pointer.slot.parameter));
       const auto [found, is_new] =
           arrays_.try_emplace(pointer.identity, ArrayUse{parameter, pointer.slot.offset});

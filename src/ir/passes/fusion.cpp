@@ -1,5 +1,7 @@
 #include "ir/passes/fusion.hpp"
 
+#include <utility>
+
 #include "ir/analysis/preconditions.hpp"
 #include "ir/passes/edits.hpp"
 
@@ -53,8 +55,9 @@ Fusable analyze(const Stage& stage) {
              program.variables[access.buffer - slots.size()].name);
     }
     AccessSet& sum = fusable.pointers[access.buffer];
-    sum = join(sum, access.set);
-    if (!stage.pointers[access.buffer].is_null && dependence(sum, sum) == Dependence::across_threads) {
+    const AccessSet before = std::exchange(sum, join(sum, access.set));
+    if (sum != before && !stage.pointers[access.buffer].is_null &&
+        dependence(sum, access.set) == Dependence::across_threads) {
       refuse_at(program, *access.operation, Obstacle::shared_element,
                 "{} may touch what another thread writes");
     }
@@ -105,10 +108,10 @@ void Fusion::add_accesses(const Stage& stage, const Fusable& fusable) {
     const Binding& pointer = stage.pointers[i];
     if (pointer.is_null || fusable.pointers[i].is_empty()) continue;
     AccessSet& sum = arrays_.try_emplace(pointer.identity, Array{pointer, {}}).first->second.set;
-    sum = join(sum, fusable.pointers[i]);
-    if (dependence(sum, sum) == Dependence::across_threads) {
+    if (dependence(sum, fusable.pointers[i]) == Dependence::across_threads) {
       refuse(Obstacle::shared_element, {}, "a thread would need an element that another thread writes");
     }
+    sum = join(sum, fusable.pointers[i]);
   }
 }
 
@@ -120,16 +123,16 @@ void Fusion::find_guards() {
       const Array& other = second->second;
       if (one.pointer.buffer != other.pointer.buffer || dependence(one.set, other.set) == Dependence::none)
         continue;
-      if (!one.pointer.address || !other.pointer.address || !one.set.footprint || !other.set.footprint) {
+      const std::optional<ByteRange> span = one.set.span();
+      const std::optional<ByteRange> other_span = other.set.span();
+      if (!one.pointer.address || !other.pointer.address || !span || !other_span) {
         refuse(Obstacle::overlap, {}, "two slices of one buffer may overlap");
       }
-      const auto [begin, end] = one.set.footprint->span();
-      const auto [other_begin, other_end] = other.set.footprint->span();
-      const auto distance = static_cast<std::int64_t>(*other.pointer.address - *one.pointer.address);
-      if (begin < distance + other_end && distance + other_begin < end) {
-        refuse(Obstacle::overlap, {}, "two slices of one buffer overlap, counting every thread of the grid");
-      }
-      guards_.push_back({{one.pointer.tag, begin, end}, {other.pointer.tag, other_begin, other_end}});
+      if (overlap(*span, *other_span,
+                  static_cast<std::int64_t>(*other.pointer.address - *one.pointer.address)))
+        refuse(Obstacle::overlap, {}, "two slices of one buffer overlap");
+      guards_.push_back({{one.pointer.tag, span->first, span->second},
+                         {other.pointer.tag, other_span->first, other_span->second}});
     }
   }
 }
