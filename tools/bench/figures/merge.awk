@@ -8,6 +8,13 @@ function measurement() {
   return NF == 5 ? $1 : ""
 }
 
+# What the programs in examples/libraries print.
+sub(/ us a step$/, "\tus") {
+  sub(/, plain: /, "\tplain\t")
+  sub(/, batch: /, "\tbatch\t")
+  $0 = "libraries\t" $0
+}
+
 FILENAME == ARGV[1] && /^(FAILED|ptxbind-[a-z]+):/ { problem = "the run failed: " $0; exit }
 FILENAME == ARGV[1] && /^# / && measurement() == "" && !/H100/ { print "note: the manual speaks of an H100, and this is " $0 >"/dev/stderr" }
 measurement() == "" { next }

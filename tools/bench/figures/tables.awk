@@ -89,6 +89,7 @@ is_replaced { next }
   if (heading ~ /^\| Program \| Noted, run /) programs()
   else if (heading ~ /^\| Program \| 100 steps/) first_steps()
   else if (heading ~ /^\| Floats /) contest("transform", 1)
+  else if (heading ~ /^\| Example /) contest("libraries", 0)
   else if (heading ~ /^\| Sequence /) contest("never-repeating", 1)
   else if (heading ~ /^\| Memory \| No scope /) contest("scopes", 0)
   else if (heading ~ /^\| Reduction /) reductions("kernels-reductions")

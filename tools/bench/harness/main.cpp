@@ -18,6 +18,7 @@ struct Options {
   std::optional<int> rounds;
   std::size_t cold_steps = 0;
   bool is_quick = false;
+  bool is_untuned = false;
   bool explains = false;
 };
 
@@ -38,14 +39,15 @@ Settings settings_of(const Options& options, const std::string& size_name) {
                     .seconds_a_sample = 0.004,
                     .explains = options.explains};
   if (size_name == "tiny") {
-    // It only has to reach the rewritten kernels: its times mean nothing.
-    settings = {.warm_up_steps = 15, .rounds = 1, .explains = options.explains};
+    // It only has to try each schedule: its times mean nothing.
+    settings = {.warm_up_steps = 120, .rounds = 1, .explains = options.explains};
   } else if (options.is_quick) {
     settings.warm_up_steps /= 2;
     settings.rounds = 3;
   }
   settings.warm_up_steps = options.warm_up_steps.value_or(settings.warm_up_steps);
   settings.rounds = options.rounds.value_or(settings.rounds);
+  settings.batch_options.tune = !options.is_untuned;
   return settings;
 }
 
@@ -83,6 +85,7 @@ int main(int argc, char** argv) {
   app.add_option("--cold", options.cold_steps, "Time this many first steps instead, with nothing cached")
       ->check(CLI::PositiveNumber);
   app.add_flag("--quick", options.is_quick, "Half the warm-up, and three samples");
+  app.add_flag("--untuned", options.is_untuned, "Take the first schedule without timing the alternatives");
   app.add_flag("--explain", options.explains, "Print each batch's explain() on standard error");
   CLI11_PARSE(app, argc, argv);
   try {

@@ -31,13 +31,13 @@ void explain(const Case& which, Runner& runner) {
 /// The ways to run one case. All but the graph take the same steps, so their results must agree at the end.
 class Contest {
  public:
-  Contest(const Case& which, const Stream& stream)
+  Contest(const Case& which, const Stream& stream, const BatchOptions& options)
       : case_(which),
         plain_(*which.program, which.size, Way::plain, stream),
         graph_(*which.program, which.size, Way::graph, stream),
-        batch_(*which.program, which.size, Way::batch, stream) {
+        batch_(*which.program, which.size, Way::batch, stream, options) {
     if (graph_.makes_temporaries())
-      kept_.emplace(*which.program, which.size, Way::batch_with_kept_buffers, stream);
+      kept_.emplace(*which.program, which.size, Way::batch_with_kept_buffers, stream, options);
   }
 
   void warm_up(std::size_t steps) {
@@ -115,7 +115,7 @@ void print_warm_heading() {
 bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
   const Stream stream;
   std::deque<Contest> contests;
-  for (const Case& each : cases) contests.emplace_back(each, stream);
+  for (const Case& each : cases) contests.emplace_back(each, stream, settings.batch_options);
 
   // The cases warm up in turns, so that their kernels compile side by side.
   const std::size_t steps_a_turn = std::max<std::size_t>(settings.warm_up_steps / 20, 3);
@@ -156,7 +156,7 @@ bool measure_cold(const std::vector<Case>& cases, std::size_t steps, const Setti
     };
     Runner plain(*each.program, each.size, Way::plain, stream);
     const std::vector<double> plain_times = times_of(plain);
-    Runner batched(*each.program, each.size, Way::batch, stream);
+    Runner batched(*each.program, each.size, Way::batch, stream, settings.batch_options);
     const std::vector<double> batch_times = times_of(batched);
 
     if (settings.explains) explain(each, batched);

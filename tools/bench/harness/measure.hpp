@@ -21,6 +21,7 @@ struct Settings {
   int rounds = 0;
   double seconds_a_sample = 0;
   bool explains = false;
+  BatchOptions batch_options{};
 };
 
 /// The time of a step once the batch has compiled and tuned. The cases have one size name.

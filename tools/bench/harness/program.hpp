@@ -63,12 +63,14 @@ class Step {
     return kept_[index].as<T>();
   }
 
-  /// Another library's work, as for Batch::call.
+  /// Another library's work, as for Batch::call. With no `state`, it keeps its order with all other calls.
   template <class Function>
   void call(std::string_view key, std::initializer_list<BufferUse> reads,
-            std::initializer_list<BufferUse> writes, Function function) {
+            std::initializer_list<BufferUse> writes, std::initializer_list<std::string_view> state,
+            Function function) {
     if (batch_ == nullptr) return function(stream_.native());
-    batch_->call(key, reads, writes, function);
+    if (state.size() == 0) return batch_->call(key, reads, writes, function);
+    batch_->call(key, reads, writes, state, function);
   }
 
   /// The end of a step and each read do this already.

@@ -4,11 +4,12 @@
 
 namespace ptxbind::bench {
 
-Runner::Runner(const ProgramEntry& entry, int size, Way way, const Stream& stream)
+Runner::Runner(const ProgramEntry& entry, int size, Way way, const Stream& stream,
+               const BatchOptions& options)
     : stream_(stream),
       program_(entry.make(size)),
       batch_(way == Way::plain || way == Way::graph ? std::nullopt
-                                                    : std::optional<Batch>(std::in_place, stream)),
+                                                    : std::optional<Batch>(std::in_place, stream, options)),
       step_(stream, batch_ ? &*batch_ : nullptr, way == Way::graph || way == Way::batch_with_kept_buffers) {
   if (way == Way::graph) record_sweep();
   synchronize();

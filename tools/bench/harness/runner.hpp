@@ -14,7 +14,8 @@ enum class Way : std::uint8_t { plain, graph, batch, batch_with_kept_buffers };
 /// Each has buffers of its own, because a batch must assume more of buffers that a captured graph holds.
 class Runner {
  public:
-  Runner(const ProgramEntry& entry, int size, Way way, const Stream& stream);
+  Runner(const ProgramEntry& entry, int size, Way way, const Stream& stream,
+         const BatchOptions& options = {});
 
   /// Runs that many steps and waits for them. Gives the seconds that it took.
   double run(std::size_t steps);

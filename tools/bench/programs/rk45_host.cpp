@@ -3,6 +3,7 @@
 #include <cufft.h>
 
 #include <array>
+#include <string>
 
 #include "copyunpad_wrapper.hpp"
 #include "exchange_wrapper.hpp"
@@ -20,25 +21,47 @@ struct Term {
   float factor;
 };
 
+/// What a component's transforms need.
+struct Transforms {
+  Slice<float> padded, spectrum;
+  cufftHandle forward = 0, backward = 0;
+  std::string forward_key, backward_key;
+};
+
+/// As in mumax3, all components share two plans, and x and z share their arrays. Or each has its own.
+template <bool has_own_plans>
 class Solver : public Program {
  public:
   explicit Solver(int n)
       : n_(n),
-        padded_{Buffer<float>(4 * n * n), Buffer<float>(4 * n * n)},
-        spectra_{Buffer<float>(spectrum_size()), Buffer<float>(spectrum_size())},
         tensor_(std::vector<float>((n + 1) * (n + 1), -0.05F / static_cast<float>(n * n))),
         regions_(n * n) {
     for (int i = 0; i < 24; ++i) pool_.emplace_back(Buffer<float>(n * n));
     m_ = take();
     k1_ = take();
-    cufftPlan2d(&forward_, 2 * n, 2 * n, CUFFT_R2C);
-    cufftPlan2d(&backward_, 2 * n, 2 * n, CUFFT_C2R);
+    for (int c = 0; c < 3; ++c) {
+      Transforms& own = transforms_[c];
+      if (c < plans) {
+        cufftPlan2d(&own.forward, 2 * n, 2 * n, CUFFT_R2C);
+        cufftPlan2d(&own.backward, 2 * n, 2 * n, CUFFT_C2R);
+        own.forward_key = "forward " + std::to_string(c);
+        own.backward_key = "backward " + std::to_string(c);
+      } else {
+        own = transforms_[0];
+      }
+      if (has_own_plans || c < 2) {
+        own.padded = Buffer<float>(4 * n * n);
+        own.spectrum = Buffer<float>(spectrum_size());
+      }
+    }
     for (int c = 0; c < 3; ++c) m_[c].copy_from(noise<float>(n * n, -1, 1, c));
   }
   Solver(const Solver&) = delete;
   ~Solver() override {
-    cufftDestroy(forward_);
-    cufftDestroy(backward_);
+    for (int c = 0; c < plans; ++c) {
+      cufftDestroy(transforms_[c].forward);
+      cufftDestroy(transforms_[c].backward);
+    }
   }
 
   void step(Step& to) override {
@@ -53,6 +76,8 @@ class Solver : public Program {
   std::uint64_t hash() const override { return hash_of(m_[0], m_[1], m_[2]); }
 
  private:
+  static constexpr int plans = has_own_plans ? 3 : 1;
+
   void stages(Step& to, float h) {
     const Field m0 = take();
     k2_ = take();
@@ -132,37 +157,39 @@ class Solver : public Program {
   }
 
   void transform(Step& to, int component, bool forward) {
-    Buffer<float>& padded = padded_[component % 2];
-    Buffer<float>& spectrum = spectra_[component % 2];
-    const auto call = [plan = forward ? forward_ : backward_, forward, real = padded.data(),
-                       complex = reinterpret_cast<cufftComplex*>(spectrum.data())](CUstream_st* stream) {
+    const Transforms& own = transforms_[component];
+    const auto call = [plan = forward ? own.forward : own.backward, forward, real = own.padded.data(),
+                       complex = reinterpret_cast<cufftComplex*>(own.spectrum.data())](CUstream_st* stream) {
       cufftSetStream(plan, stream);
       forward ? cufftExecR2C(plan, real, complex) : cufftExecC2R(plan, complex, real);
     };
-    to.call(forward ? "forward" : "backward", {}, {padded, spectrum}, call);
+    const std::string& key = forward ? own.forward_key : own.backward_key;
+    if (!has_own_plans) return to.call(key, {}, {own.padded, own.spectrum}, {}, call);
+    to.call(key, {}, {own.padded, own.spectrum}, {key}, call);
   }
 
   void to_spectrum(Step& to, int component) {
-    padded_[component % 2].fill(0, to);
-    kernels::pad_scaled(tiles(n_, n_).on(to), padded_[component % 2], 2 * n_, m_[component], n_, n_, nullptr,
-                        0.9F);
+    transforms_[component].padded.fill(0, to);
+    kernels::pad_scaled(tiles(n_, n_).on(to), transforms_[component].padded, 2 * n_, m_[component], n_, n_,
+                        nullptr, 0.9F);
     transform(to, component, true);
   }
 
   void from_spectrum(Step& to, int component, const Field& field) {
     transform(to, component, false);
-    reference::copyunpad(tiles(n_, n_).on(to), field[component], n_, n_, 1, padded_[component % 2], 2 * n_,
-                         2 * n_, 1);
+    reference::copyunpad(tiles(n_, n_).on(to), field[component], n_, n_, 1, transforms_[component].padded,
+                         2 * n_, 2 * n_, 1);
   }
 
   void torque(Step& to, const Field& b) {
     kernels::normalize(cells().on(to), m_[0], m_[1], m_[2], nullptr, n_ * n_);
     const Launch frequencies = tiles(n_ + 1, 2 * n_).on(to);
     to_spectrum(to, 2);
-    kernels::multiply_z(frequencies, spectra_[0], tensor_, n_ + 1, 2 * n_);
+    kernels::multiply_z(frequencies, transforms_[2].spectrum, tensor_, n_ + 1, 2 * n_);
     from_spectrum(to, 2, b);
     for (int c = 0; c < 2; ++c) to_spectrum(to, c);
-    kernels::multiply_xy(frequencies, spectra_[0], spectra_[1], tensor_, tensor_, tensor_, n_ + 1, 2 * n_);
+    kernels::multiply_xy(frequencies, transforms_[0].spectrum, transforms_[1].spectrum, tensor_, tensor_,
+                         tensor_, n_ + 1, 2 * n_);
     for (int c = 0; c < 2; ++c) from_spectrum(to, c, b);
     reference::addexchange(tiles(n_, n_).on(to), b[0], b[1], b[2], m_[0], m_[1], m_[2], nullptr, 1,
                            stiffness_, regions_, 1, 1, 1, n_, n_, 1, 0, 1);
@@ -171,21 +198,18 @@ class Solver : public Program {
 
   int n_;
   int time_ = 0;
-  // As in mumax3, x and z share the first of each.
-  std::array<Buffer<float>, 2> padded_;
-  std::array<Buffer<float>, 2> spectra_;
+  std::array<Transforms, 3> transforms_;
   Buffer<float> tensor_;
   Buffer<std::uint8_t> regions_;
   Buffer<float> stiffness_{0.5F};
   Buffer<float> largest_{0.0F};
   std::vector<Slice<float>> pool_;
   Field m_, k1_, k2_;
-  cufftHandle forward_ = 0;
-  cufftHandle backward_ = 0;
 };
 
 // It needs cuFFT and kernels from outside the repository, so the means must not depend on it.
-const Registration<Solver> registration("rk45", {.small = 128}, /*counts_in_means=*/false);
+const Registration<Solver<false>> with_shared_plans("rk45", {.small = 128}, /*counts_in_means=*/false);
+const Registration<Solver<true>> with_own_plans("rk45-plans", {.small = 128}, /*counts_in_means=*/false);
 
 }  // namespace
 }  // namespace ptxbind::bench
