@@ -12,6 +12,15 @@ magnet = executable('magnet', 'magnet/main.cpp', dependencies: ptxbind_dep, sour
   custom_target(input: 'magnet/magnet.cu', command: [from_source, '--arch=75,90'], kwargs: generated))
 examples = [demo, magnet]
 
+library_kernels = custom_target(input: 'libraries/steps.cu', command: [from_source, '--arch=75'], kwargs: generated)
+foreach name : ['cufft', 'cublas', 'curand']
+  found = cpp.find_library(name, dirs: [toolkit_root / 'lib64', toolkit_root / 'lib'], required: false)
+  if found.found()
+    examples += executable(name, 'libraries' / name + '.cpp', library_kernels,
+      cpp_args: '-isystem' + toolkit_root / 'include', dependencies: [ptxbind_dep, found])
+  endif
+endforeach
+
 # The rest have build files of their own. Built here too, they get the project's warnings and lint.
 project_flags = ['-I' + meson.current_source_dir() / 'project/include', '-DFACTOR=10']
 executable('scale', 'project/main.cpp', cpp_args: project_flags, dependencies: ptxbind_dep, sources:
@@ -23,3 +32,6 @@ if mpi.found()
   static_library('squares', 'mpi/main.cpp', dependencies: [ptxbind_dep, mpi.partial_dependency(compile_args: true, includes: true)], sources:
     custom_target(input: 'mpi/squares.cu', command: [from_source, '--arch=75'], kwargs: generated))
 endif
+static_library('tutorial', 'tutorial/1_launch.cpp', 'tutorial/2_fault.cpp', 'tutorial/3_solve.cpp', 'tutorial/4_batch.cpp',
+  dependencies: ptxbind_dep, override_options: ['optimization=0'], sources:
+  custom_target(input: 'tutorial/heat.cu', command: [from_source, '--arch=75'], kwargs: generated)[0])

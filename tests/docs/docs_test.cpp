@@ -17,7 +17,7 @@ using test::source_path;
 namespace {
 
 std::vector<std::filesystem::path> pages() {
-  std::vector<std::filesystem::path> paths{source_path("README.md")};
+  std::vector<std::filesystem::path> paths{source_path("README.md"), source_path("CONTRIBUTING.md")};
   for (const auto& entry : std::filesystem::directory_iterator(source_path("docs"))) {
     if (entry.path().extension() == ".md") paths.push_back(entry.path());
   }
@@ -32,6 +32,7 @@ struct Block {
 std::vector<Block> blocks_in(const std::string& language) {
   std::vector<Block> blocks;
   for (const auto& page : pages()) {
+    if (page.filename() == "tutorial.md") continue;  // It has a test of its own.
     std::istringstream text(read_file(page));
     bool is_inside = false;
     int number = 0;
@@ -86,6 +87,13 @@ void check_fragments(const std::filesystem::path& directory, const std::string& 
             "-fsyntax-only", "-I.", "-I" + source_path("src/include"), "-I" + source_path("ptx/generated"),
             "fragments"},
            directory);
+}
+
+void check_library_example(const std::string& library) {
+  NEEDS_GPU();
+  const std::string program = build_path("examples/" + library);
+  SKIP_UNLESS(std::filesystem::exists(program), "needs " + library);
+  CHECK_THAT(succeeds({program}, "."), mentions("both gave the same bits"));
 }
 
 }  // namespace
@@ -153,3 +161,7 @@ TEST_CASE("the magnet example writes its picture") {
   CHECK(read_file(directory.path() / "magnet.ppm").size() ==
         std::string("P6\n32 32\n255\n").size() + 3 * 32 * 32);
 }
+
+TEST_CASE("the cuFFT example checks its result") { check_library_example("cufft"); }
+TEST_CASE("the cuBLAS example checks its result") { check_library_example("cublas"); }
+TEST_CASE("the cuRAND example checks its result") { check_library_example("curand"); }
