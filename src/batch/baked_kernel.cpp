@@ -99,7 +99,8 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
     return;
   }
   const ir::Stage any_launch{.kernel = source.program, .shape = {.block = {}}, .constants = state->constants};
-  const auto baked = ir::rewrite({.chains = {{any_launch}}, .grids_vary = true}, {.passes = {"bake"}});
+  const auto baked =
+      ir::rewrite({.chains = {{any_launch}}, .grids_vary = true}, {.passes = {"bake", "divide"}});
   if (!baked || !baked->is_changed()) {
     state->refusal = baked ? baked->log.front().refusal->text() : baked.reason();
     return;

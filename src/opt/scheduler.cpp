@@ -54,7 +54,10 @@ std::vector<ArgumentCopy> argument_copies(const LaunchGraph& graph, const Cluste
 std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
   std::vector<Remark> remarks;
   for (const ir::LogEntry& entry : rewrite.log) {
-    if (entry.remark.empty()) continue;
+    const auto has_same_refusal = [&](const Remark& earlier) {
+      return earlier.refusal && entry.refusal && earlier.refusal->reason == entry.refusal->reason;
+    };
+    if (entry.remark.empty() || std::ranges::any_of(remarks, has_same_refusal)) continue;
     remarks.push_back({entry.refusal ? Remark::Kind::pass_refused : Remark::Kind::applied,
                        std::string(entry.pass), entry.remark, entry.refusal});
   }
@@ -71,7 +74,8 @@ Scheduler::Scheduler(LaunchGraph graph, const Gpu& gpu)
 
 ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& variant) {
   ir::Cluster input{.grids_vary = graph_->nodes[chains.front().front()].grid_varies,
-                    .signal = variant.signal.value_or(ir::Signal::at_exit)};
+                    .signal = variant.signal.value_or(ir::Signal::at_exit),
+                    .tuning = variant.tuning()};
   for (const std::vector<NodeId>& chain : chains) {
     ir::Chain& stages = input.chains.emplace_back();
     for (const NodeId node : chain) stages.push_back(stage_of(graph_->nodes[node]));
@@ -91,7 +95,7 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& vari
   const std::lock_guard lock(mutex_);
   cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
   cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result)};
-  if (!input.grids_vary) cluster.shape = {result->grid, graph_->nodes[cluster.first()].shape.block};
+  if (!input.grids_vary) cluster.shape = {result->grid, result->block};
   cluster.waits_itself = result->has_applied("dependent-launch");
   return cluster;
 }
@@ -127,8 +131,9 @@ bool Scheduler::is_large(const std::vector<NodeId>& nodes) const {
 }
 
 Variant Scheduler::variant_for(const Cluster& formed, const Strategy& strategy) const {
-  Variant variant = likeliest_variant(strategy.bake);
-  variant.signal = strategy.signal;
+  Variant variant{.bakes = strategy.bake, .signal = strategy.signal};
+  // Early loads take registers, of which only a small launch has plenty.
+  variant.hoists = strategy.bake && strategy.hoist && !is_large(formed.nodes());
   // An early signal can double the time of a grid of many short blocks.
   if (strategy.signal && is_large(formed.nodes()))
     variant.signal = strategy.large_clusters_wait ? std::optional(ir::Signal::at_exit) : std::nullopt;

@@ -101,8 +101,7 @@ Round Search::more_trials() {
 void Search::explore(const Cluster& cluster, Proposals& proposals) {
   contests_[cluster.chains].is_explored = true;
   if (!allowed_.bake) return;
-  for (const Variant& variant : variants_to_time(graph()->nodes[cluster.first()].shape))
-    proposals.emplace_back(&cluster, variant);
+  for (const Variant& variant : variants_to_time()) proposals.emplace_back(&cluster, variant);
 }
 
 void Search::add_options(Proposals proposals) {

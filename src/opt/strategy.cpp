@@ -10,7 +10,8 @@ std::string to_string(const Strategy& strategy) {
   std::string text = strategy.in_parallel ? "parallel branches" : "chain";
   if (strategy.merge) text += ", merge";
   if (strategy.fuse) text += ", fuse";
-  if (strategy.bake) text += ", bake";
+  if (strategy.bake) text += strategy.hoist ? ", bake" : ", bake without hoisting";
+  if (strategy.doubts_merging) text += ", chains the other way";
   if (strategy.signal)
     text += strategy.signal == Signal::early ? ", early dependent launch" : ", dependent launch";
   return text;
@@ -24,6 +25,7 @@ std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::at_exit},
       {.merge = true, .fuse = true, .bake = true, .in_parallel = true, .signal = Signal::early},
       {.merge = true, .fuse = true, .bake = true, .signal = Signal::early, .doubts_merging = true},
+      {.merge = true, .fuse = true, .bake = true, .hoist = false, .signal = Signal::early},
       {.merge = true, .bake = true, .signal = Signal::early},
       {.fuse = true, .bake = true, .signal = Signal::early},
       {.in_parallel = true},
@@ -44,6 +46,7 @@ std::vector<Strategy> groupings_to_time(const Allowed& allowed) {
   std::vector<Strategy> groupings;
   for (Strategy strategy : strategies_to_time(allowed)) {
     strategy.bake = allowed.bake;
+    strategy.hoist = true;
     strategy.in_parallel = false;
     if (allowed.dependent_launch) strategy.signal = Signal::early;
     strategy.large_clusters_wait = false;

@@ -13,6 +13,7 @@ struct Strategy {
   bool merge = false;
   bool fuse = false;
   bool bake = false;
+  bool hoist = true;         ///< in small clusters that are baked
   bool in_parallel = false;  ///< clusters follow only what they depend on; otherwise each follows the last
   std::optional<ir::Signal> signal{};  ///< for dependent launch. A large cluster signals only at its exit
   bool doubts_merging = false;  ///< fused chains are merged just where `gains_by_merging` advises against it

@@ -1,22 +1,73 @@
 #include "opt/variant.hpp"
 
 namespace ptxbind::opt {
+namespace {
+
+constexpr std::uint32_t most_threads_in_one = 8;
+
+// With any more, a multiprocessor holds fewer blocks of 256 threads.
+constexpr int register_steps[] = {128, 80, 64, 48, 40, 32};
+constexpr std::size_t caps_to_time = 2;
+
+}  // namespace
 
 ir::PipelineOptions Variant::options() const {
   ir::PipelineOptions options;
-  if (bakes) options.passes.emplace_back("bake");
-  if (signal) options.passes.emplace_back("dependent-launch");
+  const auto add_if = [&](bool is_wanted, const char* pass) {
+    if (is_wanted) options.passes.emplace_back(pass);
+  };
+  add_if(bakes, "bake");
+  add_if(bakes, "divide");
+  add_if(reshapes, "reshape");
+  add_if(hoists, "hoist");
+  add_if(threads_in_one > 1, "coarsen");
+  add_if(vectorizes, "vectorize");
+  add_if(marks_read_only && !signal, "read-only");
+  add_if(registers != 0, "cap-registers");
+  add_if(signal.has_value(), "dependent-launch");
   return options;
 }
 
-std::string to_string(const Variant& variant) { return variant.bakes ? "baked" : "plain"; }
+std::string to_string(const Variant& variant) {
+  std::string text = variant.bakes ? "baked" : "plain";
+  if (variant.marks_read_only) text = variant.hoists ? "hoisted" : "read-only";
+  if (variant.reshapes) text += ", reshaped";
+  if (variant.threads_in_one > 1) text += fmt::format(", {} in one", variant.threads_in_one);
+  if (variant.vectorizes) text += ", vectors";
+  if (variant.registers != 0) text += fmt::format(", {} registers", variant.registers);
+  return text;
+}
 
-Variant likeliest_variant(bool bakes) { return {.bakes = bakes}; }
+std::vector<Variant> variants_to_time() {
+  std::vector<Variant> variants{
+      {.hoists = true, .threads_in_one = 4},
+      {.hoists = true, .threads_in_one = 2},
+      {.hoists = true},
+      {.hoists = true, .reshapes = true, .threads_in_one = 4, .vectorizes = true},
+      {.hoists = true, .reshapes = true},
+      {},
+  };
+  for (Variant& variant : variants) variant.bakes = variant.marks_read_only = true;
+  return variants;
+}
 
-std::vector<Variant> variants_to_time(const ir::Shape& /*shape*/) { return {{.bakes = true}}; }
-
-std::vector<Variant> refinements(const Variant& /*fastest*/, const Measurement& /*measurement*/) {
-  return {};
+std::vector<Variant> refinements(const Variant& fastest, const Measurement& measurement) {
+  if (!fastest.bakes || fastest.registers != 0) return {};
+  std::vector<Variant> variants;
+  const auto add = [&]() -> Variant& { return variants.emplace_back(fastest); };
+  if (fastest.hoists) {
+    add().reshapes = !fastest.reshapes;
+    if (fastest.threads_in_one < most_threads_in_one) add().threads_in_one *= 2;
+    if (fastest.threads_in_one > 2) add().threads_in_one /= 2;
+    if (fastest.threads_in_one > 1) add().vectorizes = !fastest.vectorizes;
+  }
+  const std::size_t end = variants.size() + caps_to_time;
+  for (const int cap : register_steps) {
+    // A cap that takes away over a third only makes the kernel spill.
+    if (cap < measurement.registers && 3 * cap >= 2 * measurement.registers && variants.size() < end)
+      add().registers = cap;
+  }
+  return variants;
 }
 
 }  // namespace ptxbind::opt

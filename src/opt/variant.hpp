@@ -11,11 +11,18 @@ namespace ptxbind::opt {
 
 struct Variant {
   bool bakes = false;
+  bool marks_read_only = false;
+  bool hoists = false;
+  bool reshapes = false;
+  std::uint32_t threads_in_one = 1;
+  bool vectorizes = false;             ///< and takes adjacent threads
+  std::uint32_t registers = 0;         ///< the cap, if there is one
   std::optional<ir::Signal> signal{};  ///< for dependent launch
 
   bool operator==(const Variant&) const = default;
 
   ir::PipelineOptions options() const;
+  ir::Tuning tuning() const { return {threads_in_one, vectorizes, registers}; }
 };
 
 std::string to_string(const Variant& variant);
@@ -26,11 +33,8 @@ struct Measurement {
   int registers = 0;  ///< of each thread; 0 for a kernel that was not rewritten
 };
 
-/// For a cluster that has not been timed.
-Variant likeliest_variant(bool bakes);
-
-/// For a large cluster, whose first launch has this shape.
-std::vector<Variant> variants_to_time(const ir::Shape& shape);
+/// For a large cluster, the likeliest winner first. Where a pass refuses, some give the same kernel.
+std::vector<Variant> variants_to_time();
 
 /// Those that may beat the fastest so far.
 std::vector<Variant> refinements(const Variant& fastest, const Measurement& measurement);

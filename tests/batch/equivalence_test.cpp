@@ -23,10 +23,15 @@ int setting_or(const char* name, int fallback) {
   return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : fallback;
 }
 
+/// Large launches have so many idle threads that a batch tries each of their variants.
+enum class Launches : bool { small, large };
+
 /// The memory that programs work on: buffers of ours, and one that belongs to another library.
 class Machine {
  public:
-  explicit Machine(const Module& module) : module_(module) {
+  Machine(const Module& module, Launches launches)
+      : module_(module),
+        least_threads_(launches == Launches::large ? 1024 * Device::current().multiprocessors() : 0) {
     for (int i = 0; i < array_count; ++i) buffers_.emplace_back(array_size);
     raw().cuMemAlloc(&foreign_, array_size * sizeof(float));
   }
@@ -97,7 +102,8 @@ class Machine {
 
   void launch(const Operation& op, Queue queue) {
     const int threads = op.block * op.layers * op.layers;
-    const int blocks = op.kernel->kind == KernelKind::strided ? 2 : (op.n + threads - 1) / threads;
+    const int blocks =
+        op.kernel->kind == KernelKind::strided ? 2 : (std::max(op.n, least_threads_) + threads - 1) / threads;
     const Launch shape = Launch{.grid = {blocks, op.layers, op.layers}, .block = op.block}.on(queue);
     const Kernel& kernel = op.kernel->kernel;
     const Ptr<float> out = pointer(op.out, op);
@@ -177,6 +183,7 @@ class Machine {
   }
 
   Module module_;
+  int least_threads_;
   std::vector<Buffer<float>> buffers_;
   cuda::Address foreign_ = 0;
   std::array<int, array_count> arrays_{};
@@ -229,7 +236,8 @@ class Neighbour {
 /// `place` gives the placement to compare with plain launches on one stream. Some program's explanation must
 /// have each of `remarks`, which shows that the test reaches it.
 template <class Place>
-void compare_random_programs(int sequences, const std::vector<std::string>& remarks, const Place& place) {
+void compare_random_programs(int sequences, const std::vector<std::string>& remarks, const Place& place,
+                             Launches launches = Launches::small) {
   std::map<std::string, int> seen;
   constexpr int sequences_for_each_module = 100;
   const int first_seed = setting_or("PTXBIND_TEST_SEED", 0);
@@ -239,13 +247,13 @@ void compare_random_programs(int sequences, const std::vector<std::string>& rema
     for (int seed = first; seed < std::min(first + sequences_for_each_module, first_seed + sequences);
          ++seed) {
       std::mt19937 random(seed);
-      const BatchOptions options = random_options(random);
+      const BatchOptions options = launches == Launches::large ? BatchOptions() : random_options(random);
       const std::vector<Iteration> program = random_program(random, kernels, options.tune ? 40 : 10);
       const Stream stream(random() % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
       const Module& module = kernels.front().kernel.module();
       // Each has its own buffers: once an address has been given out, a scope no longer notes work with it.
-      const Bits expected = Machine(module).run(program, seed, *on_stream(stream));
-      Machine machine(module);
+      const Bits expected = Machine(module, launches).run(program, seed, *on_stream(stream));
+      Machine machine(module, launches);
       const std::unique_ptr<Placement> placement = place(random, stream, options);
       const bool is_same = machine.run(program, seed, *placement) == expected;
       const std::string& explanation = placement->explanations;
@@ -272,11 +280,21 @@ int sequences() { return setting_or("PTXBIND_TEST_SEQUENCES", 1000); }
 
 TEST_CASE("random programs give the same bits in a batch") {
   compare_random_programs(sequences(),
-                          {"  fused\n", "  merged\n", "  baked", "  dependent launch", " fell back",
-                           " keeps its place", ". call copy"},
+                          {"  fused\n", "  merged\n", "  baked", "  dependent launch", "  loads issued first",
+                           " fell back", " keeps its place", ". call copy"},
                           [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
                             return in_batch(stream, options);
                           });
+}
+
+TEST_CASE("random programs give the same bits in each variant of their large launches") {
+  compare_random_programs(
+      std::max(sequences() / 40, 10),
+      {"  read-only loads", " threads in one", "  vector accesses", "  blocks of", "  timed alone"},
+      [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
+        return in_batch(stream, options);
+      },
+      Launches::large);
 }
 
 TEST_CASE("random programs give the same bits across streams, batches and scopes") {

@@ -123,8 +123,9 @@ ir::Stage stage_of(const Launch& launch) {
 }
 
 ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
-                             const std::vector<std::string>& passes, ir::Signal signal) {
-  ir::Cluster cluster{.signal = signal};
+                             const std::vector<std::string>& passes, ir::Signal signal,
+                             const ir::Tuning& tuning) {
+  ir::Cluster cluster{.signal = signal, .tuning = tuning};
   for (const std::vector<Launch>& launches : chains) {
     ir::Chain& chain = cluster.chains.emplace_back();
     for (const Launch& launch : launches) {
@@ -141,7 +142,7 @@ ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
   for (const auto& [chain, stage, parameter, offset] : rewrite->sources) {
     chains[chain][stage].arguments[parameter].copy(&block[offset], std::string::npos);
   }
-  Launch launch{rewrite->module, {rewrite->grid, chains[0][0].shape.block}};
+  Launch launch{rewrite->module, {rewrite->grid, rewrite->block}};
   for (std::size_t i = 0; i < rewrite->offsets.size(); ++i) {
     launch.arguments.push_back(
         block.substr(rewrite->offsets[i], ir::entry(launch.kernel).parameters[i].size()));

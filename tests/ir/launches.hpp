@@ -53,7 +53,7 @@ ir::Stage stage_of(const Launch& launch);
 /// One launch that does the work of all, or the first refusal of any pass.
 ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
                              const std::vector<std::string>& passes = {},
-                             ir::Signal signal = ir::Signal::early);
+                             ir::Signal signal = ir::Signal::early, const ir::Tuning& tuning = {});
 
 inline Launch baked(const Launch& launch) { return granted(rewritten({{steady(launch)}}, {"bake"})); }
 inline ir::Result<Launch> fused(const std::vector<Launch>& launches) {

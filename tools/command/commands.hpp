@@ -29,6 +29,9 @@ struct OptRequest {
   std::vector<std::uint32_t> grid{}, block{};
   std::size_t chains = 0;  ///< 0 for one if the passes fuse, and otherwise one for each launch
   bool signals_early = false;
+  std::uint32_t threads_in_one = 2;
+  bool are_adjacent = false;
+  std::uint32_t registers = 32;
 };
 
 int generate(const GenerateRequest& request);

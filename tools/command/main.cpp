@@ -135,6 +135,11 @@ CLI::App* add_opt(CLI::App& root, OptRequest& request) {
   app.add_option("--chains", request.chains,
                  "Cut the launches into this many chains: fuse each, and merge them");
   app.add_flag("--early", request.signals_early, "A dependent launch lets its successor start at once");
+  app.add_option("--threads", request.threads_in_one, "How many threads coarsen makes one [2]")
+      ->check(CLI::Range(2, 8).description(""));
+  app.add_flag("--adjacent", request.are_adjacent, "Those are neighbours along x, as vectorize needs");
+  app.add_option("--registers", request.registers, "The limit for cap-registers [32]")
+      ->check(CLI::Range(24, 255).description(""));
   return &app;
 }
 

@@ -128,9 +128,11 @@ ir::Cluster cluster_of(const OptRequest& request, const ir::Module& module) {
   }
   if (calls.size() > 1 && (request.grid.empty() || request.block.empty()))
     fail("fuse and merge need --grid and --block");
-  ir::Cluster cluster{.chains = std::vector<ir::Chain>(chains),
-                      .grids_vary = request.grid.empty(),
-                      .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit};
+  ir::Cluster cluster{
+      .chains = std::vector<ir::Chain>(chains),
+      .grids_vary = request.grid.empty(),
+      .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit,
+      .tuning = {is_named("coarsen") ? request.threads_in_one : 1, request.are_adjacent, request.registers}};
   StageReader reader(module, {extents_of(request.grid, {1, 1, 1}), extents_of(request.block, {})});
   for (std::size_t i = 0; i < calls.size(); ++i)
     cluster.chains[i * chains / calls.size()].push_back(reader.read(calls[i]));
@@ -160,6 +162,10 @@ int opt(const OptRequest& request) {
   }
   std::istringstream log(ir::to_string(rewrite->log));
   for (std::string line; std::getline(log, line);) fmt::print("// {}\n", line);
+  if (const ir::Shape shape{rewrite->grid, rewrite->block}; shape != cluster->chains[0][0].shape) {
+    fmt::print("// launch: grid {},{},{} block {},{},{}\n", shape.grid[0], shape.grid[1], shape.grid[2],
+               shape.block[0], shape.block[1], shape.block[2]);
+  }
   fmt::print("{}", ir::print(rewrite->module));
   return std::ranges::any_of(rewrite->log,
                              [](const ir::LogEntry& entry) { return entry.refusal.has_value(); })

@@ -32,6 +32,7 @@ struct Stage {
   std::vector<Binding> pointers{};             ///< every pointer that the kernel uses
   std::vector<Constant> constants{};           ///< what the caller will check before each launch
   std::vector<std::string> parameter_names{};  ///< for remarks; may be empty
+  bool is_aliasing_known = true;               ///< otherwise any pointer may reach any buffer or variable
 
   std::vector<Slot> pointer_slots() const;
 };
@@ -43,6 +44,13 @@ using Chain = std::vector<Stage>;
 /// blocks the waiting successor takes room from them.
 enum class Signal : bool { at_exit, early };
 
+/// The numbers that some passes take.
+struct Tuning {
+  std::uint32_t threads_in_one = 1;  ///< for `coarsen`, and `hoist` leaves registers for so many
+  bool are_adjacent = false;         ///< they are neighbours along x, and not one from each of several blocks
+  std::uint32_t registers = 0;       ///< for `cap-registers`
+};
+
 struct Cluster {
   /// Independent chains of the same kernels, which are merged. If they are longer than one launch, they must
   /// have one shape, and the same pointers must be equal in each.
@@ -50,6 +58,7 @@ struct Cluster {
 
   bool grids_vary = false;  ///< the result must serve other grids too
   Signal signal = Signal::at_exit;
+  Tuning tuning{};
 
   /// Those that the launches at one place in every chain have in common.
   std::vector<Constant> constants(std::size_t stage) const;

@@ -38,6 +38,14 @@ void expose(Candidate& candidate) {
   });
 }
 
+std::optional<Shape> known_shape(const Candidate& candidate, const Cluster& cluster) {
+  const auto is_like_first = [&](const Chain& chain) { return chain[0].shape == cluster.chains[0][0].shape; };
+  if (cluster.grids_vary || volume(candidate.block) == 0 ||
+      !std::ranges::all_of(cluster.chains, is_like_first))
+    return std::nullopt;
+  return Shape{candidate.grid, candidate.block};
+}
+
 void fix_block(Program& program, const Extents& block) {
   std::vector<Directive>& directives = program.kernel().declaration.directives;
   std::erase_if(directives,

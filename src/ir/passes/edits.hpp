@@ -13,6 +13,9 @@ void require_exposable(const Program& program);
 /// before. It spells out each rounding, and has the conceal pass run.
 void expose(Candidate& candidate);
 
+/// The candidate's shape before merging, if that is the same in every chain and every submit.
+std::optional<Shape> known_shape(const Candidate& candidate, const Cluster& cluster);
+
 /// Tells the assembler the one block that the kernel is launched with, which `require_block` has allowed. A
 /// rewritten kernel might otherwise take more registers than such a block may have.
 void fix_block(Program& program, const Extents& block);

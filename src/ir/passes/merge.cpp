@@ -21,10 +21,11 @@ constexpr std::int64_t row_bytes = 16;
 constexpr std::int64_t start_offset = 12;
 constexpr std::size_t first_grid_axis = 3;
 
-StackedGrids stacked_grids(const Cluster& cluster) {
+StackedGrids stacked_grids(const Candidate& candidate, const Cluster& cluster) {
+  const std::optional<Shape> common = known_shape(candidate, cluster);
   std::vector<Extents> grids;
   grids.reserve(cluster.chains.size());
-  for (const Chain& chain : cluster.chains) grids.push_back(chain[0].shape.grid);
+  for (const Chain& chain : cluster.chains) grids.push_back(common.value_or(chain[0].shape).grid);
   const Result<StackedGrids> stacked = stack_grids(grids);
   if (!stacked) throw Refusal(stacked.refusal());
   return *stacked;
@@ -213,7 +214,7 @@ void check(const Candidate& candidate, const Cluster& cluster) {
       refuse(Obstacle::launch_shape, {}, "the launches have different blocks");
   }
   if (cluster.grids_vary) refuse(Obstacle::launch_shape, {}, "the grids change from one submit to the next");
-  require_block(candidate.program, block);
+  require_block(candidate.program, candidate.block);
   if (!candidate.is_exposed) require_exposable(candidate.program);
   require_plain_reads(candidate.program);
   require_independent_chains(cluster);
@@ -221,9 +222,9 @@ void check(const Candidate& candidate, const Cluster& cluster) {
 
 std::string apply(Candidate& candidate, const Cluster& cluster) {
   Program& program = candidate.program;
-  const StackedGrids stacked = stacked_grids(cluster);
+  const StackedGrids stacked = stacked_grids(candidate, cluster);
   expose(candidate);
-  fix_block(program, cluster.chains[0][0].shape.block);
+  fix_block(program, candidate.block);
   const ArgumentLayout layout = argument_layout(program);
   std::unordered_map<Value, std::int64_t> offsets;
   for (std::size_t i = 0; i < layout.offsets.size(); ++i)

@@ -28,6 +28,7 @@ struct ArgumentPlan {
 struct Candidate {
   Program program;
   Extents grid{};
+  Extents block{};
   std::vector<ArgumentPlan> arguments{};  ///< one for each parameter
   bool is_exposed = false;                ///< see `expose`
 };

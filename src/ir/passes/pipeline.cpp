@@ -20,6 +20,13 @@ std::vector<const Pass*> pipeline() {
       PASS(fuse),              // a chain becomes one kernel
       PASS(bake),              // arguments and the shape become constants
       PASS(drop_arguments),    // those that fusion and baking left unused
+      PASS(reshape),           // the same threads in other blocks
+      PASS(hoist),             // a thread's loads go to its start
+      PASS(coarsen),           // several threads become one, with those loads together
+      PASS(vectorize),         // accesses to neighbouring elements become one
+      PASS(read_only),         // after the passes that move loads, which unmark them
+      PASS(divide),            // after the passes that have to understand divisions
+      PASS(cap_registers),     // more threads at once
       PASS(merge),             // the chains become one launch
       PASS(conceal),           // after every pass that calls `expose`
       PASS(dependent_launch),  // after every pass that adds a memory access
@@ -46,7 +53,7 @@ void check_request(const Cluster& cluster, const PipelineOptions& options) {
 
 Candidate first_launch(const Cluster& cluster) {
   const Stage& first = cluster.chains[0][0];
-  Candidate candidate{*first.kernel, first.shape.grid};
+  Candidate candidate{*first.kernel, first.shape.grid, first.shape.block};
   for (std::uint32_t i = 0; i < first.kernel->kernel().parameters.size(); ++i) {
     candidate.arguments.push_back({.sources = {{.parameter = i}}});
   }
@@ -105,6 +112,7 @@ Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options) 
     lay_out_arguments(candidate, original_size, result);
     result.module = lower(candidate.program);
     result.grid = candidate.grid;
+    result.block = candidate.block;
     return result;
   });
 }

@@ -27,6 +27,7 @@ struct LogEntry {
 struct Rewrite {
   Module module{};
   Extents grid{};
+  Extents block{};
   std::vector<std::size_t> offsets{};     ///< of each parameter in the block of arguments
   std::vector<std::byte> arguments{};     ///< that block, without what comes from the launches
   std::vector<ArgumentSource> sources{};  ///< with offsets in that block

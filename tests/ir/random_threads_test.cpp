@@ -1,0 +1,192 @@
+// Random kernels of random shapes, through the passes that rearrange threads and their accesses.
+#include <map>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "ir/kernels.hpp"
+#include "ir/launches.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::test;
+
+namespace {
+
+constexpr int plane_words = 640;  // more than any launch here has threads
+constexpr int margin_words = 16;
+
+/// A kernel that only reads `a`, anywhere near its own element. Of `b` and `c` it uses its own element in
+/// each of two planes, so `c` may be `b`, or a plane further on.
+class RandomThreads {
+ public:
+  explicit RandomThreads(unsigned seed) : random_(seed) {
+    do {
+      shape_.block =
+          pick<ir::Extents>({{32, 1, 1}, {64, 1, 1}, {24, 1, 1}, {1, 1, 1}, {4, 4, 1}, {8, 3, 1}, {8, 2, 2}});
+      shape_.grid = {pick({1U, 3U, 4U, 8U, 9U}), pick({1U, 1U, 2U, 5U}), pick({1U, 1U, 1U, 3U})};
+    } while (ir::volume(shape_.block) * ir::volume(shape_.grid) > plane_words - 2 * margin_words);
+    kernel_ = kernel({opening() + statements(0) + "add.f32 %f1, %f1, %s; st.global.f32 [%bi], %f1;",
+                      ".const .u32 steps[4] = {0, 4, 8, 4};"});
+  }
+
+  /// On the three arrays from `first` on.
+  Launch launch(std::size_t first) {
+    const int threads = static_cast<int>(ir::volume(shape_.block) * ir::volume(shape_.grid));
+    const auto pointer = [&](std::size_t index) {
+      return array(index) + 4 * (margin_words + pick({0, 0, 0, 1, 2}));
+    };
+    const std::uint64_t b = pointer(first + 1);
+    const std::uint64_t c = pick({pointer(first + 2), pointer(first + 2), b, b + 4 * plane_words});
+    return {kernel_, shape_, arguments(pointer(first), b, c, pick({threads, threads - threads / 7}), 1.1F)};
+  }
+
+  std::vector<std::string> passes(ir::Tuning& tuning) {
+    tuning = {.threads_in_one = pick({2U, 3U, 4U, 4U, 8U}), .registers = 32};
+    std::vector<std::string> names;
+    for (const char* name : {"bake", "reshape", "hoist", "coarsen", "vectorize", "read-only", "divide"}) {
+      if (random_() % 4 != 0) names.emplace_back(name);
+    }
+    if (random_() % 4 == 0) names.emplace_back(pick({"cap-registers", "dependent-launch"}));
+    tuning.are_adjacent = random_() % 3 != 0;
+    return names;
+  }
+
+ private:
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[random_() % choices.size()];
+  }
+
+  /// The threads' places are in %r1 to %r3, and their numbers in %r4 to %r6.
+  std::string opening() {
+    std::string text;
+    for (int axis = 0; axis < 3; ++axis) {
+      text += fmt::format(
+          "mov.u32 %block, %ctaid.{0}; mov.u32 %width, %ntid.{0}; mov.u32 %thread, %tid.{0};"
+          "mad.lo.s32 %r{1}, %block, %width, %thread; mov.u32 %block, %nctaid.{0}; mul.lo.s32 %r{2}, %block, "
+          "%width;\n",
+          "xyz"[axis], axis + 1, axis + 4);
+    }
+    text += random_() % 4 == 0 ? "mad.lo.s32 %i, %r3, %r4, %r1; mad.lo.s32 %i, %i, %r5, %r2;"
+                               : "mad.lo.s32 %i, %r3, %r5, %r2; mad.lo.s32 %i, %i, %r4, %r1;";
+    return text + R"(
+      setp.ge.s32 %past, %i, %n; @%past bra done;
+      mul.wide.s32 %offset, %i, 4; add.s64 %ai, %a, %offset; add.s64 %bi, %b, %offset; add.s64 %ci, %c, %offset;
+      ld.global.f32 %f1, [%ai]; mov.f32 %f2, %s; mov.f32 %f3, %s;
+    )";
+  }
+
+  std::string statements(int depth) {
+    std::string text;
+    for (auto count = 1 + random_() % 5; count > 0; --count) text += statement(depth) + "\n";
+    return text;
+  }
+
+  std::string value() { return pick({"%f1", "%f2", "%f3"}); }
+
+  /// Sets %p1.
+  std::string test() {
+    return pick<std::string>({fmt::format("setp.gt.f32 %p1, {}, 1.2;", value()),
+                              "rem.u32 %r7, %i, 11; setp.ne.u32 %p1, %r7, 0;", "setp.lt.u32 %p1, %r1, 21;",
+                              "mov.u32 %r7, %tid.x; setp.gt.u32 %p1, %r7, 0;",
+                              "ld.global.u32 %r7, [%ai]; and.b32 %r7, %r7, 3; setp.ne.u32 %p1, %r7, 0;"});
+  }
+
+  // No operation here makes a NaN, whose bits PTX leaves open.
+  std::string statement(int depth) {
+    const std::string target = value();
+    const std::string own = fmt::format("{}+{}", pick({"%bi", "%ci"}), pick({0, 0, 4 * plane_words}));
+    const std::string condition = test();
+    const std::string guard = pick<std::string>({"", "", "", condition + "@%p1", condition + "@!%p1"});
+    const int label = ++labels_;
+    switch (random_() % (depth < 2 ? 16 : 13)) {
+      case 0:
+      case 1:
+        return fmt::format("{} ld.global.f32 {}, [{}];", guard, target, own);
+      case 2:
+        return fmt::format("{} ld.global{}.f32 {}, [%ai+{}];", guard, pick({"", ".nc"}), target,
+                           pick({-4, 4, 16}));
+      case 3:
+      case 4:
+        return fmt::format("{} st.global.f32 [{}], {};", guard, own,
+                           pick<std::string>({target, target, "0f3FC00000"}));
+      case 5:
+      case 6:
+        return fmt::format("fma.rn.f32 %f1, %f1, 0.3, {};", target);
+      case 7:
+        return pick<std::string>({condition + "@!%p1 st.global.f32 [%ci], %s; @!%p1 ret;",
+                                  fmt::format("st.global.u8 [{}], {};", own, label)});
+      case 8:  // an address that is loaded
+        return fmt::format("{}; mul.wide.u32 %d1, %r7, 1; add.s64 %d1, %ai, %d1; ld.global.f32 {}, [%d1];",
+                           pick({"ld.global.u32 %r7, [%ai]; and.b32 %r7, %r7, 28",
+                                 "and.b32 %r7, %i, 3; mov.u64 %d1, steps; mad.wide.u32 %d1, %r7, 4, %d1; "
+                                 "ld.const.u32 %r7, [%d1]"}),
+                           target);
+      case 9:  // an address that is wild wherever the load is skipped
+        return fmt::format(
+            "{0} selp.b64 %d1, 0, 0x100000000, %p1; add.s64 %d1, %ai, %d1; @!%p1 bra skip{1}; ld.global.f32 "
+            "{2}, [%d1]; skip{1}:",
+            condition, label, target);
+      case 10:  // an address that a branch chooses
+        return fmt::format(
+            "mov.b64 %d1, %ai; {0} @%p1 bra skip{1}; mov.b64 %d1, %bi; skip{1}: ld.global.f32 {2}, [%d1];",
+            condition, label, target);
+      case 11:
+        return fmt::format("mov.u32 %r7, %{}.{}; cvt.rn.f32.u32 %f4, %r7; fma.rn.f32 %f1, %f4, 0.01, %f1;",
+                           pick({"tid", "ntid", "ctaid", "nctaid"}), pick({'x', 'y', 'z'}));
+      case 12:
+        return fmt::format(
+            "cvt.s64.s32 %d1, %i; add.s64 %d1, %a, %d1; ld.global.{}8 %r7, [%d1];"
+            "cvt.rn.f32.s32 %f4, %r7; fma.rn.f32 %f1, %f4, 0.001, %f1;",
+            pick({'s', 'u'}));
+      case 13:
+        return fmt::format("{0} @!%p1 bra skip{1};\n{2} skip{1}:", condition, label, statements(depth + 1));
+      case 14: {
+        const std::string first = statements(depth + 1);
+        return fmt::format("{0} @%p1 bra other{1};\n{2} bra skip{1}; other{1}:\n{3} skip{1}:", condition,
+                           label, first, statements(depth + 1));
+      }
+      default:
+        return fmt::format(
+            "mov.u32 %r{0}, 0; loop{1}:\n{2} add.u32 %r{0}, %r{0}, 1; setp.lt.u32 %p2, %r{0}, 2; @%p2 bra "
+            "loop{1};",
+            8 + depth, label, statements(depth + 1));
+    }
+  }
+
+  std::mt19937 random_;
+  ir::Shape shape_;
+  ir::Module kernel_;
+  int labels_ = 0;
+};
+
+}  // namespace
+
+TEST_CASE("random kernels give the same bits when their threads and accesses are rearranged") {
+  const unsigned rounds = on_real_gpu() ? 150 : 600;  // the driver compiles every kernel
+  std::map<std::string, unsigned> seen;
+  for (unsigned seed = 0; seed < rounds; ++seed) {
+    CAPTURE(seed);
+    RandomThreads random(seed);
+    std::vector<Launch> plain{random.launch(0)};
+    if (seed % 4 == 0) plain.push_back(random.launch(3));  // merged, and with aliasing of its own
+    std::vector<std::vector<Launch>> chains;
+    for (const Launch& launch : plain) chains.push_back({seed % 3 == 0 ? launch : steady(launch)});
+    ir::Tuning tuning;
+    const std::vector<std::string> passes = random.passes(tuning);
+    const ir::Result<Launch> launch = rewritten(chains, passes, ir::Signal::early, tuning);
+    if (!launch) {
+      CHECK_THAT(launch.reason(), mentions("too long") || mentions("non-coherent"));
+      continue;
+    }
+    check_same_outcome(plain, {*launch});
+    seen["another block"] += launch->shape.block != plain[0].shape.block ? 1 : 0;
+    seen["fewer blocks"] += ir::volume(launch->shape.grid) < ir::volume(plain[0].shape.grid) ? 1 : 0;
+    for (const char* text : {"ld.global.nc.f32", "ld.global.v4.f32", "st.global.v4.f32", "st.global.v2.f32"})
+      seen[text] += occurrences(launch->kernel, text) > 0 ? 1 : 0;
+  }
+  for (const auto& [what, count] : seen) {
+    CAPTURE(what);
+    CHECK(count >= rounds / 100);
+  }
+}
