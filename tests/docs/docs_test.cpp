@@ -165,3 +165,14 @@ TEST_CASE("the magnet example writes its picture") {
 TEST_CASE("the cuFFT example checks its result") { check_library_example("cufft"); }
 TEST_CASE("the cuBLAS example checks its result") { check_library_example("cublas"); }
 TEST_CASE("the cuRAND example checks its result") { check_library_example("curand"); }
+
+TEST_CASE("the manual's figures are those of the benchmark's saved output") {
+  const auto made = [](const std::string& script, std::vector<std::string> files) {
+    files.insert(files.begin(), {"awk", "-f", "tools/bench/figures/" + script, "docs/h100.tsv"});
+    return succeeds(files, source_path(""));
+  };
+  INFO("run tools/dev figures docs/h100.tsv");
+  CHECK(made("chart.awk", {}) == read_file(source_path("docs/chart.svg")));
+  for (const char* page : {"README.md", "docs/benchmarks.md", "docs/kernels.md"})
+    CHECK(made("tables.awk", {page}) == read_file(source_path(page)));
+}

@@ -7,7 +7,6 @@
 #include "support/test.hpp"
 
 using namespace ptxbind;
-using test::build_path;
 using test::source_path;
 
 namespace {
