@@ -57,9 +57,9 @@ void ReadSlot::mark(cuda::Stream stream) {
   api().cuEventRecord(ended_.get(), stream);
 }
 
-bool ReadSlot::has_arrived() const {
-  return std::all_of(words_, words_ + polled_words(bytes_),
-                     [](PolledWord& word) { return load_word(word) != 0; });
+bool ReadSlot::has_arrived() {
+  while (arrived_ < polled_words(bytes_) && load_word(words_[arrived_]) != 0) ++arrived_;
+  return arrived_ == polled_words(bytes_);
 }
 
 bool ReadSlot::has_ended() const {
@@ -83,10 +83,11 @@ void ReadSlot::collect(void* to) {
           std::min<Clock::duration>((now - start) / sleeps_in_wait_so_far, longest_sleep));
   }
   is_in_flight_ = false;
-  for (std::size_t at = 0; at < bytes_; at += 4) {
-    const auto value = static_cast<std::uint32_t>(load_word(words_[at / 4]));
-    std::memcpy(static_cast<std::byte*>(to) + at, &value, std::min<std::size_t>(4, bytes_ - at));
-  }
+  static_assert(std::endian::native == std::endian::little);
+  auto* out = static_cast<std::byte*>(to);
+  const std::size_t whole_words = bytes_ / 4;
+  for (std::size_t i = 0; i < whole_words; ++i) std::memcpy(out + 4 * i, words_ + i, 4);
+  std::memcpy(out + 4 * whole_words, words_ + whole_words, bytes_ % 4);
 }
 
 PolledReads::Lease PolledReads::take(cuda::Address from, std::size_t bytes) {
@@ -98,6 +99,7 @@ PolledReads::Lease PolledReads::take(cuda::Address from, std::size_t bytes) {
   ReadSlot& free = slots_[std::countr_one(taken)];
   free.from_ = from;
   free.bytes_ = bytes;
+  free.arrived_ = 0;
   std::fill_n(free.words_, polled_words(bytes), 0);
   return Lease(&free);
 }

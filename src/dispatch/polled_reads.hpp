@@ -32,13 +32,14 @@ class ReadSlot {
  private:
   friend class PolledReads;
 
-  bool has_arrived() const;
+  bool has_arrived();
   bool has_ended() const;
 
   PolledReads* owner_ = nullptr;
   PolledWord* words_ = nullptr;
   cuda::Address from_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t arrived_ = 0;  ///< words
   bool is_in_flight_ = false;
   OwnedEvent ended_;
 

@@ -7,22 +7,26 @@
 namespace ptxbind::detail {
 namespace {
 
-// A block does one read, and a thread one word. It loads single bytes, since a slice may have any alignment.
+// A row of blocks does one read, and a thread one word. It loads single bytes, since a slice may have any
+// alignment.
 constexpr const char* read_kernel_template = R"({header}
 .address_size 64
 .visible .entry {name}(.param .align 8 .b8 launch[{size}])
 {{
   .reg .pred %p;
-  .reg .b32 %orders, %block, %thread, %value, %byte;
+  .reg .b32 %orders, %row, %block, %width, %thread, %value, %byte;
   .reg .b64 %read, %from, %to, %left, %offset, %word;
   ld.param.u32 %orders, [launch];
   mov.u64 %read, launch;
-  mov.u32 %block, %ctaid.x;
-  mad.wide.u32 %read, %block, 24, %read;
+  mov.u32 %row, %ctaid.y;
+  mad.wide.u32 %read, %row, 24, %read;
   ld.param.u64 %from, [%read+8];
   ld.param.u64 %to, [%read+16];
   ld.param.u64 %left, [%read+24];
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %width, %ntid.x;
   mov.u32 %thread, %tid.x;
+  mad.lo.u32 %thread, %block, %width, %thread;
   mul.wide.u32 %offset, %thread, 4;
   add.u64 %from, %from, %offset;
   sub.s64 %left, %left, %offset;
@@ -64,9 +68,10 @@ std::string read_kernel_text(int sm) {
 
 cuda::KernelNode ReadLaunch::node(cuda::Function function, void*& argument) {
   static_assert(sizeof(ReadLaunch) == 8 + 24 * most_reads, "the kernel's text has these offsets");
-  const auto threads = static_cast<unsigned>(polled_words(std::ranges::max(reads_, {}, &Read::bytes).bytes));
+  const auto words = static_cast<unsigned>(polled_words(std::ranges::max(reads_, {}, &Read::bytes).bytes));
+  const unsigned threads = std::min(words, 256U);
   argument = this;
-  return {function, {count_, 1, 1}, {threads, 1, 1}, 0, &argument, nullptr};
+  return {function, {(words + threads - 1) / threads, count_, 1}, {threads, 1, 1}, 0, &argument, nullptr};
 }
 
 }  // namespace ptxbind::detail

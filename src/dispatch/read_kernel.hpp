@@ -9,7 +9,7 @@
 
 namespace ptxbind::detail {
 
-inline constexpr std::size_t largest_polled_read = 1024;
+inline constexpr std::size_t largest_polled_read = 8192;
 
 /// Four bytes of the value in the low half, and 1 in the high. One store carries both, so the host needs no
 /// order between stores.

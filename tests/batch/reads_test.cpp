@@ -20,17 +20,17 @@ std::uint64_t calls_of(const char* name) { return SIMULATOR(ptxbind_sim_call_cou
 TEST_CASE("small reads of any size and alignment give the right bytes") {
   start_polling();
   Batch batch(any_stream());
-  const auto bytes = counting<std::uint8_t>(1100);
+  const auto bytes = counting<std::uint8_t>(9000);
   const Buffer<std::uint8_t> buffer(bytes);
   for (const int offset : {0, 1, 3}) {
-    for (const int size : {1, 2, 3, 4, 5, 8, 131, 1023, 1024, 1025}) {
+    for (const int size : {1, 2, 3, 4, 5, 8, 131, 1025, 8191, 8192, 8193}) {
       const std::vector expected(&bytes[offset], &bytes[offset + size]);
       CHECK(buffer.subspan(offset, size).to_host() == expected);
       CHECK(buffer.subspan(offset, size).read(batch).get() == expected);
       CHECK(buffer.subspan(offset, size).read(batch.stream()).get() == expected);
     }
   }
-  CHECK(buffer.subspan(1099).get(0) == bytes.back());
+  CHECK(buffer.subspan(8999).get(0) == bytes.back());
 }
 
 TEST_CASE("one value can be read, and an index past the end is refused") {
