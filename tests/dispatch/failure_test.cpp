@@ -28,6 +28,10 @@ int workload() {
   for (int i = 0; i < 5; ++i) {
     kernels::increment(linear(1).on(batch), value, 1);
     kernels::increment(linear(1).on(batch), value, 1);
+    Buffer<int> temporary(1);
+    kernels::increment(linear(1).on(batch), temporary, 1);
+    const int read = temporary.read(batch).get(0);
+    CHECK(read == 1);
     batch.submit();
     batch.wait_for_compiler();
   }
@@ -49,6 +53,7 @@ TEST_CASE("each driver call in turn fails") {
   const auto failed_call = SIMULATOR(ptxbind_sim_failed_call);
   const auto live_objects = SIMULATOR(ptxbind_sim_live_objects);
   const cuda::Status status = GENERATE(cuda::Status::out_of_memory, cuda::Status::unknown);
+  for (int i = 0; i < 20; ++i) Buffer<int>(1).get(0);  // From then on small reads are polled.
   REQUIRE(workload() == 13);
   std::set<std::string> failed_calls;
   for (unsigned nth = 1;; ++nth) {
