@@ -42,13 +42,12 @@ void add_kernel(CapturedWork& work, cuda::GraphNode node) {
   work.refusal = "launches a kernel whose arguments cannot be read";
 }
 
-/// A graph keeps the address of such memory, where a plain copy takes the bytes at once.
-bool is_pageable(const cuda::CopyNode::End& end) {
-  if (end.memory_type != cuda::memory_host && end.memory_type != cuda::memory_unified) return false;
-  const auto address =
-      end.memory_type == cuda::memory_host ? reinterpret_cast<cuda::Address>(end.host) : end.device;
+/// 0 where nothing is allocated.
+unsigned long long allocation_id(cuda::Address address) {
   unsigned long long id = 0;
-  return api().cuPointerGetAttribute.attempt(&id, cuda::pointer_buffer_id, address) != cuda::Status::success;
+  return api().cuPointerGetAttribute.attempt(&id, cuda::pointer_buffer_id, address) == cuda::Status::success
+             ? id
+             : 0;
 }
 
 void add_copy(CapturedWork& work, cuda::GraphNode node) {
@@ -58,7 +57,10 @@ void add_copy(CapturedWork& work, cuda::GraphNode node) {
   for (const cuda::CopyNode::End& end : {copy.from, copy.to}) {
     append(work.contents, end.position, end.memory_type, end.host, end.device, end.array, end.pitch,
            end.height);
-    work.can_run_once = work.can_run_once && !is_pageable(end);
+    const bool is_host = end.memory_type == cuda::memory_host;
+    const bool is_known = work.memory.add(is_host ? reinterpret_cast<cuda::Address>(end.host) : end.device);
+    // A graph keeps the address of pageable memory, where a plain copy takes the bytes at once.
+    if (!is_known && (is_host || end.memory_type == cuda::memory_unified)) work.can_run_once = false;
   }
   if (!work.can_run_once) work.refusal = "copies host memory that is not pinned";
 }
@@ -75,6 +77,7 @@ void add_node(CapturedWork& work, cuda::GraphNode node) {
     cuda::FillNode fill{};
     api().cuGraphMemsetNodeGetParams(node, &fill);
     append(work.contents, fill);
+    work.memory.add(fill.to);
   } else if (type == cuda::node_allocate || type == cuda::node_free) {
     work.refusal = "allocates memory (give the library a workspace, as cublasSetWorkspace does)";
   } else if (type != cuda::node_empty) {
@@ -101,6 +104,18 @@ void add_edges(CapturedWork& work, cuda::Graph graph, const std::vector<cuda::Gr
 }
 
 }  // namespace
+
+bool CapturedMemory::add(cuda::Address address) {
+  const unsigned long long id = allocation_id(address);
+  if (id != 0 && std::ranges::count(ids_, id, &decltype(ids_)::value_type::second) == 0)
+    ids_.emplace_back(address, id);
+  return id != 0;
+}
+
+bool CapturedMemory::has_been_freed() const {
+  return std::ranges::any_of(ids_,
+                             [](const auto& known) { return allocation_id(known.first) != known.second; });
+}
 
 CapturedWork examine_capture(cuda::Graph graph) {
   const std::vector<cuda::GraphNode> nodes = list_nodes(api().cuGraphGetNodes, graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/fail.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/polled_reads.hpp"
 
@@ -56,16 +57,26 @@ cuda::KernelNode GraphSegment::Entry::parameters(std::vector<void*>& arguments) 
           nullptr};
 }
 
+bool GraphSegment::Values::has_freed_memory() const {
+  return std::ranges::any_of(
+      entries, [](const Entry& entry) { return entry.function == nullptr && entry.memory.has_been_freed(); });
+}
+
 void GraphSegment::prepare(const Run& run, Context& context, KeyedCalls& calls) {
   const bool has_reads = first_ + count_ == schedule_.clusters.size() && !run.read_launch().is_empty();
   std::unique_ptr<Source>& source = sources_[has_reads ? 1 : 0];
-  if (!source) {
+  const bool is_new = !source;
+  if (is_new) {
     source = std::make_unique<Source>();
     build(*source, run, context, calls);
     if (has_reads) add_reads(*source, run, context);
   }
-  current_ = choose_instance(*source, run.address_hash(), context);
-  patch(instances_[current_], run, context, calls);
+  if (choose_instance(*source, run.address_hash(), context))
+    return patch(instances_[current_], run, context, calls);
+  if (is_new) fail("a call's memory was freed while it was being submitted");
+  instances_.clear();
+  sources_ = {};
+  prepare(run, context, calls);
 }
 
 void GraphSegment::build(Source& source, const Run& run, Context& context, KeyedCalls& calls) {
@@ -74,12 +85,16 @@ void GraphSegment::build(Source& source, const Run& run, Context& context, Keyed
   for (std::size_t i = 0; i < count_; ++i) add_to_graph(source, i, run, calls);
 }
 
-std::size_t GraphSegment::choose_instance(Source& source, std::uint64_t address_hash, Context& context) {
+bool GraphSegment::choose_instance(Source& source, std::uint64_t address_hash, Context& context) {
+  const auto choose = [this](std::size_t index) {
+    current_ = index;
+    return !instances_[index].values.has_freed_memory();
+  };
   // The one used last is replaced, which loses least when more choices take turns than there are instances.
   std::size_t replaced = instances_.size();
   for (std::size_t i = 0; i < instances_.size(); ++i) {
     if (instances_[i].source != &source) continue;
-    if (instances_[i].address_hash == address_hash) return i;
+    if (instances_[i].address_hash == address_hash) return choose(i);
     if (i == current_ || replaced == instances_.size()) replaced = i;
   }
   const bool deserves_its_own = replacements_ >= replacements_before_more_instances &&
@@ -88,13 +103,14 @@ std::size_t GraphSegment::choose_instance(Source& source, std::uint64_t address_
   if (replaced < instances_.size() && !deserves_its_own) {
     replaced_hashes_[replacements_++ % replaced_hashes_.size()] =
         std::exchange(instances_[replaced].address_hash, address_hash);
-    return replaced;
+    return choose(replaced);
   }
+  if (source.values.has_freed_memory()) return false;
   instances_.push_back(
       {&source, source.values,
        OwnedExecutable::create(context, api().cuGraphInstantiateWithFlags, source.graph.get(), 0ULL),
        address_hash});
-  return instances_.size() - 1;
+  return choose(instances_.size() - 1);
 }
 
 GraphSegment::Entry GraphSegment::make_entry(std::size_t index, const Run& run) const {
@@ -138,6 +154,7 @@ void GraphSegment::add_to_graph(Source& source, std::size_t index, const Run& ru
     }
   }
   const Note& note = run.notes()[entry.note];
+  if (entry.function == nullptr) entry.memory = calls.memory_of(run, note);
   if (entry.is_inlined) {
     // A kernel that started early may end before the one that it follows.
     entry.allows_early_start = !calls.overlaps_its_kernels(run, note);
@@ -180,6 +197,7 @@ void GraphSegment::patch(Instance& instance, const Run& run, const Context& cont
     if (entry.is_inlined || !entry.update(run)) continue;
     if (entry.function == nullptr) {
       calls.update(executable, entry.handles.front(), run, run.notes()[entry.note]);
+      entry.memory = calls.memory_of(run, run.notes()[entry.note]);
     } else {
       const cuda::KernelNode parameters = entry.parameters(arguments_);
       api().cuGraphExecKernelNodeSetParams(executable, entry.handles.front(), &parameters);

@@ -41,6 +41,7 @@ class GraphSegment {
     std::span<const std::size_t> offsets;
     std::vector<opt::ArgumentCopy> copies;
     std::vector<cuda::GraphNode> handles;  ///< one, but for an inlined call: its last nodes
+    CapturedMemory memory;                 ///< of a call
 
     /// Takes the run's values, and tells whether any differed.
     bool update(const Run& run);
@@ -51,6 +52,8 @@ class GraphSegment {
   struct Values {
     std::vector<Entry> entries;
     ReadLaunch reads;
+
+    bool has_freed_memory() const;
   };
 
   /// Patching needs the nodes of the graph that an executable came from.
@@ -71,7 +74,9 @@ class GraphSegment {
   Entry make_entry(std::size_t index, const Run& run) const;
   void add_to_graph(Source& source, std::size_t index, const Run& run, KeyedCalls& calls);
   void add_reads(Source& source, const Run& run, const Context& context) const;
-  std::size_t choose_instance(Source& source, std::uint64_t address_hash, Context& context);
+
+  /// False if the graph that it needs uses memory that has been freed.
+  bool choose_instance(Source& source, std::uint64_t address_hash, Context& context);
   void patch(Instance& instance, const Run& run, const Context& context, KeyedCalls& calls);
 
   const LoadedSchedule& schedule_;

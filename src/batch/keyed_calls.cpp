@@ -61,7 +61,11 @@ void KeyedCalls::forget(std::string_view key) {
 
 bool KeyedCalls::is_trusted(const Run& run, const Note& note) {
   const Key& key = key_of(run, note);
-  return key.is_trusted && key.refusal == nullptr && captures_.contains(run.bytes_of(note));
+  const auto capture = captures_.find(run.bytes_of(note));
+  if (capture == captures_.end()) return false;
+  if (!capture->second.work.memory.has_been_freed()) return key.is_trusted && key.refusal == nullptr;
+  captures_.erase(capture);
+  return false;
 }
 
 bool KeyedCalls::can_replay(const Run& run) {

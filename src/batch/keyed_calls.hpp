@@ -38,6 +38,10 @@ class KeyedCalls {
     return capture_of(run, note).work.overlaps_its_kernels;
   }
 
+  const CapturedMemory& memory_of(const Run& run, const Note& note) const {
+    return capture_of(run, note).work.memory;
+  }
+
   /// Gives a child graph of `executable` this call's work.
   void update(cuda::GraphExec executable, cuda::GraphNode node, const Run& run, const Note& note);
 
@@ -78,6 +82,7 @@ class KeyedCalls {
   const Capture& capture_of(const Run& run, const Note& note) const {
     return captures_.find(run.bytes_of(note))->second;
   }
+  /// It drops a capture whose memory has been freed.
   bool is_trusted(const Run& run, const Note& note);
   bool record(const Run& run, const Note& note, const std::function<void()>& before_end, cuda::Graph* graph);
   bool run_once(const Capture& capture);

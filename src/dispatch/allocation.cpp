@@ -33,7 +33,7 @@ constexpr std::size_t widest_zero_word = 16;
 }  // namespace
 
 Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
-    : context_(context), kind_(kind) {
+    : context_(context), kind_(kind), capacity_(bytes) {
   const ContextScope scope(context);
   const driver::RelaxedCapture relaxed;
   try {
@@ -59,6 +59,7 @@ Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
       kind_(MemoryKind::device),
       users_(stream->bit()),
       reuse_(Reuse::in_order),
+      capacity_(bytes),
       stream_(stream),
       device_memory_(
           OwnedDeviceMemory::create(context, api().cuMemAllocFromPoolAsync, bytes, pool, stream->native())) {

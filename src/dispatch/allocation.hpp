@@ -66,7 +66,13 @@ class Allocation {
 
   void drop_on(const std::shared_ptr<StreamState>& stream);
   bool is_dropped() const { return reuse_ == Reuse::dropped; }
-  void reuse() { reuse_ = Reuse::in_order; }
+  std::size_t capacity() const { return capacity_; }
+
+  /// For a buffer of at most capacity() bytes.
+  void reuse(std::size_t bytes) {
+    range_.end = range_.begin + bytes;
+    reuse_ = Reuse::in_order;
+  }
 
   /// Frees it once its stream comes that far. The context must be current.
   void free_in_order();
@@ -96,6 +102,7 @@ class Allocation {
   std::atomic<Exposure> exposure_{Exposure::none};
   std::atomic<Reuse> reuse_{Reuse::none};
   std::uint8_t zero_word_bytes_ = 1;
+  std::size_t capacity_ = 0;
   std::shared_ptr<StreamState> stream_;  ///< of its earlier buffers; it changes only while no buffer has it
   std::recursive_mutex first_use_mutex_;
   OwnedDeviceMemory device_memory_;

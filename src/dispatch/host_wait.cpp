@@ -71,9 +71,14 @@ class Wait {
     bool needs_context =
         usage.is_exposed || registry.has_orphans(users) || streams_.size() > most_streams_to_ask;
     if (streams_.size() > most_streams_to_ask) streams_.clear();
+    std::ranges::partition(streams_, &StreamState::is_default);
     no_captures_ = hold_off_captures(home);
     for (const auto& stream : streams_) {
-      finish();
+      // A transfer on a blocking stream follows the default stream's work by itself.
+      const bool follows_last = purpose == Purpose::transfer && stream == streams_.back() &&
+                                last_ != nullptr && last_->is_default() &&
+                                stream->is_ordered_with_default() && &stream->context() == &last_->context();
+      if (!follows_last) finish();
       // By the end of a block of code, a borrowed stream may be gone before its wrapper.
       const bool may_be_gone = purpose == Purpose::free && stream->is_borrowed() && !stream->is_default();
       StreamState::HandleLease lease = stream->lease_handle();

@@ -21,7 +21,12 @@ constexpr std::uint64_t most_idle_submits = 64;
 constexpr std::size_t device_bytes_for_each_kept = 8;
 constexpr std::size_t most_kept_blocks = 512;
 
-std::size_t size_of(const Allocation& block) { return block.range().end - block.range().begin; }
+// So that a size which changes at each step keeps its block, a block serves sizes up to a quarter smaller,
+// and one that has been outgrown is replaced with room to spare.
+bool fits(std::size_t bytes, std::size_t capacity) {
+  return bytes <= capacity && capacity - bytes <= bytes / 4;
+}
+std::size_t with_room_to_grow(std::size_t bytes) { return bytes + bytes / 8; }
 
 /// A context's Temporaries.
 class TemporaryStores {
@@ -146,10 +151,10 @@ void Temporaries::keep(Block& block) {
   if (!may_keep(*block)) return;
   PendingWork& pending = stream_->pending();
   const auto lock = pending.lock();
-  const bool is_too_much = kept_bytes_ + size_of(*block) > most_bytes_ || kept_.size() >= most_kept_blocks;
+  const bool is_too_much = kept_bytes_ + block->capacity() > most_bytes_ || kept_.size() >= most_kept_blocks;
   if ((is_too_much && !has_pools_) || !pending.accept_drop(*block)) return;
   block->drop_on(stream_);
-  kept_bytes_ += size_of(*block);
+  kept_bytes_ += block->capacity();
   kept_.push_back({std::move(block), submits_, pending.has_notes()});
   dropper_.store(this_thread_number(), std::memory_order_relaxed);
   if (is_too_much) pending.flush(OnFailure::keep);
@@ -161,7 +166,7 @@ void Temporaries::keep(Block& block) {
 Temporaries::Block Temporaries::remove(std::vector<Kept>::iterator kept) {
   Block block = std::move(kept->block);
   kept_.erase(kept);
-  kept_bytes_ -= size_of(*block);
+  kept_bytes_ -= block->capacity();
   return block;
 }
 
@@ -169,27 +174,36 @@ Temporaries::Block Temporaries::take(std::size_t bytes) {
   if (PendingWork::is_within_submit()) return nullptr;  // Later notes may use what has been dropped.
   const auto lock = stream_->pending().lock();
   // Memory that the notes may name would put the new buffer's work after theirs, so it is the last resort. Of
-  // the rest the lowest is taken, which gives each step the same addresses.
+  // the rest the smallest and lowest is taken, which gives each step the same addresses.
+  const auto rank = [](const Kept& kept) {
+    return std::pair(kept.block->capacity(), kept.block->range().begin);
+  };
   auto idle = kept_.end();
   auto noted = kept_.end();
   std::size_t noted_bytes = 0;
   std::size_t noted_blocks = 0;
+  bool has_grown = false;
   for (auto kept = kept_.begin(); kept != kept_.end(); ++kept) {
-    const bool suits = size_of(*kept->block) == bytes;
+    const std::size_t capacity = kept->block->capacity();
     if (kept->may_be_noted) {
-      noted_bytes += size_of(*kept->block);
+      noted_bytes += capacity;
       ++noted_blocks;
-      if (suits && noted == kept_.end()) noted = kept;
-    } else if (suits && (idle == kept_.end() || kept->block->range().begin < idle->block->range().begin)) {
+      if (noted == kept_.end() && fits(bytes, capacity)) noted = kept;
+    } else if (!fits(bytes, capacity)) {
+      has_grown = has_grown || fits(capacity, bytes);
+    } else if (idle == kept_.end() || rank(*kept) < rank(*idle)) {
       idle = kept;
     }
   }
   const bool is_tight = noted_bytes > most_idle_bytes || 2 * noted_blocks >= most_idle_blocks;
-  const auto chosen = idle == kept_.end() && is_tight ? noted : idle;
-  if (chosen == kept_.end()) return take_from_pool(bytes);
-  Block block = remove(chosen);
-  block->context().failures().forget(*block);
-  block->reuse();
+  Block block;
+  if (const auto chosen = idle == kept_.end() && is_tight ? noted : idle; chosen != kept_.end()) {
+    block = remove(chosen);
+    block->context().failures().forget(*block);
+  } else if (has_grown || pooled_until_[std::bit_width(bytes)] > submits_) {
+    block = take_from_pool(has_grown ? with_room_to_grow(bytes) : bytes);
+  }
+  if (block) block->reuse(bytes);
   return block;
 }
 
@@ -209,7 +223,6 @@ bool Temporaries::use_pool(const std::function<void()>& call) {
 }
 
 Temporaries::Block Temporaries::take_from_pool(std::size_t bytes) {
-  if (pooled_until_[std::bit_width(bytes)] <= submits_) return nullptr;
   Block block;
   use_pool([&] {
     if (pool_ == nullptr) {
@@ -230,8 +243,8 @@ void Temporaries::trim() {
     if (!is_too_much && submits_ - kept_.front().dropped_in <= most_idle_submits) break;
     const Block block = remove(kept_.begin());
     if (!use_pool([&] { block->free_in_order(); })) continue;
-    // Sizes that never repeat age here, and large ones do not fit. Their like comes from the pool next.
-    const std::size_t bits = std::bit_width(size_of(*block));
+    // Buffers of about this size come from the pool for a while.
+    const std::size_t bits = std::bit_width(block->capacity());
     std::fill_n(&pooled_until_[bits - 1], 3, submits_ + most_idle_submits);
   }
 }

@@ -335,3 +335,24 @@ TEST_CASE("a key that is forgotten is learnt anew") {
     CHECK(value.get(0) == 2);
   }
 }
+
+TEST_CASE("a call's buffer may be freed, and a new one get its address") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  std::array copies{Buffer<int>(1), Buffer<int>(1)};
+  const int choices = GENERATE(1, 2);
+  repeat(batch, 60, [&](int step) {
+    Buffer<int>& copy = copies[step % choices];
+    if (step > 10 && step % 9 == 0) {
+      copy = {};
+      copy = Buffer<int>(1);
+    }
+    kernels::add_one(linear(1).on(batch), value, 1);
+    batch.call("copy", {value}, {copy},
+               [to = address_of(copy), from = address_of(value)](CUstream_st* stream) {
+                 raw().cuMemcpyAsync(to, from, sizeof(int), stream);
+               });
+    CHECK(copy.read(batch).get(0) == step + 1);
+  });
+  CHECK(batch.counts().replays > 30);
+}

@@ -71,8 +71,10 @@ TEST_CASE("large temporaries, and sizes that never repeat, come from the driver'
   Buffer<float> total(64);
   const auto run = [&] {
     Batch batch{Stream()};
-    const auto step = [&](int i) { add_through_temporary(batch, total, are_large ? 20 << 20 : 1000 + i); };
-    const int steps = are_large ? 2 : 70;
+    const auto step = [&](int i) {
+      add_through_temporary(batch, total, are_large ? 20 << 20 : 1000 + 50 * i);
+    };
+    const int steps = are_large ? 2 : 80;
     repeat(batch, steps, step);
     const std::uint64_t before = driver_calls({"cuMemAlloc", "cuMemFree", "cuStreamSynchronize"});
     for (int i = steps; i < steps + 2; ++i) repeat(batch, 1, [&](int /*step*/) { step(i); });

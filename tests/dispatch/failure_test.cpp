@@ -56,7 +56,8 @@ TEST_CASE("each driver call in turn fails") {
   for (int i = 0; i < 20; ++i) Buffer<int>(1).get(0);  // From then on small reads are polled.
   REQUIRE(workload() == 13);
   std::set<std::string> failed_calls;
-  for (unsigned nth = 1;; ++nth) {
+  bool has_grown = false;
+  for (unsigned nth = 1;; nth += has_grown ? 0 : 1) {
     const std::size_t objects_before = live_objects();
     fail_call(nth, static_cast<int>(status));
     try {
@@ -76,7 +77,9 @@ TEST_CASE("each driver call in turn fails") {
       CHECK(from_a_destructor.status() == static_cast<int>(status));
     }
     REQUIRE(workload() == 13);
-    if (!gives_back(call)) CHECK(live_objects() <= objects_before);
+    // A failure may take a path that fills a cache. A leak comes again.
+    const bool is_repeat = std::exchange(has_grown, !gives_back(call) && live_objects() > objects_before);
+    REQUIRE_FALSE((is_repeat && has_grown));
   }
   CHECK(failed_calls.size() > 25);
 }
