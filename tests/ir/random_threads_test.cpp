@@ -190,3 +190,24 @@ TEST_CASE("random kernels give the same bits when their threads and accesses are
     CHECK(count >= rounds / 100);
   }
 }
+
+TEST_CASE("no load is moved or marked where the pointers may reach anything") {
+  ir::Stage stage = stage_of(usual_launch(
+      checked_kernel("st.global.f32 [%ai], %s; ld.global.f32 %f1, [%bi]; st.global.f32 [%ci], %f1;")));
+  stage.is_aliasing_known = GENERATE(true, false);
+  const std::string log =
+      to_string(granted(ir::rewrite({.chains = {{stage}}}, {{"hoist", "read-only"}})).log);
+  CHECK((log.find("loads issued first") != std::string::npos) == stage.is_aliasing_known);
+  CHECK((log.find("read-only loads") != std::string::npos) == stage.is_aliasing_known);
+}
+
+TEST_CASE("two loads that are neighbours only within a branch keep their own addresses outside it") {
+  const Launch plain = usual_launch(checked_kernel(R"(
+      mov.f32 %f1, %s; setp.ge.u32 %p1, %i, 32; @%p1 bra skip;
+      min.u32 %r1, %i, 31; mad.wide.u32 %d1, %r1, 8, %a; ld.global.f32 %f1, [%d1];
+    skip:
+      mad.wide.u32 %d2, %i, 8, %a; ld.global.f32 %f2, [%d2+4]; add.f32 %f1, %f1, %f2; st.global.f32 [%bi], %f1;)"));
+  const Launch vectorized = granted(rewritten({{plain}}, {"vectorize"}));
+  CHECK(occurrences(vectorized.kernel, "ld.global.v2") == 1);
+  check_same_outcome({plain}, {vectorized});
+}
