@@ -11,8 +11,8 @@ import (
 )
 
 // Call gives another library's work its place: after all earlier work of the queue, and before all later.
-// f gets the CUstream, with its context current. A batch runs f at the submit, so f must hold copies of any
-// values that change before then.
+// f gets the CUstream, with its context current. A batch runs f at some time up to the submit, so f must
+// hold copies of any values that change before then.
 func (q *Queue) Call(f func(stream uintptr)) {
 	check(C.go_call(q.handle(), C.uintptr_t(cgo.NewHandle(f)), nil, 0, nil, 0, 0))
 }

@@ -47,6 +47,11 @@ void Batch::submit() { state().submit(); }
 
 void Batch::call(NativeCall f) { state().note_call(with_default_queue(state(), std::move(f))); }
 
+void detail::call_at_any_time(Batch& batch, Batch::NativeCall function) {
+  auto& state = static_cast<BatchState&>(*Internals::state(Queue(batch))->recorder);
+  state.note_call(with_default_queue(state, std::move(function)), BatchState::CallTime::any);
+}
+
 void Batch::call(std::string_view key, std::initializer_list<BufferUse> reads,
                  std::initializer_list<BufferUse> writes, KeyedCall f) {
   call(key, std::span(reads), std::span(writes), std::move(f));

@@ -88,7 +88,7 @@ inline void BatchState::start_early_before(std::uint64_t work, const Shape& shap
   if (!environment_.options.early_start || !early_start_.cuts_before(work, shape)) [[likely]]
     return;
   // The program may still be preparing what a call's function or a kernel reads on the host.
-  if (step_.has_plain_calls || std::ranges::any_of(open_runs(), &Run::has_host_memory)) return;
+  if (step_.waits_for_submit || std::ranges::any_of(open_runs(), &Run::has_host_memory)) return;
   if (reason_against_plans(state_.is_captured_by_program()) == nullptr)
     submit_notes(OnFailure::throw_to_owner, {}, Part::early);
 }
@@ -152,13 +152,14 @@ bool BatchState::accept_drop(const Allocation& buffer) {
   return true;
 }
 
-void BatchState::note_call(Action call) {
+void BatchState::note_call(Action call, CallTime time) {
   state_.share();
   add_to(state_.activity().unbounded, state_.bit());
   const auto lock = lock_to_note(Standing::own_stream, Buffers());
   if (state_.pending().is_submitting()) return call(state_.native());
   open_run(Standing::own_stream, &Run::takes_ending).end_with(std::move(call), {});
   step_.has_plain_calls = true;
+  step_.waits_for_submit |= time == CallTime::at_submit;
   after_note();
 }
 

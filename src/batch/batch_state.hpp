@@ -28,7 +28,10 @@ class BatchState final : public Recorder {
   void flush(OnFailure on_failure) override;
   void step_aside(std::string_view work, Buffers buffers) override;
 
-  void note_call(Action call);
+  /// When the function of a call without a key may run.
+  enum class CallTime : bool { at_submit, any };
+
+  void note_call(Action call, CallTime time = CallTime::at_submit);
   void note_call(const CallDescription& description, Action call);
 
   void forget(std::string_view key);
@@ -53,7 +56,8 @@ class BatchState final : public Recorder {
   struct Step {
     bool has_begun = false;
     bool has_started_early = false;
-    bool has_plain_calls = false;  ///< those without a key, which may use anything
+    bool has_plain_calls = false;   ///< those without a key, which may use anything
+    bool waits_for_submit = false;  ///< since a call's function may not be ready before
     bool has_temporaries = false;
   };
 
@@ -97,5 +101,8 @@ class BatchState final : public Recorder {
 
   std::vector<RunRecord> latest_;
 };
+
+/// Batch::call() for a function that is ready to run, and so lets its step start early.
+void call_at_any_time(Batch& batch, Batch::NativeCall function);
 
 }  // namespace ptxbind::detail

@@ -1,6 +1,7 @@
 #include "batch/early_start.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace ptxbind::detail {
@@ -23,6 +24,20 @@ constexpr unsigned waits_to_time = 2;
 constexpr auto least_time_for_launch = 1000ns;
 constexpr std::size_t smallest_part = 6;
 
+// Where the host is about as slow as the GPU, the last part runs after all the noting, so none may be long.
+// A cut costs the host as much as a few launches take the GPU, and the sum of the two is least at a square
+// root.
+constexpr int longest_wait_of_slow_host = 4;  // in noting times
+constexpr double launches_in_cost_of_cut = 6;
+
+std::vector<std::size_t> even_cuts(std::size_t notes) {
+  const auto count =
+      static_cast<std::size_t>(std::sqrt(static_cast<double>(notes) / launches_in_cost_of_cut)) - 1;
+  std::vector<std::size_t> cuts;
+  for (std::size_t i = 0; i < count; ++i) cuts.push_back(notes * (2 * i + 1) / (2 * count + 1));
+  return cuts;
+}
+
 }  // namespace
 
 bool EarlyStart::Profile::is_decided() const { return waits_timed >= waits_to_time; }
@@ -32,6 +47,11 @@ void EarlyStart::Profile::decide() {
     return least_time_for_note * static_cast<std::int64_t>(notes);
   };
   if (least_wait > time_for(least_notes) * longest_wait_in_noting_times) return;
+  if (2 * least_time_for_note >= least_time_for_launch &&
+      least_wait <= time_for(least_notes) * longest_wait_of_slow_host) {
+    cuts = even_cuts(least_notes);
+    return;
+  }
   const auto growth = std::clamp<std::size_t>(
       least_time_for_launch / std::max<Clock::duration>(least_time_for_note, 1ns), 3, 16);
   for (std::size_t notes = least_notes;
@@ -74,7 +94,7 @@ bool EarlyStart::look(std::uint64_t work, const Shape& shape) {
   }
   // Launches of one kernel may be merged, and those of one shape fused, so a cut is put off for a while.
   const std::size_t late = notes_ - next_look_;
-  const std::size_t patience = profile_->cuts[cut_] / 2 + 1;
+  const std::size_t patience = (profile_->cuts[cut_] - (cut_ > 0 ? profile_->cuts[cut_ - 1] : 0)) / 2 + 1;
   const bool is_other_work = std::exchange(previous_work_, work) != work;
   const bool is_other_shape = std::exchange(previous_shape_, shape) != shape;
   const bool cuts =

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "batch/batch_state.hpp"
 #include "capi/handles.hpp"
 #include "capi/status.hpp"
 #include "dispatch/batch_order.hpp"
@@ -49,7 +50,7 @@ std::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t
 }
 
 void note_call(Batch& batch, const ptxbind_call& call, Batch::NativeCall function) {
-  if (call.key == nullptr) return batch.call(std::move(function));
+  if (call.key == nullptr) return detail::call_at_any_time(batch, std::move(function));
   const std::vector<BufferUse> reads = uses_of(call.reads, call.read_count, "reads");
   const std::vector<BufferUse> writes = uses_of(call.writes, call.write_count, "writes");
   if (call.state == nullptr) return batch.call(call.key, reads, writes, std::move(function));

@@ -251,6 +251,29 @@ TEST_CASE("a call on any queue releases its data once, and says why it failed") 
   CHECK(releases == 1);
 }
 
+TEST_CASE("a step with a call that may run at any time still starts early") {
+  const OwnedQueue batch = new_batch(PTXBIND_NO_TUNE);
+  const OwnedBuffer one = buffer_of(Floats{1});
+  const OwnedBuffer y = buffer_of(Floats{0});
+  Doubling doubling{y};
+  ptxbind_call call{};
+  call.callback = Doubling::run;
+  call.user = &doubling;
+  float expected = 0;
+  for (int step = 0; step < 8; ++step) {
+    ok(ptxbind_queue_call(batch.get(), &call));
+    for (int i = 0; i < 60; ++i) {
+      ok(add(one, y, batch.get()));
+      std::this_thread::sleep_for(std::chrono::microseconds(100));  // Beside this, any GPU is quick.
+    }
+    expected = 2 * expected + 60;
+    REQUIRE(values_in<float>(y) == Floats{expected});
+  }
+  ptxbind_counts counts{};
+  ok(ptxbind_batch_counts(batch.get(), &counts));
+  CHECK(counts.early_starts > 0);
+}
+
 TEST_CASE("C asks for a kernel's resources, and bakes it") {
   std::size_t kernel = 0;
   ptxbind_resources resources{};

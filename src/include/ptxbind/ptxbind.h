@@ -281,8 +281,8 @@ typedef struct ptxbind_call {
   size_t state_count;
 } ptxbind_call;
 
-/// On a batch, this is one of the two calls above. On a stream the callback runs at once, with the stream's
-/// context current.
+/// On a batch, this is one of the two calls above, but the callback may run at any time up to the submit, so
+/// that the step can start early. On a stream it runs at once, with the stream's context current.
 PTXBIND_CHECKED ptxbind_queue_call(ptxbind_queue* queue, const ptxbind_call* call);
 
 /// Submits, and drops all that was learnt of a key. Call it before destroying what the key's calls use.
