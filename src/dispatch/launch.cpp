@@ -25,18 +25,22 @@ using namespace detail;
       owner.name_beside(kernel.context()), kernel.context().device().ordinal);
 }
 
-void mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
+/// Tells whether any of them has kept its address to itself.
+bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
+  bool has_private_buffer = false;
   for (const Argument& argument : arguments) {
     Allocation* owner = argument.reference.owner;
     if (owner == nullptr) continue;
     if (&owner->context() != &kernel.context()) [[unlikely]]
       fail_wrong_context(kernel, &argument - arguments.data(), owner->context());
     owner->add_user(queue);
+    has_private_buffer |= !owner->is_exposed();
   }
   const StreamState& stream = *queue.stream;
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
   if ((!stream.is_default() || queue.recorder != nullptr) && !kernel.is_bounded(arguments))
     add_to(stream.activity().unbounded, stream.bit());
+  return has_private_buffer;
 }
 
 /// The users of the memory that this launch may reach; `all_streams` if other code may reach some of it too.
@@ -86,7 +90,7 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
   if (loaded.publishes_addresses()) [[unlikely]]
     expose_all(arguments, /*may_move=*/true);
   if (queue->standing == Standing::default_stream) queue = &route_scope_work(*queue, loaded, arguments);
-  mark_buffers(loaded, arguments, *queue);
+  const bool has_private_buffer = mark_buffers(loaded, arguments, *queue);
   if (queue->recorder != nullptr)
     return queue->recorder->note(queue->standing, loaded, shape, block->bytes, arguments);
 
@@ -95,7 +99,7 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
   if (Internals::state(launch.queue) != nullptr && !stream.context().is_current()) [[unlikely]]
     scope.emplace(stream.context());
   // The program may run its graph on any stream, unseen.
-  if (stream.is_captured_by_program() && !CallCapture::is_active()) [[unlikely]]
+  if (has_private_buffer && stream.is_captured_by_program() && !CallCapture::is_active()) [[unlikely]]
     expose_all(arguments, /*may_move=*/false);
   if (has_batches(stream)) [[unlikely]]
     return launch_after_batches(stream, loaded, shape, arguments, block->pointers.data());
