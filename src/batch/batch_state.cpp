@@ -294,7 +294,10 @@ void BatchState::submit_runs(Part part) {
   submit_in_order(state_, related, [&] {
     for (Run& run : open_runs()) {
       run.program_allocations().check_not_freed();
+      const ScopeExit leave_shadows([this] { environment_.shadowing.end_run(); });
+      environment_.shadowing.begin_run(run, parts_submitted_);
       if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
+      environment_.shadowing.end_run();
       if (run.takes_notes()) break;
       run.forget_launch_buffers();
       run.finish(state_);

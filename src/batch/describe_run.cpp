@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "batch/shadowing.hpp"
+
 namespace ptxbind::detail {
 namespace {
 
@@ -46,8 +48,8 @@ void describe_arguments(opt::Node& node, const Note& note, const Run& run, Stead
 
 }  // namespace
 
-opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assumptions& assumptions,
-                              Steadiness& steadiness, Steadiness& shapes) {
+opt::LaunchGraph describe_run(const Run& run, const StreamState& stream, const Pattern& pattern,
+                              const Assumptions& assumptions, Steadiness& steadiness, Steadiness& shapes) {
   opt::LaunchGraph graph{.has_spans = run.has_spans()};
   for (const Note& note : run.notes()) {
     opt::Node& node = graph.nodes.emplace_back(opt::Node{.name = run.name_of(note),
@@ -57,6 +59,11 @@ opt::LaunchGraph describe_run(const Run& run, const Pattern& pattern, const Assu
                                                          .shared_bytes = note.shape.shared_bytes});
     for (std::uint32_t i = note.first_pointer; i < note.first_pointer + note.pointer_count; ++i)
       node.pointers.push_back(describe_pointer(run.pointers()[i], i, pattern, assumptions.slices_move));
+    for (opt::Pointer& pointer : node.pointers) {
+      const NotedPointer& noted = run.pointers()[pointer.binding.tag];
+      if (assumptions.has_shadows && may_have_shadow(noted, stream))
+        pointer.binding.shadow_bytes = noted.reach.end - noted.reach.begin;
+    }
     if (note.state != 0) node.library_state.emplace(run.state_of(note).begin(), run.state_of(note).end());
     if (node.is_call) continue;
     const std::size_t grid_word = 2 * (graph.nodes.size() - 1);

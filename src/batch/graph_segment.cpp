@@ -42,6 +42,11 @@ bool GraphSegment::Entry::update(const Run& run) {
     std::memcpy(&bytes[copy.to], run.bytes() + copy.from, copy.size);
     changed = true;
   }
+  for (const auto& [tag, to] : shadows) {
+    const std::uint64_t place = run.pointers()[tag].other_place;
+    changed |= std::memcmp(&bytes[to], &place, sizeof place) != 0;
+    std::memcpy(&bytes[to], &place, sizeof place);
+  }
   return changed;
 }
 
@@ -63,7 +68,8 @@ bool GraphSegment::Values::has_freed_memory() const {
 }
 
 void GraphSegment::prepare(const Run& run, Context& context, KeyedCalls& calls) {
-  const bool has_reads = first_ + count_ == schedule_.clusters.size() && !run.read_launch().is_empty();
+  const bool has_reads = first_ + count_ == schedule_.clusters.size() && !run.read_launch().is_empty() &&
+                         clusters().back().shadowed.empty();
   std::unique_ptr<Source>& source = sources_[has_reads ? 1 : 0];
   const bool is_new = !source;
   if (is_new) {
@@ -118,12 +124,13 @@ GraphSegment::Entry GraphSegment::make_entry(std::size_t index, const Run& run) 
   const Note& note = run.notes()[cluster.first()];
   Entry entry;
   entry.note = cluster.first();
-  entry.shape = note.shape;
+  entry.shape = run.notes()[cluster.last()].shape;
   entry.is_inlined = schedule_.steady_calls[entry.note];
   if (cluster.kernel) {
     entry.function = schedule_.kernels[index]->function();
     entry.bytes = cluster.arguments.initial;
     entry.copies = cluster.arguments.copies;
+    entry.shadows = cluster.arguments.shadows;
     entry.offsets = cluster.arguments.offsets;
     entry.has_fixed_shape = cluster.shape.has_value();
     if (cluster.shape)

@@ -40,6 +40,7 @@ class GraphSegment {
     std::vector<std::byte> bytes;
     std::span<const std::size_t> offsets;
     std::vector<opt::ArgumentCopy> copies;
+    std::span<const opt::ShadowArgument> shadows;
     std::vector<cuda::GraphNode> handles;  ///< one, but for an inlined call: its last nodes
     CapturedMemory memory;                 ///< of a call
 

@@ -140,7 +140,8 @@ std::optional<Optimization::Round> Optimization::take_round() {
     opt::settle(schedule, *next.graph, [&](const opt::Cluster& cluster) {
       const opt::Node& first = next.graph->nodes[cluster.first()];
       return next.kernels.at(cluster.kernel.get())
-          ->prepare_for(cluster.shape.value_or(first.shape).block, first.shared_bytes);
+          ->prepare_for(cluster.shape.value_or(first.shape).block,
+                        next.graph->nodes[cluster.last()].shared_bytes);
     });
     LoadedSchedule& loaded =
         round.schedules.emplace_back(LoadedSchedule{schedule, name_of(schedule), next.graph});

@@ -43,9 +43,10 @@ void Plan::advance(const Run& run, const Pattern& pattern) {
   if (search_) return search_->advance();
   if (replays_until_start_ == 0 || --replays_until_start_ > 0) return;
   std::vector<bool> steady_calls = find_steady_calls(run, steadiness_);
-  search_.emplace(environment_, as_noted_,
-                  describe_run(run, pattern, assumptions_, steadiness_, shape_steadiness_),
-                  std::move(steady_calls));
+  search_.emplace(
+      environment_, as_noted_,
+      describe_run(run, environment_.stream, pattern, assumptions_, steadiness_, shape_steadiness_),
+      std::move(steady_calls));
 }
 
 bool Plan::launch(Run& run, const Pattern& pattern) {
@@ -58,6 +59,10 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
   }
   if (!choose()->guards_hold(run)) {
     assumptions_.slices_move = true;
+    fall_back();
+  }
+  if (!environment_.shadowing.lend(choose()->shadowed(), run)) {
+    assumptions_.has_shadows = false;
     fall_back();
   }
   last_ = choose();
@@ -88,9 +93,10 @@ std::vector<std::string> Plan::progress() const {
     lines.emplace_back("not yet replayed often enough to be optimised");
   }
   if (fallbacks_ > 0)
-    lines.push_back(fmt::format(
-        "fell back {} times, as a baked value, a shape, a fused range or a call's buffers or values changed",
-        fallbacks_));
+    lines.push_back(
+        fmt::format("fell back {} times, as a baked value, a shape, a fused range, a shadow or a call's "
+                    "buffers or values changed",
+                    fallbacks_));
   return lines;
 }
 

@@ -8,6 +8,7 @@
 #include "batch/budget.hpp"
 #include "batch/keyed_calls.hpp"
 #include "batch/pacer.hpp"
+#include "batch/shadowing.hpp"
 
 namespace ptxbind::detail {
 
@@ -16,11 +17,12 @@ class Optimization;
 /// What a batch's plans share.
 struct PlanEnvironment {
   PlanEnvironment(const StreamState& on, const BatchOptions& chosen)
-      : stream(on), options(chosen), calls(on) {}
+      : stream(on), options(chosen), calls(on), shadowing(on) {}
 
   const StreamState& stream;
   BatchOptions options;
   KeyedCalls calls;
+  Shadowing shadowing;
   BatchCounts counts;
   std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running

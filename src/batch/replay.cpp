@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "batch/shadowing.hpp"
+#include "batch/verify.hpp"
+
 namespace ptxbind::detail {
 namespace {
 
@@ -24,13 +27,15 @@ bool try_to_prepare(GraphSegment& segment, const Run& run, Context& context, Key
 
 Replay::Replay(LoadedSchedule schedule)
     : schedule_(std::move(schedule)), is_rewritten_(schedule_.is_rewritten()) {
-  for (const opt::Cluster& cluster : schedule_.clusters)
+  for (const opt::Cluster& cluster : schedule_.clusters) {
     guards_.insert(guards_.end(), cluster.guards.begin(), cluster.guards.end());
+    shadowed_.insert(shadowed_.end(), cluster.shadowed.begin(), cluster.shadowed.end());
+  }
   const std::size_t total = schedule_.clusters.size();
   if (schedule_.times_large_clusters) {
     for (std::size_t first = 0, end = 1; end <= total; ++end) {
       if (end < total && !schedule_.clusters[end - 1].is_large && !schedule_.clusters[end].is_large) continue;
-      segments_.emplace_back(schedule_, first, end - first);
+      add_segments(first, end);
       first = end;
     }
     return;
@@ -38,8 +43,17 @@ Replay::Replay(LoadedSchedule schedule)
   for (std::size_t first = 0, size = first_segment_size; first < total; size *= growth) {
     const std::size_t taken =
         total - first <= std::max(2 * size, longest_single_segment) ? total - first : size;
-    segments_.emplace_back(schedule_, first, taken);
+    add_segments(first, first + taken);
     first += taken;
+  }
+}
+
+/// What follows a cluster with shadows gets its addresses only once that has been launched.
+void Replay::add_segments(std::size_t first, std::size_t end) {
+  for (std::size_t last = first; last < end; ++last) {
+    if (last + 1 < end && schedule_.clusters[last].shadowed.empty()) continue;
+    segments_.emplace_back(schedule_, first, last + 1 - first);
+    first = last + 1;
   }
 }
 
@@ -56,11 +70,13 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
                     const std::function<void()>& mark) {
   bool is_sound = true;
   for (GraphSegment& segment : segments_) {
+    aim_at_shadows(segment.clusters().back(), run);
     is_sound = is_sound && try_to_prepare(segment, run, stream.context(), calls);
     if (is_sound) {
       const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
       if (is_timed) mark();
       segment.start(run, stream);
+      swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/!is_verifying());
       if (is_timed) mark();
       continue;
     }

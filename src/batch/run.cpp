@@ -136,6 +136,31 @@ bool Run::names_in_call(const Allocation& buffer) const {
          });
 }
 
+bool Run::needs_in_place(const Allocation& buffer) const {
+  return names_in_call(buffer) || std::ranges::count(buffers().last(ending_buffers_), &buffer) != 0;
+}
+
+void Run::move_pointers(const Allocation& buffer, std::uint64_t place) {
+  for (const Note& note : notes_) {
+    for (NotedPointer& pointer : std::span(pointers_).subspan(note.first_pointer, note.pointer_count)) {
+      if (pointer.owner != &buffer || pointer.reach.begin == place) continue;
+      const std::uint64_t distance = place - pointer.reach.begin;
+      pointer.address += distance;
+      pointer.reach = {place, pointer.reach.end + distance};
+      address_hash_ += pointer.address;
+      const std::size_t offset = note.offset + note.kernel->signature().offsets()[pointer.slot.parameter];
+      std::memcpy(reinterpret_cast<std::byte*>(words_.data()) + offset, &pointer.address,
+                  sizeof pointer.address);
+    }
+  }
+}
+
+void Run::set_other_place(const Allocation& buffer, std::uint64_t place) {
+  for (NotedPointer& pointer : pointers_) {
+    if (pointer.owner == &buffer) pointer.other_place = place;
+  }
+}
+
 void Run::find_dead_pointers() {
   const Buffers used_later = buffers().last(ending_buffers_);
   for (NotedPointer& pointer : pointers_) {

@@ -24,9 +24,10 @@ struct NotedPointer {
   Kind kind = Kind::null;
   bool is_written = false;     ///< by a call; a kernel's PTX says so itself
   bool is_dead_after = false;  ///< its buffer has been dropped, and no later work uses it
-  const Allocation* owner = nullptr;
+  Allocation* owner = nullptr;
   std::uint64_t address = 0;
-  AddressRange reach{};  ///< of a known pointer
+  AddressRange reach{};           ///< of a known pointer
+  std::uint64_t other_place = 0;  ///< see Shadow
 };
 
 /// A launch, or a call with a key.
@@ -91,6 +92,13 @@ class Run {
   }
 
   bool names_in_call(const Allocation& buffer) const;
+
+  /// Whether anything but its launches uses the buffer.
+  bool needs_in_place(const Allocation& buffer) const;
+
+  /// Has its launches find the buffer's contents at `place`.
+  void move_pointers(const Allocation& buffer, std::uint64_t place);
+  void set_other_place(const Allocation& buffer, std::uint64_t place);
 
   /// For a submit's last run.
   void find_dead_pointers();

@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "batch/graph_segment.hpp"
 #include "batch/shadow_memory.hpp"
+#include "batch/shadowing.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -55,10 +56,11 @@ std::string describe(const std::byte* bytes, const ValueType& type) {
 class Comparison {
  public:
   Comparison(const opt::LaunchGraph& graph, const Run& run, std::vector<opt::NodeId> notes,
-             const StreamState& stream)
+             std::vector<std::uint32_t> unwritten, const StreamState& stream)
       : graph_(graph),
         run_(run),
         notes_(std::move(notes)),
+        unwritten_(std::move(unwritten)),
         shadow_(run, notes_, stream),
         before_(shadow_.read_originals()) {}
 
@@ -105,8 +107,16 @@ class Comparison {
                value_at<std::uint64_t>(&actual[start]);
   }
 
+  /// Whether it may still lack stores that were dropped, because only a later launch overwrites it, or none
+  /// does.
+  bool is_unread(const AddressRange& range) const {
+    return std::ranges::any_of(unwritten_,
+                               [&](std::uint32_t tag) { return run_.pointers()[tag].reach.overlaps(range); });
+  }
+
   std::string first_difference(const Contents& actual, const Contents& expected) const {
     for (std::size_t piece = 0; piece < actual.size(); ++piece) {
+      if (is_unread(shadow_.pieces()[piece].range)) continue;
       const std::vector<std::byte>& ours = actual[piece];
       const std::vector<std::byte>& theirs = expected[piece];
       for (std::size_t at = 0; at < ours.size(); ++at) {
@@ -141,6 +151,7 @@ class Comparison {
   const opt::LaunchGraph& graph_;
   const Run& run_;
   std::vector<opt::NodeId> notes_;
+  std::vector<std::uint32_t> unwritten_;  ///< see `opt::Cluster`
   ShadowMemory shadow_;
   Contents before_;
 };
@@ -162,16 +173,22 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
   const std::vector<opt::Cluster>& clusters = schedule.clusters;
   for (auto first = clusters.begin(); first != clusters.end();) {
     const bool compares = is_comparable(*first);
-    const auto last = std::find_if(first, clusters.end(),
-                                   [&](const opt::Cluster& next) { return is_comparable(next) != compares; });
+    auto last = first + 1;
+    while (last != clusters.end() && last[-1].shadowed.empty() && is_comparable(*last) == compares) ++last;
     GraphSegment segment(schedule, first - clusters.begin(), last - first);
     std::vector<opt::NodeId> notes;
-    for (; first != last; ++first) std::ranges::copy(first->nodes(), std::back_inserter(notes));
+    std::vector<std::uint32_t> unwritten;
+    for (; first != last; ++first) {
+      std::ranges::copy(first->nodes(), std::back_inserter(notes));
+      std::ranges::copy(first->unwritten, std::back_inserter(unwritten));
+    }
     std::ranges::sort(notes);
     std::optional<Comparison> comparison;
-    if (compares) comparison.emplace(*schedule.graph, run, notes, stream);
+    if (compares) comparison.emplace(*schedule.graph, run, notes, unwritten, stream);
+    aim_at_shadows(segment.clusters().back(), run);
     segment.prepare(run, stream.context(), calls);
     segment.start(run, stream);
+    swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/false);
     if (!comparison) continue;
     if (const std::string difference = comparison->find_difference(); !difference.empty()) {
       fail(

@@ -69,6 +69,7 @@ Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
 Allocation::~Allocation() {
   if (driver::is_off_limits()) return;
   if (device_memory_ || host_memory_) context_.clean_up([this] { wait_to_free(context_, usage()); });
+  if (own_shadow_) own_shadow_->abandon();
   if (is_exposed()) context_.part<ExposedRanges>().forget(range_);
   context_.failures().forget(*this);
 }
@@ -79,6 +80,14 @@ void Allocation::use_on(QueueState& queue) {
     fail("the buffer belongs to {}, but the stream is on device {}", context_.name_beside(user),
          user.device().ordinal);
   add_user(queue);
+}
+
+const std::shared_ptr<Shadow>& Allocation::make_shadow() {
+  if (shadow() != nullptr) return own_shadow_;
+  const std::lock_guard lock(first_use_mutex_);
+  if (!own_shadow_) own_shadow_ = Shadow::make(context_, range_);
+  shadow_ = own_shadow_.get();
+  return own_shadow_;
 }
 
 void Allocation::zero(std::size_t element_size) {
@@ -143,6 +152,7 @@ void Allocation::expose(Exposure exposure) {
   if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
   settle();
+  if (Shadow* own = shadow()) own->recall();
   context_.part<ExposedRanges>().remember(range_, exposure);
   for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;
   // Other code may now look, and expects a scope's work to be on the default stream already.

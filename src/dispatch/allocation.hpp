@@ -9,6 +9,7 @@
 
 #include "dispatch/exposed_ranges.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/shadow.hpp"
 
 namespace ptxbind::detail {
 
@@ -53,11 +54,22 @@ class Allocation {
     const Reuse reuse = reuse_.load(std::memory_order_acquire);
     if (reuse != Reuse::none && (reuse != Reuse::in_order || queue.stream != stream_.get())) [[unlikely]]
       prepare_for(queue);
+    if (Shadow* own = shadow();
+        own != nullptr && (queue.recorder == nullptr || PendingWork::is_within_submit())) [[unlikely]]
+      own->recall();
     add_to(users_, user_bits(queue));
   }
 
   /// The same, but throws if the queue is another context's.
   void use_on(QueueState& queue);
+
+  /// Whether its contents may lie in a shadow: nobody holds its address, and it is no temporary.
+  bool may_move() const {
+    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && reuse_ == Reuse::none;
+  }
+
+  Shadow* shadow() const { return shadow_.load(std::memory_order_acquire); }
+  const std::shared_ptr<Shadow>& make_shadow();
 
   /// Gives new memory zeros.
   void zero(std::size_t element_size);
@@ -83,6 +95,7 @@ class Allocation {
   /// Call it before a transfer that waits for its users.
   void prepare_for_host() {
     if (const Reuse reuse = reuse_; reuse != Reuse::none && reuse != Reuse::in_order) settle();
+    if (Shadow* own = shadow()) own->recall();
   }
 
   /// The note that was to zero it has been lost.
@@ -105,6 +118,8 @@ class Allocation {
   std::size_t capacity_ = 0;
   std::shared_ptr<StreamState> stream_;  ///< of its earlier buffers; it changes only while no buffer has it
   std::recursive_mutex first_use_mutex_;
+  std::shared_ptr<Shadow> own_shadow_;
+  std::atomic<Shadow*> shadow_{nullptr};  ///< the same, for any thread to read
   OwnedDeviceMemory device_memory_;
   OwnedHostMemory host_memory_;
 };

@@ -36,6 +36,8 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
     owner->add_user(queue);
     has_private_buffer |= !owner->is_exposed();
   }
+  if (Shadow::are_in_use() && kernel.may_pass_addresses_through_memory(arguments)) [[unlikely]]
+    Shadow::recall_all(kernel.context());
   const StreamState& stream = *queue.stream;
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
   if ((!stream.is_default() || queue.recorder != nullptr) && !kernel.is_bounded(arguments))

@@ -52,6 +52,13 @@ class LoadedKernel {
   /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
   bool publishes_addresses() const { return publishes_addresses_; }
 
+  /// Whether it may store an address, of whatever type, or follow one that it has not been given as a
+  /// pointer.
+  bool may_pass_addresses_through_memory(std::span<const Argument> arguments) {
+    is_bounded(arguments);
+    return loads_or_stores_addresses_ || !has_examined_pointers(arguments);
+  }
+
   /// Settles the block, and throws for a launch past a limit.
   Shape shape_for(const Launch& launch) {
     const DeviceLimits& device = context_.device();
@@ -101,6 +108,7 @@ class LoadedKernel {
   cuda::Function function_ = nullptr;
   std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
   bool publishes_addresses_ = false;
+  bool loads_or_stores_addresses_ = true;  ///< set before `reach_`
   KernelResources resources_;
   std::optional<Dim3> required_block_;
   Dim3 required_cluster_;

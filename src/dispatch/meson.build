@@ -3,7 +3,7 @@ library_sources = files(
   'context.cpp', 'device.cpp', 'diagnose.cpp', 'exposed_ranges.cpp', 'failures.cpp', 'host_wait.cpp',
   'kernel_names.cpp', 'launch.cpp', 'load_gate.cpp', 'loaded_kernel.cpp', 'memory.cpp', 'memory_kernels.cpp',
   'module.cpp', 'module_state.cpp', 'parsed_images.cpp', 'pending_read.cpp', 'pending_work.cpp', 'preload.cpp',
-  'profile.cpp', 'program_memory.cpp', 'queue_state.cpp', 'queued_memory.cpp', 'scratch.cpp', 'shape.cpp', 'signature.cpp',
+  'profile.cpp', 'program_memory.cpp', 'queue_state.cpp', 'queued_memory.cpp', 'scratch.cpp', 'shadow.cpp', 'shape.cpp', 'signature.cpp',
   'stream.cpp', 'stream_registry.cpp', 'stream_state.cpp', 'texture.cpp', 'time_log.cpp',
   'polled_reads.cpp', 'read_kernel.cpp', 'temporaries.cpp',
 )

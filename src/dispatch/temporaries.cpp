@@ -88,7 +88,7 @@ std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKin
     std::size_t position = 0;
     while (const auto store = stores_of(home).find(position, [](const Temporaries&) { return true; }))
       store->release();
-    if (position == 0) throw;
+    if (!Shadow::release_all(home) && position == 0) throw;
   }
   return {new Allocation(home, bytes, kind), keep_or_free};
 }
@@ -135,7 +135,8 @@ Temporaries::~Temporaries() {
 }
 
 bool Temporaries::may_keep(const Allocation& block) const {
-  if (block.kind() != MemoryKind::device || block.is_exposed() || &stream_->context() != &block.context())
+  if (block.kind() != MemoryKind::device || block.is_exposed() || block.shadow() != nullptr ||
+      &stream_->context() != &block.context())
     return false;
   // A kernel that was not traced may have stored its address, for another stream's kernel to load.
   const StreamActivity& activity = stream_->activity();

@@ -12,7 +12,7 @@
 
 namespace ptxbind::detail {
 
-/// New memory from the driver. If there is none left, the temporaries' is given back first.
+/// New memory from the driver. If there is none left, that of temporaries and shadows is given back first.
 std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind);
 
 /// The same, unless this thread has lately dropped device memory that suits.

@@ -14,7 +14,11 @@ ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp',
 ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp',
   'passes/division.cpp', 'passes/hoist.cpp', 'passes/logical_thread.cpp',
   'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp', 'passes/vectorize.cpp')
+ir_launch_passes = files('analysis/block_trace.cpp', 'analysis/known_integers.cpp', 'analysis/seams.cpp',
+  'analysis/sites.cpp', 'passes/drop_stores.cpp', 'passes/independence.cpp',
+  'passes/narrow.cpp', 'passes/pack.cpp', 'passes/prepare.cpp', 'passes/producer.cpp', 'passes/reduction.cpp',
+  'passes/flatten.cpp', 'passes/stage_cache.cpp', 'passes/stage_editor.cpp', 'passes/stencil.cpp', 'passes/tree.cpp')
 
-ir_library = static_library('ir', ir_syntax, ir_common, ir_ssa, ir_analysis, ir_passes, ir_thread_passes,
+ir_library = static_library('ir', ir_syntax, ir_common, ir_ssa, ir_analysis, ir_passes, ir_thread_passes, ir_launch_passes,
   dependencies: base, kwargs: internal_library)
 ir = declare_dependency(link_with: ir_library, dependencies: base)

@@ -44,6 +44,8 @@ std::string_view Refusal::remedy() const {
       return "use separate buffers, or keep the slices in place and a whole block apart";
     case Obstacle::launch_shape:
       return "launch the kernels with one grid and block";
+    case Obstacle::no_shadow:
+      return "pass a whole Buffer, whose address has not been given out, and use it on one stream";
     case Obstacle::other:
     case Obstacle::malformed:
     case Obstacle::control_flow:

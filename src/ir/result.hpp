@@ -35,6 +35,7 @@ enum class Obstacle : std::uint8_t {
   shared_element,
   overlap,
   launch_shape,
+  no_shadow,
   size,
 };
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/analysis/preconditions.hpp"
+#include "ir/passes/prepare.hpp"
 #include "ir/passes/stacking.hpp"
+#include "opt/packing.hpp"
 
 namespace ptxbind::opt {
 namespace {
@@ -15,12 +18,12 @@ ir::Refusal varying_grids() {
   return {"its grid changes from one submit to the next", ir::Obstacle::launch_shape};
 }
 
-std::size_t size_of(const Cluster& cluster) { return cluster.chains.size() * cluster.chains.front().size(); }
+std::size_t size_of(const Cluster& cluster) { return cluster.nodes().size(); }
 
 class Clusterer {
  public:
-  Clusterer(const LaunchGraph& graph, const Gpu& gpu, Fusables& fusables)
-      : nodes_(graph.nodes), gpu_(gpu), fusables_(fusables), placed_(nodes_.size()) {}
+  Clusterer(const LaunchGraph& graph, const Gpu& gpu, ir::StageCache& cache)
+      : graph_(graph), nodes_(graph.nodes), gpu_(gpu), cache_(cache), placed_(nodes_.size()) {}
 
   std::vector<Cluster> run(const Strategy& strategy) {
     std::vector<Cluster> clusters;
@@ -31,7 +34,7 @@ class Clusterer {
       }
       const NodeId seed = strategy.merge ? choose_seed(first) : first;
       Cluster best{.chains = {{seed}}};
-      if (strategy.fuse && nodes_[seed].is_rewritable()) best = fuse_from(seed);
+      if (strategy.fuse && nodes_[seed].is_rewritable()) best = fuse_from(seed, strategy.reach);
       if (strategy.merge && nodes_[seed].is_rewritable()) {
         Cluster merged = merge_from(seed);
         best.remarks.insert(best.remarks.end(), merged.remarks.begin(), merged.remarks.end());
@@ -60,14 +63,14 @@ class Clusterer {
   bool has_partner_to_wait_for(NodeId node) const {
     const Node& waiting = nodes_[node];
     Chain followers{node};
-    const auto follows = [&](NodeId earlier) { return std::ranges::binary_search(followers, earlier); };
+    const auto is_follower = [&](NodeId earlier) { return std::ranges::binary_search(followers, earlier); };
     // A launch of the same shape may be fused along with both.
     const auto is_obstacle = [&](NodeId earlier) {
-      return !placed_[earlier] && (!nodes_[earlier].has_shape_of(waiting) || !fusables_[earlier]);
+      return !placed_[earlier] && (!nodes_[earlier].has_shape_of(waiting) || !fusable(earlier));
     };
     for (NodeId next = node + 1; waiting.is_rewritable() && next < end_of_lookahead(node); ++next) {
       const Node& later = nodes_[next];
-      if (std::ranges::any_of(later.after, follows)) {
+      if (std::ranges::any_of(later.after, is_follower)) {
         followers.push_back(next);
       } else if (!placed_[next] && later.kernel == waiting.kernel && later.has_shape_of(waiting) &&
                  std::ranges::any_of(later.after, is_obstacle)) {
@@ -85,24 +88,27 @@ class Clusterer {
     return first;
   }
 
-  Cluster fuse_from(NodeId seed) {
+  /// Why a node can be part of no chain, whatever its kernel does.
+  std::optional<ir::Refusal> refuse_chains(NodeId id) const {
+    const Node& node = nodes_[id];
+    if (node.is_call) return ir::Refusal{"it is another library's call"};
+    if (node.frozen || node.barrier) return node.frozen ? node.frozen : node.barrier;
+    return node.grid_varies ? std::optional(varying_grids()) : std::nullopt;
+  }
+
+  ir::Result<const ir::Fusable*> fusable(NodeId node) const {
+    if (const auto refusal = refuse_chains(node)) return *refusal;
+    return ir::attempt([&] { return &cache_.fusable(stage_of(nodes_[node])); });
+  }
+
+  /// Offers each node that could come next to `add`, which says why it will not take it.
+  template <class Add>
+  Cluster grow(NodeId seed, const Add& add) const {
     Cluster cluster{.chains = {{seed}}};
     Chain& chain = cluster.chains.front();
-    ir::Fusion fusion;
-    const auto add = [&](NodeId node) -> std::optional<ir::Refusal> {
-      if (nodes_[node].grid_varies) return varying_grids();
-      if (!nodes_[node].has_shape_of(nodes_[seed]))
-        return ir::Refusal{"its grid, block or shared memory differs", ir::Obstacle::launch_shape};
-      return fusables_[node] ? fusion.add(stage_of(nodes_[node]), *fusables_[node])
-                             : fusables_[node].refusal();
-    };
-    if (const auto refusal = add(seed)) {
-      cluster.remarks.push_back({.kind = Remark::Kind::not_fused, .refusal = refusal});
-      return cluster;
-    }
     for (NodeId next = seed + 1; next < placed_.size() && chain.size() < most_launches_in_a_cluster; ++next) {
       if (nodes_[next].is_call || !is_ready(next, chain)) continue;
-      const auto refusal = add(next);
+      const std::optional<ir::Refusal> refusal = add(chain, next);
       if (!refusal) {
         chain.push_back(next);
       } else if (cluster.remarks.empty()) {
@@ -110,8 +116,83 @@ class Clusterer {
             {.kind = Remark::Kind::not_fused, .subject = nodes_[next].name, .refusal = refusal});
       }
     }
-    if (chain.size() > 1) cluster.guards = fusion.guards();
     return cluster;
+  }
+
+  Cluster fuse_in_one_shape(NodeId seed) const {
+    ir::Fusion fusion;
+    const auto add = [&](const Chain& /*chain*/, NodeId node) -> std::optional<ir::Refusal> {
+      if (nodes_[node].grid_varies) return varying_grids();
+      if (!nodes_[node].has_shape_of(nodes_[seed]))
+        return ir::Refusal{"its grid, block or shared memory differs", ir::Obstacle::launch_shape};
+      const auto own = fusable(node);
+      return own ? fusion.add(stage_of(nodes_[node]), **own) : own.refusal();
+    };
+    if (const auto refusal = add({}, seed))
+      return {.chains = {{seed}}, .remarks = {{.kind = Remark::Kind::not_fused, .refusal = refusal}}};
+    Cluster cluster = grow(seed, add);
+    if (size_of(cluster) > 1) cluster.guards = fusion.guards();
+    return cluster;
+  }
+
+  std::optional<ir::Refusal> refuse_joining(Chain chain, NodeId next,
+                                            const std::vector<std::string>& passes) const {
+    if (auto refusal = refuse_chains(next)) return refusal;
+    chain.push_back(next);
+    const auto prepared = ir::prepare({.chains = stages_of(graph_, {chain})}, passes, cache_);
+    return prepared ? std::nullopt : std::optional(prepared.refusal());
+  }
+
+  bool follows(NodeId node, const Chain& chain) const {
+    return std::ranges::find_first_of(chain, nodes_[node].after) != chain.end();
+  }
+
+  Cluster fuse_in_any_shape(NodeId seed, const std::vector<std::string>& passes) const {
+    std::size_t refusals = 0;  // Each answer takes time in proportion to the chain.
+    return grow(seed, [&](const Chain& chain, NodeId next) -> std::optional<ir::Refusal> {
+      if (const auto own = fusable(next); !own) return own.refusal();
+      if (refusals >= lookahead ||
+          (!follows(next, chain) && is_large(nodes_[next], gpu_) != is_large(nodes_[seed], gpu_)))
+        return ir::Refusal{"it has nothing to gain from that"};
+      std::optional<ir::Refusal> refusal = refuse_joining(chain, next, passes);
+      refusals += refusal ? 1 : 0;
+      return refusal;
+    });
+  }
+
+  /// Ends the chain with a launch that reads it and whose threads work together, if there is one.
+  void add_reduction(Cluster& cluster) const {
+    Chain& chain = cluster.chains.front();
+    for (NodeId next = chain.front() + 1; next < end_of_lookahead(chain.back()); ++next) {
+      if (refuse_chains(next) || !is_ready(next, chain) || !follows(next, chain) ||
+          ir::has_lone_threads(*nodes_[next].facts->program)) {
+        continue;
+      }
+      const std::optional<ir::Refusal> refusal = refuse_joining(chain, next, {"reduction"});
+      std::erase_if(cluster.remarks,
+                    [&](const Remark& remark) { return remark.subject == nodes_[next].name; });
+      if (!refusal) return chain.push_back(next);
+      cluster.remarks.push_back(
+          {.kind = Remark::Kind::not_fused, .subject = nodes_[next].name, .refusal = refusal});
+    }
+  }
+
+  /// A launch of another shape may keep later ones out, so each reach gets its own try.
+  Cluster fuse_from(NodeId seed, Reach reach) const {
+    Cluster best = fuse_in_one_shape(seed);
+    if (reach == Reach::one_shape || !fusable(seed)) return best;
+    const auto try_with = [&](const std::vector<std::string>& passes) {
+      if (best.remarks.empty()) return;  // Nothing was refused.
+      Cluster other = fuse_in_any_shape(seed, passes);
+      if (size_of(other) > size_of(best) || other.chains == best.chains) {
+        other.guards = std::move(best.guards);
+        best = std::move(other);
+      }
+    };
+    try_with({"flatten"});
+    if (reach >= Reach::stencils) try_with({"flatten", "stencil"});
+    if (reach >= Reach::reductions) add_reduction(best);
+    return best;
   }
 
   Cluster merge_from(NodeId seed) const {
@@ -149,7 +230,7 @@ class Clusterer {
     for (const NodeId node : chain) {
       Chain joined{node};
       std::erase_if(parts, [&](const Chain& part) {
-        const bool is_needed = std::ranges::find_first_of(part, nodes_[node].after) != part.end();
+        const bool is_needed = follows(node, part);
         if (is_needed) joined.insert(joined.end(), part.begin(), part.end());
         return is_needed;
       });
@@ -169,34 +250,34 @@ class Clusterer {
     const auto is_like_first = [&](const Chain& part) {
       return std::ranges::equal(part, parts.front(), is_alike);
     };
-    if (parts.size() > 1 && parts.front().size() > 1 && std::ranges::all_of(parts, is_like_first) &&
-        gains_by_merging(nodes_[cluster.first()].shape, parts.size(), gpu_) != strategy.doubts_merging) {
+    if (parts.size() < 2 ||
+        gains_by_merging(nodes_[cluster.first()].shape, parts.size(), gpu_) == strategy.doubts_merging)
+      return;
+    const bool can_merge = parts.front().size() > 1 && std::ranges::all_of(parts, is_like_first);
+    if (can_merge || (strategy.reach > Reach::one_shape && can_pack(cluster, parts)))
       cluster.chains = std::move(parts);
-    }
   }
 
+  bool can_pack(const Cluster& cluster, const Chains& parts) const {
+    const auto is_light = [&](NodeId node) { return fusable(node) && !is_large(nodes_[node], gpu_); };
+    return std::ranges::all_of(cluster.nodes(), is_light) &&
+           !ir::refuse_packing(stages_of(graph_, parts), cache_);
+  }
+
+  const LaunchGraph& graph_;
   const std::vector<Node>& nodes_;
   const Gpu& gpu_;
-  Fusables& fusables_;
+  ir::StageCache& cache_;
   std::vector<bool> placed_;
 };
 
 }  // namespace
 
-const ir::Result<ir::Fusable>& Fusables::operator[](NodeId id) {
-  if (const auto found = known_.find(id); found != known_.end()) return found->second;
-  const Node& node = graph_.nodes[id];
-  const auto examine = [&]() -> ir::Result<ir::Fusable> {
-    if (node.is_call) return ir::Refusal{"it is another library's call"};
-    if (node.frozen || node.barrier) return node.frozen ? *node.frozen : *node.barrier;
-    return ir::as_fusable(stage_of(node));
-  };
-  return known_.emplace(id, examine()).first->second;
-}
-
 std::vector<Cluster> form_clusters(const LaunchGraph& graph, const Strategy& strategy, const Gpu& gpu,
-                                   Fusables& fusables) {
-  return Clusterer(graph, gpu, fusables).run(strategy);
+                                   ir::StageCache& cache) {
+  std::vector<Cluster> clusters = Clusterer(graph, gpu, cache).run(strategy);
+  if (!strategy.merge || strategy.reach == Reach::one_shape) return clusters;
+  return pack_clusters(std::move(clusters), graph, gpu, cache);
 }
 
 }  // namespace ptxbind::opt

@@ -11,4 +11,13 @@ ir::Stage stage_of(const Node& node) {
   return stage;
 }
 
+std::vector<ir::Chain> stages_of(const LaunchGraph& graph, const Chains& chains) {
+  std::vector<ir::Chain> all;
+  for (const std::vector<NodeId>& chain : chains) {
+    ir::Chain& stages = all.emplace_back();
+    for (const NodeId node : chain) stages.push_back(stage_of(graph.nodes[node]));
+  }
+  return all;
+}
+
 }  // namespace ptxbind::opt

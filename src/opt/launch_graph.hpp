@@ -67,4 +67,7 @@ struct LaunchGraph {
 /// A node that is rewritable, as the passes take it.
 ir::Stage stage_of(const Node& node);
 
+using Chains = std::vector<std::vector<NodeId>>;
+std::vector<ir::Chain> stages_of(const LaunchGraph& graph, const Chains& chains);
+
 }  // namespace ptxbind::opt

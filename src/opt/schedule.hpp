@@ -28,10 +28,17 @@ struct ArgumentCopy {
   std::size_t size;
 };
 
+/// An argument that is the place in which a buffer's contents are not: its shadow, or else itself.
+struct ShadowArgument {
+  std::uint32_t tag;  ///< of a pointer to the buffer
+  std::size_t to;
+};
+
 struct Arguments {
   std::vector<std::size_t> offsets{};  ///< of each parameter
   std::vector<std::byte> initial{};    ///< with what does not come from the nodes
   std::vector<ArgumentCopy> copies{};
+  std::vector<ShadowArgument> shadows{};
 };
 
 /// The nodes that one launch or call does the work of.
@@ -47,11 +54,16 @@ struct Cluster {
   /// Null for a single node as it is. The members below then mean nothing.
   std::shared_ptr<const RewrittenKernel> kernel{};
   Arguments arguments{};
-  std::optional<ir::Shape> shape{};  ///< where it is not whatever the first node is launched with
-  std::vector<ir::Apart> guards{};   ///< what must hold at each launch
-  bool waits_itself = false;         ///< for a single earlier cluster, so that it can be launched early
+  std::optional<ir::Shape> shape{};        ///< where it is not whatever the first node is launched with
+  std::vector<ir::Apart> guards{};         ///< what must hold at each launch
+  std::vector<std::uint32_t> unwritten{};  ///< the tags of pointers whose stores may have been dropped
+  std::vector<ir::Binding> shadowed{};  ///< its scratch memory: it writes these buffers to their other places
+  bool waits_itself = false;            ///< for a single earlier cluster, so that it can be launched early
 
   NodeId first() const { return chains.front().front(); }
+
+  /// Only the last launch of a chain can need dynamic shared memory, and all chains need the same.
+  NodeId last() const { return chains.front().back(); }
 
   /// In the program's order.
   std::vector<NodeId> nodes() const;

@@ -4,8 +4,10 @@
 #include <set>
 
 #include "ir/passes/pipeline.hpp"
+#include "ir/passes/prepare.hpp"
 #include "ir/syntax/print.hpp"
 #include "opt/dependences.hpp"
+#include "opt/liveness.hpp"
 
 namespace ptxbind::opt {
 namespace {
@@ -35,6 +37,10 @@ std::vector<ArgumentCopy> argument_copies(const LaunchGraph& graph, const Cluste
   std::vector<ArgumentCopy> copies;
   ir::ArgumentSource last;
   for (const ir::ArgumentSource& source : rewrite.sources) {
+    if (source.is_shadow) {
+      last = {.parameter = UINT32_MAX - 1};  // No copy may run on across it.
+      continue;
+    }
     const Parameter& parameter =
         graph.nodes[cluster.chains[source.chain][source.stage]].parameters[source.parameter];
     const bool follows =
@@ -50,6 +56,17 @@ std::vector<ArgumentCopy> argument_copies(const LaunchGraph& graph, const Cluste
   return copies;
 }
 
+std::vector<ShadowArgument> shadow_arguments(const ir::Cluster& input, const ir::Rewrite& rewrite) {
+  std::vector<ShadowArgument> shadows;
+  for (const ir::ArgumentSource& source : rewrite.sources) {
+    if (!source.is_shadow) continue;
+    const std::vector<ir::Binding>& pointers = input.chains[source.chain][source.stage].pointers;
+    shadows.push_back(
+        {std::ranges::find(pointers, ir::Slot{source.parameter}, &ir::Binding::slot)->tag, source.offset});
+  }
+  return shadows;
+}
+
 /// Those that say how many launches became one come first.
 std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
   std::vector<Remark> remarks;
@@ -62,7 +79,7 @@ std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
                        std::string(entry.pass), entry.remark, entry.refusal});
   }
   std::stable_partition(remarks.begin(), remarks.end(), [](const Remark& remark) {
-    return remark.subject == "fuse" || remark.subject == "merge";
+    return remark.subject == "fuse" || remark.subject == "merge" || remark.subject == "pack";
   });
   return remarks;
 }
@@ -70,17 +87,16 @@ std::vector<Remark> remarks_of(const ir::Rewrite& rewrite) {
 }  // namespace
 
 Scheduler::Scheduler(LaunchGraph graph, const Gpu& gpu)
-    : graph_(with_dependences(std::move(graph))), gpu_(gpu), fusables_(*graph_) {}
+    : graph_(with_dependences(std::move(graph))), gpu_(gpu) {}
 
 ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& variant) {
   ir::Cluster input{.grids_vary = graph_->nodes[chains.front().front()].grid_varies,
                     .signal = variant.signal.value_or(ir::Signal::at_exit),
                     .tuning = variant.tuning()};
-  for (const std::vector<NodeId>& chain : chains) {
-    ir::Chain& stages = input.chains.emplace_back();
-    for (const NodeId node : chain) stages.push_back(stage_of(graph_->nodes[node]));
-  }
-  const ir::Result<ir::Rewrite> result = ir::rewrite(input, variant.options());
+  input.chains = stages_with_dead_stores(*graph_, chains, stages_);
+  ir::PipelineOptions options = variant.options();
+  options.passes.insert(options.passes.end(), ir::launch_passes.begin(), ir::launch_passes.end());
+  const ir::Result<ir::Rewrite> result = ir::rewrite(input, options, stages_);
   if (!result) return result.refusal();
 
   Cluster cluster = plain_cluster(*graph_, chains.front().front());
@@ -94,8 +110,12 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& vari
                       cluster.title + "\n" + to_string(result->log)});
   const std::lock_guard lock(mutex_);
   cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
-  cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result)};
+  cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result),
+                       shadow_arguments(input, *result)};
+  cluster.shadowed = result->shadowed;
   if (!input.grids_vary) cluster.shape = {result->grid, result->block};
+  cluster.guards = result->guards;
+  if (result->has_applied("drop-stores")) cluster.unwritten = tags_of_dead_pointers(input.chains);
   cluster.waits_itself = result->has_applied("dependent-launch");
   return cluster;
 }
@@ -150,7 +170,8 @@ void Scheduler::add_cluster(Schedule& schedule, const Cluster& formed) {
   const std::size_t position = schedule.clusters.size();
   std::vector<Remark> remarks = formed.remarks;
   if (whole) {
-    schedule.clusters.emplace_back(*whole).guards = formed.guards;
+    schedule.clusters.push_back(*whole);
+    if (whole->guards.empty()) schedule.clusters.back().guards = formed.guards;
   } else if (is_fused && formed.chains.size() > 1) {
     add_cluster(schedule, {.chains = {nodes}, .guards = formed.guards});
   } else if (nodes.size() > 1) {
@@ -166,7 +187,7 @@ void Scheduler::add_cluster(Schedule& schedule, const Cluster& formed) {
 
 Schedule Scheduler::schedule(Strategy strategy) {
   if (!gpu_.has_dependent_launch) strategy.signal.reset();
-  const std::vector<Cluster> formed = form_clusters(*graph_, strategy, gpu_, fusables_);
+  const std::vector<Cluster> formed = form_clusters(*graph_, strategy, gpu_, stages_);
   if (formed.size() == 1)
     std::tie(strategy.in_parallel, strategy.signal) = std::pair(false, std::nullopt);  // Nothing overlaps.
   Schedule schedule{strategy};

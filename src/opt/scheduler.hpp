@@ -25,7 +25,7 @@ class Scheduler {
   /// The same cluster, compiled another way; empty if the passes refuse that. Any thread may call this.
   std::optional<Cluster> vary(const Cluster& cluster, const Variant& variant);
 
-  using Chains = std::vector<std::vector<NodeId>>;
+  using Chains = opt::Chains;
 
  private:
   void add_cluster(Schedule& schedule, const Cluster& formed);
@@ -36,7 +36,7 @@ class Scheduler {
 
   std::shared_ptr<const LaunchGraph> graph_;
   Gpu gpu_;
-  Fusables fusables_;
+  ir::StageCache stages_;
   std::mutex mutex_;  ///< guards the members below
   std::multimap<Chains, std::pair<Variant, ir::Result<Cluster>>> rewrites_;
   std::map<std::string_view, std::shared_ptr<const RewrittenKernel>> kernels_;  ///< by their text

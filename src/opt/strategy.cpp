@@ -10,6 +10,9 @@ std::string to_string(const Strategy& strategy) {
   std::string text = strategy.in_parallel ? "parallel branches" : "chain";
   if (strategy.merge) text += ", merge";
   if (strategy.fuse) text += ", fuse";
+  if (strategy.reach > Reach::one_shape) text += " across shapes";
+  if (strategy.reach > Reach::any_shape)
+    text += strategy.reach == Reach::stencils ? " and stencils" : " and reductions";
   if (strategy.bake) text += strategy.hoist ? ", bake" : ", bake without hoisting";
   if (strategy.doubts_merging) text += ", chains the other way";
   if (strategy.signal)
@@ -20,12 +23,21 @@ std::string to_string(const Strategy& strategy) {
 std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
   // No rewrite wins at every size, so each is left out of one strategy. To offer another way to group
   // launches, add a member to Strategy and a line here.
-  constexpr Strategy candidates[] = {
-      {.merge = true, .fuse = true, .bake = true, .signal = Signal::early},
-      {.merge = true, .fuse = true, .bake = true, .signal = Signal::at_exit},
-      {.merge = true, .fuse = true, .bake = true, .in_parallel = true, .signal = Signal::early},
-      {.merge = true, .fuse = true, .bake = true, .signal = Signal::early, .doubts_merging = true},
-      {.merge = true, .fuse = true, .bake = true, .hoist = false, .signal = Signal::early},
+  const auto usual_but = [](const auto& change) {
+    Strategy strategy{
+        .merge = true, .fuse = true, .bake = true, .reach = Reach::reductions, .signal = Signal::early};
+    change(strategy);
+    return strategy;
+  };
+  const Strategy candidates[] = {
+      usual_but([](Strategy& /*same*/) {}),
+      usual_but([](Strategy& other) { other.signal = Signal::at_exit; }),
+      usual_but([](Strategy& other) { other.in_parallel = true; }),
+      usual_but([](Strategy& other) { other.doubts_merging = true; }),
+      usual_but([](Strategy& other) { other.hoist = false; }),
+      usual_but([](Strategy& other) { other.reach = Reach::stencils; }),
+      usual_but([](Strategy& other) { other.reach = Reach::any_shape; }),
+      usual_but([](Strategy& other) { other.reach = Reach::one_shape; }),
       {.merge = true, .bake = true, .signal = Signal::early},
       {.fuse = true, .bake = true, .signal = Signal::early},
       {.in_parallel = true},
@@ -35,6 +47,8 @@ std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
     strategy.merge = strategy.merge && allowed.merge;
     strategy.fuse = strategy.fuse && allowed.fuse;
     strategy.bake = strategy.bake && allowed.bake;
+    if (!strategy.fuse)
+      strategy.reach = std::min(strategy.reach, strategy.merge ? Reach::any_shape : Reach::one_shape);
     if (!allowed.dependent_launch) strategy.signal.reset();
     if (strategy != Strategy{} && std::ranges::count(strategies, strategy) == 0)
       strategies.push_back(strategy);

@@ -8,12 +8,16 @@
 
 namespace ptxbind::opt {
 
+/// Which launches may share a kernel. Each includes those before it.
+enum class Reach : std::uint8_t { one_shape, any_shape, reductions, stencils };
+
 /// Which rewrites a schedule uses.
 struct Strategy {
   bool merge = false;
   bool fuse = false;
   bool bake = false;
-  bool hoist = true;         ///< in small clusters that are baked
+  bool hoist = true;  ///< in small clusters that are baked
+  Reach reach = Reach::one_shape;
   bool in_parallel = false;  ///< clusters follow only what they depend on; otherwise each follows the last
   std::optional<ir::Signal> signal{};  ///< for dependent launch. A large cluster signals only at its exit
   bool doubts_merging = false;  ///< fused chains are merged just where `gains_by_merging` advises against it

@@ -17,6 +17,8 @@ ir::PipelineOptions Variant::options() const {
     if (is_wanted) options.passes.emplace_back(pass);
   };
   add_if(bakes, "bake");
+  add_if(bakes, "drop-stores");
+  add_if(bakes, "tree");
   add_if(bakes, "divide");
   add_if(reshapes, "reshape");
   add_if(hoists, "hoist");

@@ -280,7 +280,8 @@ int sequences() { return setting_or("PTXBIND_TEST_SEQUENCES", 1000); }
 
 TEST_CASE("random programs give the same bits in a batch") {
   compare_random_programs(sequences(),
-                          {"  fused\n", "  merged\n", "  baked", "  dependent launch", "  loads issued first",
+                          {"  fused\n", "  merged\n", "  packed\n", "  flattened", "  fused into a reduction",
+                           "  dropped stores", "  baked", "  dependent launch", "  loads issued first",
                            " fell back", " keeps its place", ". call copy"},
                           [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
                             return in_batch(stream, options);

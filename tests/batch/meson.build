@@ -1,5 +1,6 @@
 batch_sources = files('equivalence_test.cpp', 'placement.cpp', 'random_kernels.cpp', 'random_program.cpp',
-  'operation_pairs_test.cpp', 'operations.cpp')
+  'operation_pairs_test.cpp', 'operations.cpp', 'field_kernels.cpp', 'fields_test.cpp',
+  'shadows_test.cpp')
 if nvcc.found()
   batch_sources += [files('calls_test.cpp', 'errors_test.cpp', 'host_test.cpp', 'neighbour_test.cpp', 'scope_test.cpp',
     'plans_test.cpp', 'visibility_test.cpp', 'early_start_test.cpp', 'reads_test.cpp', 'temporaries_test.cpp'),

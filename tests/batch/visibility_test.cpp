@@ -110,7 +110,7 @@ TEST_CASE("PTXBIND_VERIFY compares each schedule, and does its work once") {
 
 TEST_CASE("PTXBIND_VERIFY names the first element that differs") {
   if (!in_child({"PTXBIND_VERIFY=1"})) return;
-  Batch batch(Stream(), untuned);
+  Batch batch(Stream(), {.merge = false, .tune = false});
   Buffer<int> values(2 * n);
   const auto step = [&](int /*i*/) {
     // The first launch breaks its promise, and reaches into the second's half.

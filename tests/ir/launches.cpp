@@ -139,7 +139,7 @@ ir::Result<Launch> rewritten(const std::vector<std::vector<Launch>>& chains,
     if (entry.refusal) return *entry.refusal;
   }
   std::string block(reinterpret_cast<const char*>(rewrite->arguments.data()), rewrite->arguments.size());
-  for (const auto& [chain, stage, parameter, offset] : rewrite->sources) {
+  for (const auto& [chain, stage, parameter, offset, is_shadow] : rewrite->sources) {
     chains[chain][stage].arguments[parameter].copy(&block[offset], std::string::npos);
   }
   Launch launch{rewrite->module, {rewrite->grid, rewrite->block}};

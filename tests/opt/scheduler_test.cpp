@@ -31,15 +31,16 @@ std::string kernel(std::string_view name, std::string_view body) {
 }
 
 struct Kernels {
-  ir::Module module =
-      ir::parse(".version 7.8 .target sm_90 .address_size 64\n.global .u32 state;\n.const .u32 table;\n" +
-                kernel("increment", "ld.global.u32 %v, [%from]; add.u32 %v, %v, 1;") +
-                kernel("twice", "ld.global.u32 %v, [%from]; shl.b32 %v, %v, 1;") +
-                kernel("neighbour", "ld.global.u32 %v, [%from+4];") +
-                kernel("get_state", "ld.global.u32 %v, [state];") +
-                kernel("set_state", "ld.global.u32 %v, [%from]; st.global.u32 [state], %v;") +
-                kernel("get_table", "ld.const.u32 %v, [table];") +
-                kernel("chase", "ld.global.u64 %from, [%from]; ld.global.u32 %v, [%from];"));
+  ir::Module module = ir::parse(
+      ".version 7.8 .target sm_90 .address_size 64\n.global .u32 state;\n.const .u32 table;\n" +
+      kernel("increment", "ld.global.u32 %v, [%from]; add.u32 %v, %v, 1;") +
+      kernel("twice", "ld.global.u32 %v, [%from]; shl.b32 %v, %v, 1;") +
+      kernel("sometimes", ".reg .pred %p; ld.global.u32 %v, [%from]; setp.eq.u32 %p, %v, 0; @%p ret;") +
+      kernel("neighbour", "ld.global.u32 %v, [%from+4];") +
+      kernel("get_state", "ld.global.u32 %v, [state];") +
+      kernel("set_state", "ld.global.u32 %v, [%from]; st.global.u32 [state], %v;") +
+      kernel("get_table", "ld.const.u32 %v, [table];") +
+      kernel("chase", "ld.global.u64 %from, [%from]; ld.global.u32 %v, [%from];"));
   ir::Index index{module};
 };
 
@@ -160,10 +161,11 @@ TEST_CASE("like chains are fused and merged at once, while the GPU has room") {
   CHECK(ir::volume(schedule.clusters[0].shape->grid) == (blocks == 2 ? 4 : 3));
 }
 
-TEST_CASE("chains that use their buffers differently are only fused") {
-  CHECK(
-      chains_of(schedule_of({{"twice", 1, 0}, {"twice", 3, 2}, {"increment", 1, 1}, {"increment", 4, 3}})) ==
-      std::vector<Chains>{{{0, 1, 2, 3}}});
+TEST_CASE("chains that use their buffers differently are packed, not merged") {
+  const Schedule schedule =
+      schedule_of({{"twice", 1, 0}, {"twice", 3, 2}, {"increment", 1, 1}, {"increment", 4, 3}});
+  CHECK(chains_of(schedule) == std::vector<Chains>{{{0, 2}, {1, 3}}});
+  CHECK(std::ranges::count(schedule.clusters[0].remarks, "pack", &Remark::subject) == 1);
 }
 
 TEST_CASE("a refusal is data, with a remedy") {
@@ -255,4 +257,36 @@ TEST_CASE("every schedule of a random graph has each node once, after what it de
       REQUIRE(all.size() == launches.size());
     }
   }
+}
+
+TEST_CASE("stores are dropped only if they are overwritten or freed before anything can read them") {
+  const auto drops = [](const std::vector<Launch>& launches, bool is_freed = false) {
+    LaunchGraph graph = graph_of(launches);
+    for (Node& node : graph.nodes) {
+      for (Pointer& pointer : node.pointers) pointer.is_dead_after = is_freed && pointer.binding.buffer == 1;
+    }
+    return !Scheduler(std::move(graph), gpu).schedule({.bake = true}).clusters.front().unwritten.empty();
+  };
+  CHECK(drops({{"twice", 1, 0}, {"twice", 1, 2}}));
+  CHECK(drops({{"twice", 1, 0}, {"twice", 1, 2, 2}}));
+  CHECK(drops({{"twice", 1, 0}}, true));
+  CHECK(!drops({{"twice", 1, 0}}));
+  CHECK(!drops({{"twice", 1, 0, 2}, {"twice", 1, 2}}));
+  CHECK(!drops({{"twice", 1, 0}, {"twice", 1, 1}}));
+  CHECK(!drops({{"twice", 1, 0}, {"sometimes", 1, 2}}));
+  for (const Launch& reader :
+       {Launch{"twice", 3, 1}, {"call", 3, 1}, {"chase", 3, 4}, {"twice", 3, foreign}}) {
+    CHECK(!drops({{"twice", 1, 0}, reader, {"twice", 1, 2}}));
+    CHECK(!drops({{"twice", 1, 0}, reader}, true));
+  }
+}
+
+TEST_CASE("launches of other shapes are fused if they depend on each other, and otherwise packed") {
+  const Strategy any_shape{.merge = true, .fuse = true, .bake = true, .reach = Reach::any_shape};
+  CHECK(chains_of(schedule_of({{"twice", 1, 0, 2}, {"increment", 2, 1}}, any_shape)) ==
+        std::vector<Chains>{{{0, 1}}});
+  CHECK(chains_of(schedule_of({{"twice", 1, 0, 2}, {"increment", 2, 0}}, any_shape)) ==
+        std::vector<Chains>{{{0}, {1}}});
+  CHECK(chains_of(schedule_of({{"twice", 1, 0, 2}, {"neighbour", 2, 1}}, any_shape)) ==
+        std::vector<Chains>{{{0}}, {{1}}});
 }

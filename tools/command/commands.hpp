@@ -27,7 +27,9 @@ struct OptRequest {
   std::vector<std::string> passes{};
   std::vector<std::string> launches{};  ///< `axpy(_, x, y, 1000)`
   std::vector<std::uint32_t> grid{}, block{};
-  std::size_t chains = 0;  ///< 0 for one if the passes fuse, and otherwise one for each launch
+  std::vector<std::string> dead{};  ///< buffers that nothing reads afterwards
+  std::uint64_t shadow_bytes = 0;   ///< the size of every buffer, if they may have shadows
+  std::size_t chains = 0;           ///< 0 for one if the passes fuse, and otherwise one for each launch
   bool signals_early = false;
   std::uint32_t threads_in_one = 2;
   bool are_adjacent = false;

@@ -9,6 +9,7 @@
 #include "commands.hpp"
 #include "flags.hpp"
 #include "ir/passes/pipeline.hpp"
+#include "ir/passes/prepare.hpp"
 
 namespace ptxbind::command {
 namespace {
@@ -121,6 +122,7 @@ CLI::App* add_opt(CLI::App& root, OptRequest& request) {
   CLI::App& app = *root.add_subcommand("opt", "Run a batch's passes on a PTX file, and print the result");
   app.add_option("file", request.file, "PTX")->required()->type_name("FILE");
   std::string passes;
+  for (const std::string_view pass : ir::launch_passes) passes += " " + std::string(pass);
   for (const ir::Pass* pass : ir::pipeline()) passes += " " + std::string(pass->name);
   add_list(app, "--passes", request.passes, "Any of:" + passes)->delimiter(',');
   add_list(app, "--launch", request.launches,
@@ -134,6 +136,12 @@ CLI::App* add_opt(CLI::App& root, OptRequest& request) {
       ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--chains", request.chains,
                  "Cut the launches into this many chains: fuse each, and merge them");
+  add_list(app, "--dead", request.dead, "Buffers that nothing reads after the launches")
+      ->delimiter(',')
+      ->type_name("BUFFER");
+  app.add_option("--shadows", request.shadow_bytes,
+                 "Every buffer has this size, and a stencil may write it through a shadow")
+      ->type_name("BYTES");
   app.add_flag("--early", request.signals_early, "A dependent launch lets its successor start at once");
   app.add_option("--threads", request.threads_in_one, "How many threads coarsen makes one [2]")
       ->check(CLI::Range(2, 8).description(""));

@@ -32,15 +32,42 @@ std::vector<std::string> words_of(std::string call) {
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
+/// Takes `<<<40x30, 16x16>>>` out of a call.
+std::optional<ir::Shape> take_shape(std::string& call) {
+  const std::size_t begin = call.find("<<<");
+  if (begin == std::string::npos) return std::nullopt;
+  const std::size_t end = call.find(">>>", begin);
+  const std::vector<std::string> parts = words_of(call.substr(begin + 3, end - begin - 3));
+  const auto read = [&](const std::string& text, std::uint32_t most) {
+    std::vector<std::uint32_t> numbers;
+    for (const char *at = text.data(), *last = at + text.size(); at <= last; ++at) {
+      at = std::from_chars(at, last, numbers.emplace_back()).ptr;
+      if (numbers.back() == 0 || numbers.back() > most || (at != last && *at != 'x'))
+        fail("'{}' is not up to 3 extents from 1 to {}, such as 16x16", text, most);
+    }
+    return extents_of(numbers, {});
+  };
+  if (end == std::string::npos || parts.size() != 2)
+    fail("the shape in '{}' is not written as <<<GRID, BLOCK>>>", call);
+  call.erase(begin, end + 3 - begin);
+  return ir::Shape{read(parts[0], INT32_MAX), read(parts[1], 1024)};
+}
+
 class StageReader {
  public:
-  StageReader(const ir::Module& module, const ir::Shape& shape) : index_(module), shape_(shape) {}
+  StageReader(const ir::Module& module, const OptRequest& request) : index_(module), request_(request) {}
 
-  ir::Stage read(const std::string& call) {
+  void require_buffer(const std::string& name) const {
+    if (!buffers_.contains(name)) fail("no launch has the buffer {}", name);
+  }
+
+  ir::Stage read(std::string call) {
+    const ir::Shape shape = take_shape(call).value_or(
+        ir::Shape{extents_of(request_.grid, {1, 1, 1}), extents_of(request_.block, {})});
     std::vector<std::string> words = words_of(call);
     if (words.empty()) fail("--launch needs the name of a kernel");
     const ir::Function& kernel = find_kernel(words[0]);
-    ir::Stage stage{.kernel = program_of(kernel), .shape = shape_};
+    ir::Stage stage{.kernel = program_of(kernel), .shape = shape};
     const bool has_arguments = call.find('(') != std::string::npos;
     if (has_arguments && words.size() - 1 != kernel.parameters.size()) {
       fail("{} takes {} arguments, not {}", kernel.name, kernel.parameters.size(), words.size() - 1);
@@ -87,7 +114,11 @@ class StageReader {
     if (word[0] != '-' && (word[0] < '0' || word[0] > '9')) {
       if (size != 8) fail("{} is not a pointer, so it cannot be the buffer {}", parameter.name, word);
       const std::uint32_t buffer = buffers_.try_emplace(word, buffers_.size()).first->second;
-      return stage.pointers.push_back({.slot = {index}, .identity = buffer, .buffer = buffer});
+      ir::Binding& pointer =
+          stage.pointers.emplace_back(ir::Binding{.slot = {index}, .identity = buffer, .buffer = buffer});
+      pointer.is_dead = std::ranges::count(request_.dead, word) > 0;
+      pointer.shadow_bytes = request_.shadow_bytes;
+      return;
     }
     std::int64_t number = 0;
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
@@ -103,7 +134,7 @@ class StageReader {
   }
 
   ir::Index index_;
-  ir::Shape shape_;
+  const OptRequest& request_;
   std::map<std::string, std::shared_ptr<const ir::Program>> programs_;
   std::map<std::string, std::uint32_t> buffers_;
 };
@@ -119,23 +150,28 @@ ir::Cluster cluster_of(const OptRequest& request, const ir::Module& module) {
   const std::vector<std::string> calls =
       request.launches.empty() ? std::vector{only_kernel(module)} : request.launches;
   const auto is_named = [&](const char* pass) { return std::ranges::count(request.passes, pass) > 0; };
-  const std::size_t chains = request.chains != 0 ? request.chains : is_named("fuse") ? 1 : calls.size();
+  const bool fuses = std::ranges::any_of(std::array{"fuse", "flatten", "reduction", "stencil"}, is_named);
+  const std::size_t chains = request.chains != 0 ? request.chains : fuses ? 1 : calls.size();
   if (calls.size() % chains != 0) fail("{} launches do not make {} equal chains", calls.size(), chains);
-  if ((calls.size() > chains) != is_named("fuse") || (chains > 1) != is_named("merge")) {
+  if ((calls.size() > chains) != fuses || (chains > 1) != (is_named("merge") || is_named("pack"))) {
     fail(
         "fuse is for chains of several launches, and merge for several chains: "
         "give --launch for each, and name the passes that they need");
   }
-  if (calls.size() > 1 && (request.grid.empty() || request.block.empty()))
+  const bool have_shapes = std::ranges::all_of(
+      calls, [](const std::string& call) { return call.find("<<<") != std::string::npos; });
+  if (calls.size() > 1 && !have_shapes && (request.grid.empty() || request.block.empty()))
     fail("fuse and merge need --grid and --block");
   ir::Cluster cluster{
       .chains = std::vector<ir::Chain>(chains),
-      .grids_vary = request.grid.empty(),
+      .grids_vary = request.grid.empty() && !have_shapes,
       .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit,
       .tuning = {is_named("coarsen") ? request.threads_in_one : 1, request.are_adjacent, request.registers}};
-  StageReader reader(module, {extents_of(request.grid, {1, 1, 1}), extents_of(request.block, {})});
+  StageReader reader(module, request);
   for (std::size_t i = 0; i < calls.size(); ++i)
     cluster.chains[i * chains / calls.size()].push_back(reader.read(calls[i]));
+  for (const std::string& name : request.dead) reader.require_buffer(name);
+
   return cluster;
 }
 

@@ -66,6 +66,12 @@ class Indices::LoopCounter {
       const bool widens = size_of(form.type()) > size_of(form.source_type());
       return widens ? terms_.exact(*left, form.source_type(), given_) : left;
     }
+    if (form.has(Modifier::lo) && (form.opcode() == Opcode::mul || form.opcode() == Opcode::mad)) {
+      const Known factor = ahead(operation->input(1), budget);
+      const Known sum = form.opcode() == Opcode::mad ? ahead(operation->input(2), budget) : IndexExpression{};
+      return factor && factor->is_constant() && sum ? Known(add(*sum, *left, factor->constant))
+                                                    : std::nullopt;
+    }
     if (form.opcode() != Opcode::add && form.opcode() != Opcode::sub) return std::nullopt;
     const Known right = ahead(operation->input(1), budget);
     return right ? Known(add(*left, *right, form.opcode() == Opcode::add ? 1 : -1)) : std::nullopt;

@@ -61,6 +61,31 @@ void require_lone_threads(const Program& program) {
   }
 }
 
+bool has_lone_threads(const Program& program) {
+  return static_cast<bool>(attempt([&] {
+    require_lone_threads(program);
+    return true;
+  }));
+}
+
+void require_same_warps(const Program& program, int target) {
+  constexpr int first_with_independent_threads = 70;
+  if (target_number(program.header) >= first_with_independent_threads ||
+      target < first_with_independent_threads)
+    return;
+  // The assembler keeps a warp's threads in step for old targets only, so threads that talk may depend on it.
+  for_each_operation(program, [&](const Operation& operation) {
+    const Form& form = *operation.form;
+    const bool communicates = form.category() == Category::cooperative ||
+                              form.category() == Category::fence || form.has(Modifier::volatile_) ||
+                              form.space() == Space::shared;
+    if (communicates && !operation.is_added) {
+      refuse(Obstacle::target, program.place(operation), "its {} may rely on the warps of {} running in step",
+             form.spelling(), program.header.target);
+    }
+  });
+}
+
 void require_block(const Program& program, const Extents& block) {
   for (const Directive& directive : program.kernel().declaration.directives) {
     if (!is_one_of(directive.name,

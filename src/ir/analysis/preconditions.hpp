@@ -17,6 +17,10 @@ void require_known_instructions(const Program& program);
 
 /// Threads do not work together: no shared memory, barriers, warp instructions or atomics.
 void require_lone_threads(const Program& program);
+bool has_lone_threads(const Program& program);
+
+/// The kernel does the same when it is assembled for this later target.
+void require_same_warps(const Program& program, int target);
 
 /// The kernel allows this block, and does not run in clusters.
 void require_block(const Program& program, const Extents& block);

@@ -23,6 +23,19 @@ struct Binding {
   std::optional<std::uint64_t> address{};
 
   std::uint32_t tag = 0;  ///< comes back in a `Window`
+
+  /// The size of its buffer, if it points to the start and the contents may move to a shadow; otherwise 0.
+  std::uint64_t shadow_bytes = 0;
+
+  bool is_dead = false;  ///< nothing after the cluster reads what the cluster stores in this pointer's buffer
+};
+
+/// One argument of one of the caller's launches.
+struct ArgumentOrigin {
+  std::uint32_t chain = 0;
+  std::uint32_t stage = 0;
+  std::uint32_t parameter = 0;
+  bool is_shadow = false;  ///< with its pointer moved to the same place in the buffer's shadow
 };
 
 /// One launch.
@@ -33,6 +46,10 @@ struct Stage {
   std::vector<Constant> constants{};           ///< what the caller will check before each launch
   std::vector<std::string> parameter_names{};  ///< for remarks; may be empty
   bool is_aliasing_known = true;               ///< otherwise any pointer may reach any buffer or variable
+
+  // Set by the passes over launches.
+  std::vector<ArgumentOrigin> origins{};  ///< for each parameter
+  bool is_rewritten = false;              ///< so that its kernel is exposed
 
   std::vector<Slot> pointer_slots() const;
 };

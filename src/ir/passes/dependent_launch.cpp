@@ -10,25 +10,13 @@
 namespace ptxbind::ir {
 namespace {
 
-constexpr int first_target_with_independent_threads = 70;
 constexpr int first_target_with_dependent_launch = 90;
 constexpr Version first_version_with_dependent_launch{7, 8};
 
 void check(const Candidate& candidate, const Cluster& /*cluster*/) {
   const Program& program = candidate.program;
   require_known_instructions(program);
-  if (target_number(program.header) >= first_target_with_independent_threads) return;
-  // The assembler keeps a warp's threads in step for old targets only, so threads that talk may depend on it.
-  for_each_operation(program, [&](const Operation& operation) {
-    const Form& form = *operation.form;
-    const bool communicates = form.category() == Category::cooperative ||
-                              form.category() == Category::fence || form.has(Modifier::volatile_) ||
-                              form.space() == Space::shared;
-    if (communicates && !operation.is_added) {
-      refuse(Obstacle::target, program.place(operation), "its {} may rely on the warps of {} running in step",
-             form.spelling(), program.header.target);
-    }
-  });
+  require_same_warps(program, first_target_with_dependent_launch);
 }
 
 // Indices and addresses can be worked out while the predecessor still runs. Floating-point arithmetic stays

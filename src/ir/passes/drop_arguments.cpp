@@ -41,7 +41,7 @@ std::vector<std::uint32_t> remove_dead_integer_code(Program& program) {
 }
 
 bool is_wanted(const Candidate& /*candidate*/, const Cluster& cluster) {
-  return cluster.chains[0].size() > 1;
+  return cluster.chains[0].size() > 1 || cluster.chains[0][0].is_rewritten;
 }
 
 std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {

@@ -1,6 +1,7 @@
 #include "ir/passes/edits.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "ir/analysis/accesses.hpp"
 #include "ir/analysis/preconditions.hpp"
@@ -33,7 +34,11 @@ void require_exposable(const Program& program) {
 
 void expose(Candidate& candidate) {
   candidate.is_exposed = true;
-  for_each_operation(candidate.program, [](Operation& operation) {
+  spell_roundings(candidate.program);
+}
+
+void spell_roundings(Program& program) {
+  for_each_operation(program, [](Operation& operation) {
     if (is_bare(operation)) operation.form = operation.form->with(Modifier::rn);
   });
 }
@@ -44,6 +49,21 @@ std::optional<Shape> known_shape(const Candidate& candidate, const Cluster& clus
       !std::ranges::all_of(cluster.chains, is_like_first))
     return std::nullopt;
   return Shape{candidate.grid, candidate.block};
+}
+
+// All the stages run on one device, and their instructions mean the same for any target that it takes.
+void raise_target(Module& fused, const Module& stage) {
+  fused.version = std::max(fused.version, stage.version);
+  const auto has_suffix = [](const Module& module) { return module.target.back() > '9'; };
+  const auto rank = [&](const Module& module) {
+    return std::tuple(target_number(module), has_suffix(module), module.target.ends_with('a'));
+  };
+  const Module& lower = rank(stage) < rank(fused) ? stage : fused;
+  const Module& higher = &lower == &stage ? fused : stage;
+  if (has_suffix(lower) && !has_suffix(higher)) {
+    refuse(Obstacle::target, {}, "{} and {} do not mix", lower.target, higher.target);
+  }
+  fused.target = higher.target;
 }
 
 void fix_block(Program& program, const Extents& block) {

@@ -13,6 +13,12 @@ void require_exposable(const Program& program);
 /// before. It spells out each rounding, and has the conceal pass run.
 void expose(Candidate& candidate);
 
+/// The part of `expose` that changes the kernel.
+void spell_roundings(Program& program);
+
+/// Gives a kernel a version and a target that also suit the code of another, which it is to contain.
+void raise_target(Module& fused, const Module& stage);
+
 /// The candidate's shape before merging, if that is the same in every chain and every submit.
 std::optional<Shape> known_shape(const Candidate& candidate, const Cluster& cluster);
 

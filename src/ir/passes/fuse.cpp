@@ -51,21 +51,6 @@ std::vector<Fusable> analyze(const Cluster& cluster) {
   return all;
 }
 
-// All the stages run on one device, and their instructions mean the same for any target that it takes.
-void raise_target(Module& fused, const Module& stage) {
-  fused.version = std::max(fused.version, stage.version);
-  const auto has_suffix = [](const Module& module) { return module.target.back() > '9'; };
-  const auto rank = [&](const Module& module) {
-    return std::tuple(target_number(module), has_suffix(module), module.target.ends_with('a'));
-  };
-  const Module& lower = rank(stage) < rank(fused) ? stage : fused;
-  const Module& higher = &lower == &stage ? fused : stage;
-  if (has_suffix(lower) && !has_suffix(higher)) {
-    refuse(Obstacle::target, {}, "{} and {} do not mix", lower.target, higher.target);
-  }
-  fused.target = higher.target;
-}
-
 // With one bounds check for all, the stages' loads can be issued together.
 bool share_bounds_check(const std::vector<Fusable>& stages) {
   return std::ranges::all_of(stages, [&](const Fusable& each) {

@@ -16,6 +16,7 @@ struct ArgumentSource {
   std::uint32_t stage = 0;
   std::uint32_t parameter = 0;
   std::size_t offset = 0;
+  bool is_shadow = false;  ///< see `ArgumentOrigin`
 };
 
 /// What a parameter of the rewritten kernel is given. Its other bytes are zero.

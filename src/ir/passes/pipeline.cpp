@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "ir/passes/prepare.hpp"
 #include "ir/ssa/lower.hpp"
 #include "ir/ssa/verify.hpp"
 
@@ -18,7 +19,9 @@ namespace ptxbind::ir {
 std::vector<const Pass*> pipeline() {
   return {
       PASS(fuse),              // a chain becomes one kernel
+      PASS(drop_stores),       // those that nothing reads
       PASS(bake),              // arguments and the shape become constants
+      PASS(tree),              // after bake, which tells it how often its loops go round
       PASS(drop_arguments),    // those that fusion and baking left unused
       PASS(reshape),           // the same threads in other blocks
       PASS(hoist),             // a thread's loads go to its start
@@ -39,11 +42,17 @@ void check_request(const Cluster& cluster, const PipelineOptions& options) {
   if (cluster.chains.empty() || cluster.chains[0].empty()) fail("a cluster needs a launch");
   const std::vector<const Pass*> passes = pipeline();
   for (const std::string& name : options.passes) {
-    if (std::ranges::count(passes, name, &Pass::name) > 0) continue;
+    if (std::ranges::count(passes, name, &Pass::name) > 0 || std::ranges::count(launch_passes, name) > 0)
+      continue;
     std::string names;
-    for (const Pass* pass : passes) names += fmt::format("{}{}", names.empty() ? "" : ", ", pass->name);
+    for (const std::string_view pass : launch_passes)
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", pass);
+    for (const Pass* pass : passes) names += fmt::format(", {}", pass->name);
     fail("there is no pass '{}'. The passes are {}", name, names);
   }
+}
+
+void require_same_kernels(const Cluster& cluster) {
   for (const Chain& chain : cluster.chains) {
     if (!std::ranges::equal(chain, cluster.chains[0], {}, &Stage::kernel, &Stage::kernel)) {
       refuse(Obstacle::other, {}, "the launches are not of the same kernels");
@@ -54,10 +63,17 @@ void check_request(const Cluster& cluster, const PipelineOptions& options) {
 Candidate first_launch(const Cluster& cluster) {
   const Stage& first = cluster.chains[0][0];
   Candidate candidate{*first.kernel, first.shape.grid, first.shape.block};
+  candidate.is_exposed = first.is_rewritten;
   for (std::uint32_t i = 0; i < first.kernel->kernel().parameters.size(); ++i) {
     candidate.arguments.push_back({.sources = {{.parameter = i}}});
   }
   return candidate;
+}
+
+std::size_t count_operations(const Program& program) {
+  std::size_t count = 0;
+  for_each_operation(program, [&](const Operation&) { ++count; });
+  return count;
 }
 
 LogEntry run(const Pass& pass, Candidate& candidate, const Cluster& cluster) {
@@ -77,7 +93,7 @@ LogEntry run(const Pass& pass, Candidate& candidate, const Cluster& cluster) {
       fail("after the pass {}, {}", pass.name, error.what());
     }
   }
-  for_each_operation(candidate.program, [&](const Operation&) { ++entry.operations; });
+  entry.operations = count_operations(candidate.program);
   return entry;
 }
 
@@ -96,25 +112,50 @@ void lay_out_arguments(const Candidate& candidate, std::size_t original_size, Re
   }
 }
 
-}  // namespace
-
-Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options) {
+Result<Rewrite> run_passes(const Cluster& given, const std::vector<std::string>& passes, StageCache& cache) {
+  const Result<Prepared> prepared = prepare(given, passes, cache);
+  if (!prepared) return prepared.refusal();
   return attempt([&] {
-    check_request(cluster, options);
+    const Cluster& cluster = prepared->cluster;
+    require_same_kernels(cluster);
     Candidate candidate = first_launch(cluster);
-    const std::size_t original_size = argument_layout(candidate.program).size;
-    Rewrite result;
+    const std::size_t original_size = argument_layout(*given.chains[0][0].kernel).size;
+    Rewrite result{.guards = prepared->guards, .shadowed = prepared->shadowed};
+    for (const auto& [pass, remark] : prepared->remarks)
+      result.log.push_back(
+          {.pass = pass, .remark = remark, .operations = count_operations(candidate.program)});
     for (const Pass* pass : pipeline()) {
-      if (pass->is_optional && std::ranges::count(options.passes, pass->name) == 0) continue;
+      if (pass->is_optional && std::ranges::count(passes, pass->name) == 0) continue;
       if (pass->is_wanted != nullptr && !pass->is_wanted(candidate, cluster)) continue;
       result.log.push_back(run(*pass, candidate, cluster));
     }
     lay_out_arguments(candidate, original_size, result);
+    for (ArgumentSource& source : result.sources) {
+      const ArgumentOrigin origin = cluster.chains[source.chain][source.stage].origins.at(source.parameter);
+      source = {origin.chain, origin.stage, origin.parameter, source.offset, origin.is_shadow};
+    }
     result.module = lower(candidate.program);
     result.grid = candidate.grid;
     result.block = candidate.block;
     return result;
   });
+}
+
+}  // namespace
+
+Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options) {
+  StageCache cache;
+  return rewrite(cluster, options, cache);
+}
+
+// Merged launches share their code, so launches are packed only if they cannot be merged.
+Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options, StageCache& cache) {
+  check_request(cluster, options);
+  std::vector<std::string> unpacked = options.passes;
+  const bool may_pack = std::erase(unpacked, "pack") > 0 && cluster.chains.size() > 1 && !cluster.grids_vary;
+  Result<Rewrite> result = run_passes(cluster, unpacked, cache);
+  if (result || !may_pack) return result;
+  return run_passes(cluster, options.passes, cache);
 }
 
 bool Rewrite::has_applied(std::string_view pass) const {

@@ -8,9 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/passes/fusion.hpp"
 #include "ir/passes/pass.hpp"
 
 namespace ptxbind::ir {
+
+class StageCache;
 
 struct PipelineOptions {
   std::vector<std::string> passes{};  ///< the optional ones to run. An unknown name throws
@@ -32,6 +35,8 @@ struct Rewrite {
   std::vector<std::byte> arguments{};     ///< that block, without what comes from the launches
   std::vector<ArgumentSource> sources{};  ///< with offsets in that block
   std::vector<LogEntry> log{};
+  std::vector<Apart> guards{};      ///< what the passes over launches rely on
+  std::vector<Binding> shadowed{};  ///< pointers whose buffers are in their shadows afterwards
 
   bool has_applied(std::string_view pass) const;
   bool is_changed() const;
@@ -42,8 +47,9 @@ struct Rewrite {
 ///
 /// Refuses where the chains cannot be fused or merged, or arguments would pass `argument_limit`.
 Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options);
+Result<Rewrite> rewrite(const Cluster& cluster, const PipelineOptions& options, StageCache& cache);
 
-/// Every pass, in the order in which they run.
+/// Every pass over one kernel, in the order in which they run. Those of `prepare` come before them.
 std::vector<const Pass*> pipeline();
 
 /// One line for each entry, with a remedy after a refusal.

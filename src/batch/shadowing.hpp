@@ -1,0 +1,53 @@
+// A batch's use of shadows: it follows the contents of its buffers, and lends shadows to the kernels that
+// need them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "batch/run.hpp"
+#include "opt/schedule.hpp"
+
+namespace ptxbind::detail {
+
+/// Whether the pointer is the start of a buffer that nothing but this stream's launches can be using.
+bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream);
+
+/// Before the cluster's launch: tells the run where it is to write.
+void aim_at_shadows(const opt::Cluster& cluster, Run& run);
+
+/// After it: has the rest of the run use what it wrote, which is copied back unless it `may_stay`.
+void swap_shadows(const opt::Cluster& cluster, Run& run, const StreamState& stream, bool may_stay);
+
+class Shadowing {
+ public:
+  explicit Shadowing(const StreamState& stream) : stream_(stream) {}
+  Shadowing(const Shadowing&) = delete;
+  Shadowing& operator=(const Shadowing&) = delete;
+  ~Shadowing();
+
+  /// Points the run's launches at the places where their buffers' contents are. `end_run` must follow.
+  void begin_run(Run& run, std::uint64_t submit);
+  void end_run();
+
+  /// Between those two. False if one of these pointers can have no shadow now.
+  bool lend(std::span<const ir::Binding> pointers, const Run& run);
+
+ private:
+  struct Loan {
+    std::weak_ptr<Shadow> shadow;
+    std::uint64_t last_submit;
+  };
+
+  std::uint64_t enter(Shadow& shadow);
+  bool has_entered(const Shadow& shadow) const;
+  void give_back_unneeded();
+
+  const StreamState& stream_;
+  std::uint64_t submit_ = 0;
+  std::uint64_t next_review_ = 0;
+  std::vector<Shadow*> entered_;
+  std::vector<Loan> loans_;
+};
+
+}  // namespace ptxbind::detail

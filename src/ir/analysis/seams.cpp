@@ -1,0 +1,124 @@
+#include "ir/analysis/seams.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/analysis/data_flow.hpp"
+#include "ir/analysis/preconditions.hpp"
+#include "ir/analysis/rounding.hpp"
+
+namespace ptxbind::ir {
+namespace {
+
+// The arithmetic that may have made a value, as far as the original kernel showed it.
+struct Makers {
+  std::set<const Operation*> all;
+
+  bool join(const Makers& other) {
+    const std::size_t before = all.size();
+    all.insert(other.all.begin(), other.all.end());
+    return all.size() != before;
+  }
+};
+
+std::vector<Makers> find_makers(const Program& program) {
+  const DataFlow flow(program);
+  std::vector<Makers> makers(flow.size());
+  flow.solve(makers, [&](const Operation& operation) {
+    Makers found;
+    if (is_arithmetic(operation)) found.all.insert(&operation);
+    if (operation.opcode() != Opcode::mov || operation.is_added) return found;
+    for (const Value input : operation.inputs) found.join(makers[input]);
+    return found;
+  });
+  return makers;
+}
+
+// It errs on the side of loops: all that lies between the ends of an edge that goes back.
+std::vector<bool> find_blocks_in_loops(const ControlFlow& flow, const std::vector<BlockId>& ranks) {
+  std::vector<bool> is_in_loop(ranks.size());
+  const std::vector<BlockId>& order = flow.dominators.order();
+  for (const BlockId from : order) {
+    for (const BlockId to : flow.successors[from]) {
+      for (BlockId rank = ranks[to]; rank <= ranks[from]; ++rank) is_in_loop[order[rank]] = true;
+    }
+  }
+  return is_in_loop;
+}
+
+}  // namespace
+
+bool leads_to(const ControlFlow& flow, BlockId from, BlockId to) {
+  std::vector<bool> is_seen(flow.successors.size());
+  for (std::vector<BlockId> work{from}; !work.empty() && !is_seen[to];) {
+    const BlockId block = work.back();
+    work.pop_back();
+    for (const BlockId next : flow.successors[block]) {
+      if (!is_seen[next]) work.push_back(next);
+      is_seen[next] = true;
+    }
+  }
+  return is_seen[to];
+}
+
+Seams::Seams(const Program& program)
+    : program_(program),
+      flow_(program.kernel()),
+      ranks_(program.kernel().blocks.size()),
+      definitions_(program.values.size(), {no_block, 0}) {
+  const std::vector<Makers> makers = find_makers(program);
+  BlockId rank = 0;
+  for (const BlockId id : flow_.dominators.order()) {
+    ranks_[id] = rank++;
+    const std::vector<Operation>& operations = program.kernel().blocks[id].operations;
+    for (std::size_t i = 0; i < operations.size(); ++i) {
+      for (const Value result : operations[i].results) definitions_[result] = {id, i};
+      for (const Value input : operations[i].inputs) {
+        for (const Operation* maker : makers[input].all) {
+          if (may_combine(*maker, operations[i])) pairs_.push_back({maker, &operations[i], {id, i}});
+        }
+      }
+    }
+  }
+  is_in_loop_ = find_blocks_in_loops(flow_, ranks_);
+}
+
+bool Seams::dominates(Position above, Position below) const {
+  return above.first == below.first ? above.second <= below.second
+                                    : flow_.dominators.dominates(above.first, below.first);
+}
+
+Position Seams::after_address(const Site& site) const {
+  const auto [block, position] = definitions_[site.operation->base()];
+  return {site.position.first, block == site.position.first ? position + 1 : 0};
+}
+
+void Seams::require_seam(Position position) const {
+  for (const Pair& pair : pairs_) {
+    const Position maker = definitions_[pair.maker->results[0]];
+    if (maker.first == no_block) continue;
+    const bool is_between = precedes(maker, position) && !precedes(pair.user_position, position);
+    const bool goes_round = !precedes(maker, pair.user_position) && is_in_loop(position.first);
+    if (is_between || goes_round) {
+      refuse_at(program_, *pair.user, Obstacle::rounding,
+                "a branch would come between its {} and an operation that the assembler may combine it with");
+    }
+  }
+}
+
+void Seams::require_loopable() const {
+  const DataFlow flow(program_);
+  std::vector<Flags> varies(flow.size());
+  for (Value value = 0; value < program_.values.size(); ++value)
+    varies[value].bits = program_.kind(value) == ValueInfo::Kind::index ? 1 : 0;
+  flow.solve(varies, [&](const Operation& operation) { return any_input(operation, varies); });
+  for (const Pair& pair : pairs_) {
+    if (any_input(*pair.maker, varies).bits == 0 && any_input(*pair.user, varies).bits != 0) {
+      refuse_at(
+          program_, *pair.maker, Obstacle::unrolling,
+          "the assembler might move its {} out of a loop, away from an operation that it combines with");
+    }
+  }
+}
+
+}  // namespace ptxbind::ir

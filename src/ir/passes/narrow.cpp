@@ -1,0 +1,83 @@
+#include "ir/passes/narrow.hpp"
+
+#include <algorithm>
+
+#include "ir/analysis/bounds_check.hpp"
+
+namespace ptxbind::ir {
+namespace {
+
+[[noreturn]] void refuse_to_narrow() { refuse(Obstacle::other, {}, "it is no fill or copy of wider words"); }
+
+// The one load whose bits the store writes as they are.
+const Operation& source_of(const Program& program, const Operation& store) {
+  const Operation* load = find_definitions(program)[store.input(2)];
+  if (load == nullptr || load->opcode() != Opcode::ld || load->guard ||
+      size_of(load->form->type()) != size_of(store.form->type()) ||
+      !std::ranges::equal(load->results, std::span(store.inputs).subspan(2))) {
+    refuse_to_narrow();
+  }
+  for_each_operation(program, [&](const Operation& each) {
+    const bool is_control = each.category() == Category::branch || each.category() == Category::leave;
+    if (&each != load && &each != &store && !only_computes(each) && !is_control) refuse_to_narrow();
+  });
+  return *load;
+}
+
+// This thread's word of a pattern that is an argument.
+Value word_of_pattern(StageEditor& editor, const Program& program, const Operation& load, Value number,
+                      std::int64_t word, std::int64_t words) {
+  const std::optional<Slot> slot = ArgumentLoads(program).slot(load.results[0]);
+  if (!slot) refuse_to_narrow();
+  Builder builder = editor.code();
+  const Value place = builder.compute(Opcode::rem, {}, Type::u32, {number, builder.integer(words)});
+  Value chosen = no_value;
+  for (std::int64_t i = 0; i < words; ++i) {
+    const Value each = builder.load(Space::param, bits_type(word),
+                                    program.kernel().parameters[slot->parameter], slot->offset + i * word);
+    chosen = i == 0 ? each
+                    : builder.compute(Opcode::selp, {}, bits_type(word),
+                                      {each, chosen, editor.compare(Modifier::eq, place, i)});
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Stage narrowed(const Stage& stage, const Numbering& numbering, std::int64_t word) {
+  Sites sites = sites_of(stage);
+  if (sites.all.empty() || !sites.all.back().writes || (word != 2 && word != 4 && word != 8))
+    refuse_to_narrow();
+  const Site& store = sites.all.back();
+  const Operation& load = source_of(*stage.kernel, *store.operation);
+  const bool is_copy = load.form->space() != Space::param;
+  const std::int64_t bytes = store.size * numbering.end;
+  const auto is_in_step = [&](const Site& site) {
+    return sites.line(site, numbering.number) == Line{store.size, 0};
+  };
+  if (store.size <= word || bytes / word > most_threads_in_a_row || sites.all.size() != (is_copy ? 2 : 1) ||
+      numbering.pointers[store.pointer].covered != ByteRange{0, bytes} ||
+      !std::ranges::all_of(sites.all, is_in_step)) {
+    refuse_to_narrow();
+  }
+
+  StageEditor editor(stage);
+  const Shape row = editor.stage().shape = row_of(bytes / word);
+  editor.prepend();
+  const Value number = number_in_row(editor, row);
+  editor.leave({editor.compare(Modifier::ge, number, bytes / word)});
+  const Value target = editor.address(store.pointer, false, number, word, 0);
+  Value value = no_value;
+  if (is_copy) {
+    const Value source = editor.address(sites.all[0].pointer, false, number, word, 0);
+    value = editor.code().temporary(word);
+    editor.code().load(Space::global, bits_type(word), {value}, source, 0).is_added = false;
+  } else {
+    value = word_of_pattern(editor, *stage.kernel, load, number, word, store.size / word);
+  }
+  editor.code().store(Space::global, bits_type(word), {value}, target, 0).is_added = false;
+  editor.leave();
+  return std::move(editor).finish();
+}
+
+}  // namespace ptxbind::ir

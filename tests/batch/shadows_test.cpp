@@ -1,0 +1,204 @@
+// A stencil that updates its field in place writes it to a shadow, and nobody else can tell.
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "support/gpu.hpp"
+
+using namespace ptxbind;
+using namespace ptxbind::test;
+
+namespace {
+
+constexpr const char* shift_kernels = R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry increment(.param .u64 out, .param .u64 in, .param .u32 count) {
+  .reg .b32 i, n, b, w, v; .reg .b64 p, q; .reg .pred is_past;
+  ld.param.u64 p, [out]; ld.param.u64 q, [in]; ld.param.u32 n, [count];
+  mov.u32 i, %tid.x; mov.u32 b, %ctaid.x; mov.u32 w, %ntid.x; mad.lo.s32 i, b, w, i;
+  setp.ge.s32 is_past, i, n; @is_past ret;
+  mad.wide.s32 q, i, 4, q; ld.global.u32 v, [q]; add.u32 v, v, 1;
+  mad.wide.s32 p, i, 4, p; st.global.u32 [p], v;
+  ret;
+}
+.visible .entry rotate(.param .u64 out, .param .u64 in, .param .u32 count) {
+  .reg .b32 i, j, n, b, w, v; .reg .b64 p, q; .reg .pred is_past;
+  ld.param.u64 p, [out]; ld.param.u64 q, [in]; ld.param.u32 n, [count];
+  mov.u32 i, %tid.x; mov.u32 b, %ctaid.x; mov.u32 w, %ntid.x; mad.lo.s32 i, b, w, i;
+  setp.ge.s32 is_past, i, n; @is_past ret;
+  add.s32 j, i, 1; rem.s32 j, j, n; mad.wide.s32 q, j, 4, q; ld.global.u32 v, [q];
+  mad.wide.s32 p, i, 4, p; st.global.u32 [p], v;
+  ret;
+}
+.visible .entry keep_address(.param .u64 table, .param .u64 values) {
+  .reg .b64 p, q;
+  ld.param.u64 p, [table]; ld.param.u64 q, [values]; st.global.u64 [p], q;
+  ret;
+}
+.visible .entry follow_address(.param .u64 out, .param .u64 table) {
+  .reg .b64 p, q; .reg .b32 v;
+  ld.param.u64 p, [out]; ld.param.u64 q, [table]; ld.global.u64 q, [q]; ld.u32 v, [q]; st.global.u32 [p], v;
+  ret;
+})";
+
+constexpr int cells = 300;
+
+std::size_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  raw().cuMemGetInfo(&free, &total);
+  return free;
+}
+
+/// Each step adds one to every element, and moves it one place down.
+struct Rotation {
+  Rotation() {
+    std::iota(expected.begin(), expected.end(), 0);
+    field.upload(expected);
+  }
+
+  void note(Queue queue) {
+    module.kernel("increment")(linear(cells, 64).on(queue), work, field, cells);
+    module.kernel("rotate")(linear(cells, 64).on(queue), field, work, cells);
+    for (int& value : expected) ++value;
+    std::rotate(expected.begin(), expected.begin() + 1, expected.end());
+  }
+
+  void run(int steps) {
+    for (int i = 0; i < steps; ++i) {
+      note(*batch);
+      batch->submit();
+      batch->wait_for_compiler();
+    }
+  }
+
+  bool has_shadow() const { return batch->explain().find("through shadows") != std::string::npos; }
+
+  /// Goes on until a shadow has been in use for some steps. With a real clock that may be only while it is
+  /// timed.
+  void run_into_shadow(int steps) {
+    for (int i = 0; i < 300 && !has_shadow(); ++i) run(1);
+    REQUIRE(has_shadow());
+    run(steps);
+  }
+
+  Module module = Module::from_ptx(shift_kernels);
+  std::vector<int> expected = std::vector<int>(cells);
+  Buffer<int> field = Buffer<int>(cells), work = Buffer<int>(cells);
+  Stream stream;
+  std::optional<Batch> batch{std::in_place, stream};
+};
+
+}  // namespace
+
+TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
+  Rotation rotation;
+  rotation.run_into_shadow(GENERATE(1, 2, 3, 200, 201));
+  Buffer<int>& field = rotation.field;
+  SECTION("a read") { CHECK(field.to_host() == rotation.expected); }
+  SECTION("a read in the batch") { CHECK(field.read(*rotation.batch).get() == rotation.expected); }
+  SECTION("a read after notes") {
+    rotation.note(*rotation.batch);
+    CHECK(field.to_host() == rotation.expected);
+  }
+  SECTION("an upload of a part") {
+    field.subspan(7, 1).upload(std::vector{-5});
+    rotation.expected[7] = -5;
+  }
+  SECTION("a launch outside the batch") { rotation.note(rotation.stream); }
+  SECTION("another stream's batch") {
+    rotation.stream.synchronize();
+    Batch other{Stream()};
+    rotation.note(other);
+    other.submit();
+    synchronize();
+  }
+  SECTION("a launch within a call") {
+    rotation.batch->call([&](CUstream_st* /*native*/) { rotation.note(*rotation.batch); });
+    rotation.batch->submit();
+  }
+  SECTION("another library") {
+    const auto address = reinterpret_cast<cuda::Address>(field.data());
+    for (int i = 0; i < 8; ++i) {
+      rotation.stream.synchronize();
+      int first = 0;
+      raw().cuMemcpyDtoHAsync(&first, address, sizeof first, nullptr);
+      raw().cuStreamSynchronize(nullptr);
+      CHECK(first == rotation.expected[0]);
+      rotation.run(1);
+    }
+    CHECK(!rotation.has_shadow());
+  }
+  SECTION("a kernel that has its address from memory") {
+    Buffer<std::uint64_t> table(1);
+    Buffer<int> first(1);
+    rotation.module.kernel("keep_address")(Launch{}.on(*rotation.batch), table, field);
+    for (const int steps : {6, 7}) {
+      rotation.run(steps);
+      rotation.module.kernel("follow_address")(Launch{}.on(rotation.stream), first, table);
+      CHECK(first.to_host()[0] == rotation.expected[0]);
+    }
+  }
+  SECTION("the program after the batch's end") {
+    rotation.batch.reset();
+    CHECK(field.to_host() == rotation.expected);
+    return;
+  }
+  rotation.run(5);
+  CHECK(field.to_host() == rotation.expected);
+}
+
+TEST_CASE("a shadow takes only memory that is to spare, and gives it back") {
+  if (on_real_gpu()) return;  // Other programs change its free memory.
+  Rotation rotation;
+  rotation.run(1);
+  const std::size_t before = free_bytes();
+  SECTION("it is not made if memory is short") {
+    const Buffer<char> most = Buffer<char>::uninitialized(before / 8 * 7);
+    const std::size_t left = free_bytes();
+    for (int i = 0; i < 200; ++i) {
+      rotation.run(1);
+      REQUIRE(free_bytes() == left);
+    }
+  }
+  SECTION("it goes") {
+    rotation.run_into_shadow(GENERATE(200, 201));
+    REQUIRE(free_bytes() < before);
+    SECTION("when an allocation needs it") {
+      const Buffer<char> all = Buffer<char>::uninitialized(before);
+      rotation.run(5);
+    }
+    SECTION("when another library has taken most of the rest") {
+      cuda::Address taken = 0;
+      raw().cuMemAlloc(&taken, before / 8 * 7);
+      rotation.run(130);
+      raw().cuMemFree(taken);
+      CHECK(free_bytes() == before);
+    }
+    SECTION("with the batch") {
+      rotation.batch.reset();
+      CHECK(free_bytes() == before);
+    }
+  }
+  CHECK(rotation.field.to_host() == rotation.expected);
+}
+
+TEST_CASE("a large fill or copy joins a kernel that has narrower elements") {
+  constexpr int count = 1 << 18;
+  const Module module = Module::from_ptx(shift_kernels);
+  Buffer<int> first(count), second(count), third(count);
+  Batch batch(Stream(), {.tune = false});
+  for (std::int64_t step = 0; step < 6; ++step) {
+    first.slice().as<std::int64_t>().fill(step << 32 | 7, batch);
+    second.copy_from(first, batch);
+    module.kernel("increment")(linear(count, 512).on(batch), third, second, count);
+    batch.submit();
+    batch.wait_for_compiler();
+  }
+  CHECK_THAT(batch.explain(), mentions("3 launches in 1 steps"));
+  std::vector<int> expected(count, 8);
+  for (int i = 1; i < count; i += 2) expected[i] = 6;
+  const bool is_right = third.to_host() == expected;
+  CHECK(is_right);
+}
