@@ -173,6 +173,6 @@ TEST_CASE("the manual's figures are those of the benchmark's saved output") {
   };
   INFO("run tools/dev figures docs/h100.tsv");
   CHECK(made("chart.awk", {}) == read_file(source_path("docs/chart.svg")));
-  for (const char* page : {"README.md", "docs/benchmarks.md", "docs/kernels.md"})
+  for (const char* page : {"README.md", "docs/benchmarks.md", "docs/kernels.md", "docs/performance.md"})
     CHECK(made("tables.awk", {page}) == read_file(source_path(page)));
 }

@@ -10,6 +10,7 @@ function enlist(list, item) {
 FILENAME == ARGV[1] {
   if (NF == 11 && $1 != "program") {
     enlist("programs", $1)
+    gain[$1, $2] = $7
     if ($2 == "small") launches[$1] = sprintf("%.0f, %.0f", $8, $9)
     warm[$1, $2] = sprintf("%s | %s | %s%s | **%sx**", $4, $5, $6, $11 == "-" ? "" : " (" $11 ")", $7)
   } else if (NF == 6 && $2 == "small") {
@@ -73,7 +74,20 @@ function reductions(section, i, j, name, word, kind, ratio, lowest, size) {
   }
 }
 
+# Of the programs that a cell names in backquotes.
+function mean_gain(text, size, name, names, i, logarithms) {
+  names = split(text, name, "`")
+  for (i = 2; i <= names; i += 2) logarithms += log(gain[name[i], size])
+  return exp(logarithms / int(names / 2))
+}
+
 !/^\|/ { heading = ""; is_replaced = 0 }
+
+heading ~ /^\| Kind of program / && /`/ {
+  split($0, cell, "|")
+  $0 = sprintf("|%s|%s| %.2fx | %.2fx |", cell[2], cell[3], mean_gain(cell[3], "small"), mean_gain(cell[3], "large"))
+}
+
 is_replaced { next }
 
 {
