@@ -32,7 +32,7 @@ void find_extreme(const Extreme& extreme, const Sequence& result, const Sequence
     } else {
       const Walk<T> elements(check, "x", x);
       const Search search = search_for<T>(extreme, x.count, elements.real_stride());
-      const Reduction reduction(blocks_for_elements(x.count, sizeof(T)), queue);
+      const Reduction reduction(kernels::extremes_module, blocks_for_elements(x.count, sizeof(T)), queue);
       if (extreme.answer == Answer::value) {
         kernels::find_extreme<T>(reduction.launch(), Ptr<T>(result.memory), elements.pointer(), search,
                                  elements.packed(), reduction.scratch());

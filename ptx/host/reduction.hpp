@@ -7,6 +7,7 @@
 #include <ptxbind/kernels/reductions.hpp>
 #include <ptxbind/launch.hpp>
 
+#include "dispatch/self_contained.hpp"
 #include "parameters.hpp"
 
 namespace ptxbind::bundled::untyped {
@@ -28,9 +29,11 @@ inline std::uint64_t blocks_for_elements(std::uint64_t count, std::uint64_t elem
 /// The launch of a kernel that is built on reduction.cuh, and its stream's scratch memory.
 class Reduction {
  public:
-  Reduction(std::uint64_t blocks, Queue queue)
+  Reduction(const Module& module, std::uint64_t blocks, Queue queue)
       : launch_{.grid = blocks, .block = reduction_block, .queue = queue},
-        scratch_(blocks > 1 ? detail::scratch(queue, sizeof(ReductionScratch)) : detail::Memory()) {}
+        scratch_(blocks > 1 ? detail::scratch(queue, sizeof(ReductionScratch)) : detail::Memory()) {
+    detail::mark_self_contained(module);
+  }
 
   const Launch& launch() const { return launch_; }
   Ptr<void> scratch() const { return Ptr<void>(scratch_.reference()); }

@@ -38,7 +38,7 @@ void run_mulsum(const Call& call) {
   if (count == 0 && call.result == Result::add) return;
   // A sum is written after every input has been read, so it may lie anywhere.
   if (call.z.stride == 0) {
-    const Reduction reduction(blocks_for_products(count, x.element_size), call.queue);
+    const Reduction reduction(kernels::sums_module, blocks_for_products(count, x.element_size), call.queue);
     return kernels::sum_products<Real, parts, skip_nans>(reduction.launch(), z.pointer(), x.pointer(),
                                                          y.pointer(), products, x.packed() && y.packed(),
                                                          call.result == Result::add, reduction.scratch());
@@ -75,7 +75,8 @@ void sum(Element element, Nans nans, const Sequence& result, const Sequence& x, 
   check.size("the result", result.count, 1, "a sum has");
   with_term(element, nans, [&]<class Real, int parts, bool skip_nans>() {
     const Walk<Real, parts> elements(check, "x", x);
-    const Reduction reduction(blocks_for_elements(x.count, elements.element_size), queue);
+    const Reduction reduction(kernels::sums_module, blocks_for_elements(x.count, elements.element_size),
+                              queue);
     kernels::sum_elements<Real, parts, skip_nans>(
         reduction.launch(), Ptr<Real>(result.memory), elements.pointer(),
         Products{x.count, elements.real_stride(), 0, 0}, elements.packed(), reduction.scratch());

@@ -92,13 +92,15 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
   if (reach_ != Reach::unexamined) return;
   std::vector<ir::Slot> slots = signature_.pointer_slots();
   std::erase_if(slots, [&](ir::Slot slot) { return !signature_.holds_pointer(slot, arguments); });
-  const auto parsed = ptx();
-  const ir::Result<ir::Program> program =
-      parsed ? ir::lift(parsed->index, symbol()) : ir::Refusal{"it has no PTX"};
-  const ir::Effects effects =
-      program ? ir::effects(*program, slots) : ir::Effects{.unknown = program.refusal()};
-  const bool bounded = effects.keeps_to_pointers();
-  loads_or_stores_addresses_ = effects.unknown || ir::stores_addresses(*program, slots);
+  bool bounded = images_.is_self_contained;
+  loads_or_stores_addresses_ = !bounded;
+  if (const auto parsed = bounded ? nullptr : ptx()) {
+    if (const ir::Result<ir::Program> program = ir::lift(parsed->index, symbol())) {
+      const ir::Effects effects = ir::effects(*program, slots);
+      bounded = effects.keeps_to_pointers();
+      loads_or_stores_addresses_ = effects.unknown || ir::stores_addresses(*program, slots);
+    }
+  }
   const bool is_typed = std::ranges::all_of(slots, [&](ir::Slot slot) {
     const ValueType::Kind kind = signature_.kernel().parameters[slot.parameter].type.kind;
     return kind == ValueType::Kind::pointer || kind == ValueType::Kind::record;

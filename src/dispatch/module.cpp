@@ -6,6 +6,7 @@
 #include "dispatch/host_wait.hpp"
 #include "dispatch/module_state.hpp"
 #include "dispatch/queued_memory.hpp"
+#include "dispatch/self_contained.hpp"
 #include "image/table_format.hpp"
 
 namespace ptxbind {
@@ -149,6 +150,10 @@ int Kernel::best_block_size(Count shared_bytes) const { return load(*this).best_
 int Kernel::resident_blocks(Count block_threads, Count shared_bytes) const {
   return load(*this).resident_blocks(block_threads, shared_bytes) *
          Context::current().device().multiprocessors;
+}
+
+void detail::mark_self_contained(const Module& module) {
+  Internals::state(module)->parsed().is_self_contained.store(true, std::memory_order_relaxed);
 }
 
 void set_target(std::string_view target) { ModuleState::set_target(nullptr, target_or_none(target)); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -30,6 +31,8 @@ class ParsedImages {
 
   /// A search of the text, which spares most modules the parsing.
   bool mentions_required_blocks(std::size_t image);
+
+  std::atomic<bool> is_self_contained{false};  ///< see mark_self_contained()
 
  private:
   struct Entry {

@@ -176,3 +176,18 @@ TEST_CASE("Reductions refuse wrong sizes and strides, and write nothing") {
 
 }  // namespace
 }  // namespace ptxbind::test
+
+TEST_CASE("a scope notes reductions, and they do not split its step") {
+  ptxbind::Batch batch{ptxbind::Stream()};
+  ptxbind::Buffer<float> x(40'000), total(1), largest(1);
+  for (int step = 1; step <= 3; ++step) {
+    const ptxbind::BatchScope scope(batch);
+    x.fill(static_cast<float>(step));
+    ptxbind::bundled::sum(total, x);
+    ptxbind::bundled::max(largest, x);
+  }
+  CHECK(batch.counts().bypasses == 0);
+  CHECK(batch.counts().submits == 3);
+  CHECK(total.get(0) == 120'000);
+  CHECK(largest.get(0) == 3);
+}
