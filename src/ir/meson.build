@@ -13,7 +13,8 @@ ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/stacking.cpp')
 ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp',
   'passes/division.cpp', 'passes/hoist.cpp', 'passes/logical_thread.cpp',
-  'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp', 'passes/vectorize.cpp')
+  'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp',
+  'passes/reverse.cpp', 'passes/vectorize.cpp')
 ir_launch_passes = files('analysis/block_trace.cpp', 'analysis/known_integers.cpp', 'analysis/seams.cpp',
   'analysis/sites.cpp', 'passes/drop_stores.cpp', 'passes/independence.cpp',
   'passes/narrow.cpp', 'passes/pack.cpp', 'passes/prepare.cpp', 'passes/producer.cpp', 'passes/reduction.cpp',

@@ -36,15 +36,23 @@ std::vector<NodeId> Cluster::nodes() const {
   return all;
 }
 
+bool Cluster::was_refused(std::string_view pass) const {
+  return std::ranges::any_of(remarks, [&](const Remark& remark) {
+    return remark.kind == Remark::Kind::pass_refused && remark.subject == pass;
+  });
+}
+
 bool Schedule::is_rewritten() const {
   return std::ranges::any_of(clusters, [](const Cluster& cluster) { return cluster.kernel != nullptr; });
 }
 
 std::string name_of(const Schedule& schedule) {
   if (!schedule.is_chosen_by_cluster) return to_string(schedule.strategy);
+  const auto is_reversed = [](const Cluster& cluster) { return cluster.variant.reverses; };
   return to_string(
              Strategy{.in_parallel = schedule.strategy.in_parallel, .signal = schedule.strategy.signal}) +
-         ", each large step as timed";
+         ", each large step as timed" +
+         (std::ranges::any_of(schedule.clusters, is_reversed) ? ", back and forth" : "");
 }
 
 bool is_same_launch(const Cluster& first, const Cluster& second) {

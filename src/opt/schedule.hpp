@@ -66,6 +66,7 @@ struct Cluster {
   NodeId last() const { return chains.front().back(); }
 
   /// In the program's order.
+  bool was_refused(std::string_view pass) const;
   std::vector<NodeId> nodes() const;
 };
 

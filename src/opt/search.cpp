@@ -116,12 +116,14 @@ void Search::add_options(Proposals proposals) {
             [&](std::size_t i) { made[i] = scheduler_.vary(*proposals[i].first, proposals[i].second); });
   for (std::optional<Cluster>& cluster : made) {
     if (!cluster) continue;
-    if (kernels_.size() < most_kernels_to_time) kernels_.insert(cluster->kernel.get());
-    std::vector<Option>& options = contests_[cluster->chains].options;
+    Contest& contest = contests_[cluster->chains];
     const auto is_same = [&](const Option& other) { return is_same_launch(*cluster, other.cluster); };
-    if ((!cluster->kernel || kernels_.contains(cluster->kernel.get())) &&
-        std::ranges::none_of(options, is_same))
-      options.push_back({*std::move(cluster)});
+    if (cluster->was_refused("coarsen") || std::ranges::any_of(contest.options, is_same)) continue;
+    if (kernels_.size() < most_kernels_to_time) kernels_.insert(cluster->kernel.get());
+    if (cluster->kernel && !kernels_.contains(cluster->kernel.get())) continue;
+    if (const Option* fastest = contest.fastest())
+      contest.options[fastest - contest.options.data()].state = Option::State::to_time;
+    contest.options.push_back({*std::move(cluster)});
   }
 }
 
@@ -135,9 +137,10 @@ Round Search::trials() {
       for (Cluster& cluster : trial.clusters) {
         if (!cluster.is_large) continue;
         Contest& contest = contests_[cluster.chains];
-        const auto option = std::ranges::find(contest.options, false, &Option::is_offered);
+        const auto option = std::ranges::find(contest.options, Option::State::to_time, &Option::state);
         if (option != contest.options.end()) {
-          has_news = option->is_offered = true;
+          has_news = true;
+          option->state = Option::State::in_trial;
           cluster = option->cluster;
         } else if (const Option* fastest = contest.fastest()) {
           cluster = fastest->cluster;
@@ -157,10 +160,16 @@ Round Search::trials() {
 void Search::record(const Cluster& cluster, const Measurement& measurement) {
   const auto contest = contests_.find(cluster.chains);
   if (contest == contests_.end()) return;
+  // Its neighbours decide what is in the cache, so only the grouping that asked for its time counts.
   for (Option& option : contest->second.options) {
-    if (is_same_launch(option.cluster, cluster) &&
-        (!option.measurement || measurement.microseconds < option.measurement->microseconds))
-      option.measurement = measurement;
+    if (option.state != Option::State::in_trial || !is_same_launch(option.cluster, cluster)) continue;
+    option.state = Option::State::timed;
+    float& drift = contest->second.drift;
+    if (!option.measurement) {
+      option.measurement = {measurement.microseconds * drift, measurement.registers};
+    } else if (measurement.microseconds > 0) {
+      drift = option.measurement->microseconds / measurement.microseconds;
+    }
   }
 }
 
@@ -185,7 +194,8 @@ Schedule Search::best_schedule() const {
     std::multimap<float, std::string> times;
     for (const Option& option : contest->options) {
       if (option.measurement)
-        times.emplace(option.measurement->microseconds, to_string(option.cluster.variant));
+        times.emplace(option.measurement->microseconds,
+                      to_string(option.cluster.kernel ? option.cluster.variant : Variant{}));
     }
     std::string text;
     for (const auto& [time, name] : times) text += fmt::format("; {:.1f} us {}", time, name);
@@ -209,6 +219,26 @@ Schedule Search::with_signals(Schedule schedule, ir::Signal signal) {
   return schedule;
 }
 
+/// Runs every other large cluster backwards, which their own times cannot judge either.
+Schedule Search::back_and_forth(Schedule schedule, bool starts_reversed) {
+  std::vector<std::optional<Cluster>> reversed(schedule.clusters.size());
+  for_each_(reversed.size(), [&](std::size_t i) {
+    Variant variant = schedule.clusters[i].variant;
+    variant.bakes = variant.reverses = true;
+    if (schedule.clusters[i].is_large) reversed[i] = scheduler_.vary(schedule.clusters[i], variant);
+  });
+  bool is_next_reversed = starts_reversed;
+  for (std::size_t i = 0; i < reversed.size(); ++i) {
+    if (!schedule.clusters[i].is_large) continue;
+    const bool reverses =
+        is_next_reversed && reversed[i] && reversed[i]->kernel && !reversed[i]->was_refused("reverse");
+    if (reverses) schedule.clusters[i] = *std::move(reversed[i]);
+    is_next_reversed = !reverses;
+  }
+  connect(schedule, *graph());
+  return schedule;
+}
+
 Round Search::finalists() {
   stage_ = Stage::over;
   Round round{Purpose::choose};
@@ -223,6 +253,10 @@ Round Search::finalists() {
   if (allowed_.dependent_launch && best.clusters.size() > 1) {
     for (const ir::Signal signal : {ir::Signal::at_exit, ir::Signal::early})
       add_if_new(round.schedules, with_signals(best, signal));
+  }
+  if (allowed_.bake) {
+    for (const bool starts_reversed : {false, true})
+      add_if_new(round.schedules, back_and_forth(best, starts_reversed));
   }
   best.strategy.in_parallel = true;
   connect(best, *graph());

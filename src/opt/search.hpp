@@ -44,8 +44,10 @@ class Search {
   enum class Stage : std::uint8_t { first_guess, first_trials, best_so_far, more_trials, over };
 
   struct Option {
+    enum class State : std::uint8_t { to_time, in_trial, timed };
+
     Cluster cluster;
-    bool is_offered = false;  ///< it has been in a trial
+    State state = State::to_time;
     std::optional<Measurement> measurement{};
   };
 
@@ -54,6 +56,10 @@ class Search {
     std::vector<Option> options{};
     std::vector<Variant> proposed{};
     bool is_explored = false;
+
+    /// The program's work may change from one round to the next, so each round times the fastest again. This
+    /// is its first time over its latest.
+    float drift = 1;
 
     const Option* fastest() const;
   };
@@ -69,6 +75,7 @@ class Search {
   Schedule best_schedule() const;
   Round finalists();
   Schedule with_signals(Schedule schedule, ir::Signal signal);
+  Schedule back_and_forth(Schedule schedule, bool starts_reversed);
 
   Scheduler scheduler_;
   Gpu gpu_;

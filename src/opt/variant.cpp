@@ -4,6 +4,7 @@ namespace ptxbind::opt {
 namespace {
 
 constexpr std::uint32_t most_threads_in_one = 8;
+constexpr std::uint32_t most_threads_in_a_vector = 4;
 
 // With any more, a multiprocessor holds fewer blocks of 256 threads.
 constexpr int register_steps[] = {128, 80, 64, 48, 40, 32};
@@ -25,6 +26,7 @@ ir::PipelineOptions Variant::options() const {
   add_if(threads_in_one > 1, "coarsen");
   add_if(vectorizes, "vectorize");
   add_if(marks_read_only && !signal, "read-only");
+  add_if(reverses, "reverse");
   add_if(registers != 0, "cap-registers");
   add_if(signal.has_value(), "dependent-launch");
   return options;
@@ -45,7 +47,7 @@ std::vector<Variant> variants_to_time() {
       {.hoists = true, .threads_in_one = 4},
       {.hoists = true, .threads_in_one = 2},
       {.hoists = true},
-      {.hoists = true, .reshapes = true, .threads_in_one = 4, .vectorizes = true},
+      {.hoists = true, .reshapes = true, .threads_in_one = 2, .vectorizes = true},
       {.hoists = true, .reshapes = true},
       {},
   };
@@ -59,9 +61,11 @@ std::vector<Variant> refinements(const Variant& fastest, const Measurement& meas
   const auto add = [&]() -> Variant& { return variants.emplace_back(fastest); };
   if (fastest.hoists) {
     add().reshapes = !fastest.reshapes;
-    if (fastest.threads_in_one < most_threads_in_one) add().threads_in_one *= 2;
+    if (fastest.threads_in_one < (fastest.vectorizes ? most_threads_in_a_vector : most_threads_in_one))
+      add().threads_in_one *= 2;
     if (fastest.threads_in_one > 2) add().threads_in_one /= 2;
-    if (fastest.threads_in_one > 1) add().vectorizes = !fastest.vectorizes;
+    if (fastest.threads_in_one > 1 && fastest.threads_in_one <= most_threads_in_a_vector)
+      add().vectorizes = !fastest.vectorizes;
   }
   const std::size_t end = variants.size() + caps_to_time;
   for (const int cap : register_steps) {

@@ -15,8 +15,9 @@ struct Variant {
   bool hoists = false;
   bool reshapes = false;
   std::uint32_t threads_in_one = 1;
-  bool vectorizes = false;             ///< and takes adjacent threads
-  std::uint32_t registers = 0;         ///< the cap, if there is one
+  bool vectorizes = false;      ///< and takes adjacent threads
+  std::uint32_t registers = 0;  ///< the cap, if there is one
+  bool reverses = false;
   std::optional<ir::Signal> signal{};  ///< for dependent launch
 
   bool operator==(const Variant&) const = default;

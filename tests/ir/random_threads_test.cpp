@@ -46,7 +46,8 @@ class RandomThreads {
     for (const char* name : {"bake", "reshape", "hoist", "coarsen", "vectorize", "read-only", "divide"}) {
       if (random_() % 4 != 0) names.emplace_back(name);
     }
-    if (random_() % 4 == 0) names.emplace_back(pick({"cap-registers", "dependent-launch"}));
+    if (random_() % 4 == 0)
+      names.emplace_back(pick({"cap-registers", "dependent-launch", "reverse", "reverse"}));
     tuning.are_adjacent = random_() % 3 != 0;
     return names;
   }
@@ -176,7 +177,8 @@ TEST_CASE("random kernels give the same bits when their threads and accesses are
     const std::vector<std::string> passes = random.passes(tuning);
     const ir::Result<Launch> launch = rewritten(chains, passes, ir::Signal::early, tuning);
     if (!launch) {
-      CHECK_THAT(launch.reason(), mentions("too long") || mentions("non-coherent"));
+      CHECK_THAT(launch.reason(),
+                 mentions("too long") || mentions("non-coherent") || mentions("another writes"));
       continue;
     }
     check_same_outcome(plain, {*launch});

@@ -155,9 +155,13 @@ const Operation* find_output(const Program& program) {
   return first;
 }
 
-std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers) {
+std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers,
+                                   bool has_baked_nulls) {
   require_known_instructions(program);
-  const std::vector<Origin> origins = trace_origins(program, pointers);
+  std::vector<Origin> origins = trace_origins(program, pointers);
+  for (Origin& origin : origins) {
+    if (has_baked_nulls && std::exchange(origin.may_be_number, false)) origin.may_be_private = true;
+  }
   std::vector<Access> accesses;
   for (const Procedure& procedure : program.procedures) {
     for (const BlockId block : procedure.layout) {

@@ -160,6 +160,7 @@ bool is_wanted(const Candidate& candidate, const Cluster& /*cluster*/) { return 
 
 std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
   Concealer(candidate).run();
+  define_guarded_loads(candidate.program);
   return {};
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "ir/analysis/accesses.hpp"
 #include "ir/analysis/preconditions.hpp"
 #include "ir/analysis/rounding.hpp"
+#include "ir/ssa/builder.hpp"
 
 namespace ptxbind::ir {
 
@@ -72,6 +74,26 @@ void fix_block(Program& program, const Extents& block) {
                 [](const Directive& each) { return each.name == "maxntid" || each.name == "reqntid"; });
   directives.push_back(
       {"reqntid", {std::to_string(block[0]), std::to_string(block[1]), std::to_string(block[2])}});
+}
+
+void define_guarded_loads(Program& program) {
+  for (const BlockId id : program.kernel().layout) {
+    std::vector<Operation>& operations = program.kernel().blocks[id].operations;
+    Builder builder(program, operations);
+    for (Operation& operation : std::exchange(operations, {})) {
+      for (Value& fallback : operation.fallbacks) {
+        if (operation.category() != Category::load || fallback == no_value ||
+            program.kind(fallback) != ValueInfo::Kind::undefined)
+          continue;
+        const Type type = program.values[fallback].type;
+        if (size_of(type) == 1 || size_of(type) > 8)
+          refuse_at(program, operation, Obstacle::other, "{} sets a register of an unusual size");
+        fallback =
+            builder.move(program.add({ValueInfo::Kind::temporary, type}), builder.integer(0)).results[0];
+      }
+      builder.add(std::move(operation));
+    }
+  }
 }
 
 void make_loads_coherent(Program& program) {

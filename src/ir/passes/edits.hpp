@@ -26,6 +26,10 @@ std::optional<Shape> known_shape(const Candidate& candidate, const Cluster& clus
 /// rewritten kernel might otherwise take more registers than such a block may have.
 void fix_block(Program& program, const Extents& block);
 
+/// Sets the result of each guarded load to 0 first, where it would otherwise be undefined. The assembler
+/// takes such a load to happen always, and uses its register in place of later loads of the same address.
+void define_guarded_loads(Program& program);
+
 /// Makes every load see the stores before it.
 void make_loads_coherent(Program& program);
 

@@ -8,6 +8,17 @@
 
 namespace ptxbind::ir {
 
+void require_whole_index_reads(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    for (const Value input : operation.inputs) {
+      const bool is_axis =
+          program.kind(input) == ValueInfo::Kind::index || program.kind(input) == ValueInfo::Kind::extent;
+      if (is_axis && size_of(operation.form->source_type()) != 4)
+        refuse_at(program, operation, Obstacle::special_register, "{} reads its place in an unusual form");
+    }
+  });
+}
+
 Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster) {
   using Kind = ValueInfo::Kind;
   const Program& program = candidate.program;
@@ -19,13 +30,12 @@ Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster
   require_block(program, shape->block);
   require_lone_threads(program);
   require_movable_accesses(candidate, cluster);
+  require_whole_index_reads(program);
   for_each_operation(program, [&](const Operation& operation) {
     for (const Value input : operation.inputs) {
       const auto [kind, type, number] = program.values[input];
       if (kind == Kind::name && program.names[number].starts_with('%'))
         refuse(Obstacle::special_register, program.place(operation), "it reads {}", program.names[number]);
-      if ((kind == Kind::index || kind == Kind::extent) && size_of(operation.form->source_type()) != 4)
-        refuse_at(program, operation, Obstacle::special_register, "{} reads its place in an unusual form");
     }
   });
   return *shape;

@@ -11,6 +11,9 @@
 
 namespace ptxbind::ir {
 
+/// Each index and extent is read as 32 bits, so that a register can take its place.
+void require_whole_index_reads(const Program& program);
+
 /// Refuses a launch whose shape is not known, or whose threads could tell that they have been rearranged.
 /// Returns the shape.
 Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster);

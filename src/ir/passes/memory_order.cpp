@@ -38,7 +38,7 @@ std::vector<CandidatePointer> pointers_of(const Candidate& candidate, const Clus
 std::vector<Access> accesses_through(const Program& program, const std::vector<CandidatePointer>& pointers) {
   std::vector<Slot> slots(pointers.size());
   std::ranges::transform(pointers, slots.begin(), &CandidatePointer::slot);
-  return trace_accesses(program, slots);
+  return trace_accesses(program, slots, true);
 }
 
 std::vector<std::vector<bool>> aliases_among(const std::vector<CandidatePointer>& pointers) {
@@ -83,6 +83,9 @@ void require_movable_accesses(const Candidate& candidate, const Cluster& cluster
   if (!candidate.is_exposed) require_exposable(program);
   if (program.kernel().blocks.size() > most_blocks_to_order)
     refuse(Obstacle::size, {}, "it has too many branches");
+  // Fusion and the passes over launches have traced theirs.
+  if (const Chain& chain = cluster.chains[0]; chain.size() == 1 && !chain[0].is_rewritten)
+    trace_accesses(*chain[0].kernel, chain[0].pointer_slots());
   const std::vector<CandidatePointer> pointers = pointers_of(candidate, cluster);
   const std::vector<Access> accesses = accesses_through(program, pointers);
   const auto aliases = aliases_among(pointers);
@@ -163,6 +166,8 @@ bool MemoryOrder::is_read_only(const Operation& load) const {
 
 bool MemoryOrder::may_go_first(const Position& load) {
   if (!is_plain_access(*load.operation) || paths_.is_in_cycle(load.block)) return false;
+  if (load.operation->form->space() == Space::global && !buffers_.contains(load.operation))
+    return false;  // null
   const bool may_change = !is_read_only(*load.operation);
   return std::ranges::none_of(obstacles_, [&](const Position& earlier) {
     const Operation& operation = *earlier.operation;

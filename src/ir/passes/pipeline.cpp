@@ -29,6 +29,7 @@ std::vector<const Pass*> pipeline() {
       PASS(vectorize),         // accesses to neighbouring elements become one
       PASS(read_only),         // after the passes that move loads, which unmark them
       PASS(divide),            // after the passes that have to understand divisions
+      PASS(reverse),           // the last block runs first
       PASS(cap_registers),     // more threads at once
       PASS(merge),             // the chains become one launch
       PASS(conceal),           // after every pass that calls `expose`
