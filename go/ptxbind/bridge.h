@@ -47,6 +47,7 @@ BRIDGE(upload, ((void*)to, from, bytes, queue), uintptr_t to, const char* from, 
 BRIDGE(download, (to, (void*)from, bytes, queue), char* to, uintptr_t from, size_t bytes, ptxbind_queue* queue)
 BRIDGE(module_get, (module, name, to, 1, bytes), ptxbind_module* module, const char* name, char* to, size_t bytes)
 BRIDGE(module_set_on, (module, name, from, bytes, queue), ptxbind_module* module, const char* name, const char* from, size_t bytes, ptxbind_queue* queue)
+BRIDGE(preload, (true), void)
 BRIDGE(report_after_exit, (), void)
 // clang-format on
 

@@ -19,7 +19,23 @@ type Module struct {
 }
 
 // NewModule takes a generated table in parts. Nothing is read or loaded until it is needed.
-func NewModule(table []string) *Module { return &Module{table: table} }
+func NewModule(table []string) *Module {
+	m := &Module{table: table}
+	modules.Store(m, nil)
+	return m
+}
+
+var modules sync.Map
+
+// Preload starts to compile every module on all cores, and returns. Otherwise each is compiled at its first
+// launch, which is slow until the driver's cache has it.
+func Preload() {
+	modules.Range(func(m, _ interface{}) bool {
+		C.ptxbind_module_enter(m.(*Module).handle())
+		return true
+	})
+	Default().inContext(func() *C.failure { return C.go_preload() })
+}
 
 func (m *Module) handle() *C.ptxbind_module {
 	m.once.Do(func() {

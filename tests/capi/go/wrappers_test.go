@@ -81,7 +81,8 @@ func TestShapesOverloadsAndTemplates(t *testing.T) {
 	expect[int32](t, out, 2, -3)
 }
 
-func TestVariables(t *testing.T) {
+func TestVariablesAfterPreload(t *testing.T) {
+	ptxbind.Preload()
 	useBatch(t)
 	stencil, counter := [4]float32{0, 0, 7, 0}, int32(0)
 	cases_module.Set("stencil", unsafe.Pointer(&stencil), 16)
