@@ -7,13 +7,13 @@
 #include "base/fail.hpp"
 #include "base/settings.hpp"
 #include "batch/graph_segment.hpp"
-#include "batch/shadow_memory.hpp"
+#include "batch/memory_copies.hpp"
 #include "batch/shadowing.hpp"
 
 namespace ptxbind::detail {
 namespace {
 
-using Contents = ShadowMemory::Contents;
+using Contents = MemoryCopies::Contents;
 
 /// Whether running it a second time, on copies, leaves no trace.
 bool can_run_twice(const opt::Node& node) {
@@ -61,13 +61,13 @@ class Comparison {
         run_(run),
         notes_(std::move(notes)),
         unwritten_(std::move(unwritten)),
-        shadow_(run, notes_, stream),
-        before_(shadow_.read_originals()) {}
+        copies_(run, notes_, stream),
+        before_(copies_.read_originals()) {}
 
   /// Once the schedule has run. Empty if it did as plain launches do, or if those do not repeat themselves.
   std::string find_difference() {
     const Contents expected = run_plainly();
-    std::string difference = first_difference(shadow_.read_originals(), expected);
+    std::string difference = first_difference(copies_.read_originals(), expected);
     repeats = difference.empty() || run_plainly() == expected;
     return repeats ? difference : "";
   }
@@ -76,9 +76,9 @@ class Comparison {
 
  private:
   Contents run_plainly() const {
-    shadow_.write_copies(before_);
-    for (const opt::NodeId note : notes_) shadow_.launch(run_, run_.notes()[note]);
-    return shadow_.read_copies();
+    copies_.write_copies(before_);
+    for (const opt::NodeId note : notes_) copies_.launch(run_, run_.notes()[note]);
+    return copies_.read_copies();
   }
 
   Element element_at(std::uint64_t address) const {
@@ -103,7 +103,7 @@ class Comparison {
                        std::uint64_t address) const {
     const std::size_t start = at - address % 8;
     return start <= at && start + 8 <= actual.size() &&
-           shadow_.original_of(value_at<std::uint64_t>(&expected[start])) ==
+           copies_.original_of(value_at<std::uint64_t>(&expected[start])) ==
                value_at<std::uint64_t>(&actual[start]);
   }
 
@@ -116,11 +116,11 @@ class Comparison {
 
   std::string first_difference(const Contents& actual, const Contents& expected) const {
     for (std::size_t piece = 0; piece < actual.size(); ++piece) {
-      if (is_unread(shadow_.pieces()[piece].range)) continue;
+      if (is_unread(copies_.pieces()[piece].range)) continue;
       const std::vector<std::byte>& ours = actual[piece];
       const std::vector<std::byte>& theirs = expected[piece];
       for (std::size_t at = 0; at < ours.size(); ++at) {
-        const std::uint64_t address = shadow_.pieces()[piece].range.begin + at;
+        const std::uint64_t address = copies_.pieces()[piece].range.begin + at;
         if (ours[at] == theirs[at] || is_same_pointer(ours, theirs, at, address)) continue;
         Element element = element_at(address);
         const auto distance = static_cast<std::int64_t>(address - element.base);
@@ -152,7 +152,7 @@ class Comparison {
   const Run& run_;
   std::vector<opt::NodeId> notes_;
   std::vector<std::uint32_t> unwritten_;  ///< see `opt::Cluster`
-  ShadowMemory shadow_;
+  MemoryCopies copies_;
   Contents before_;
 };
 

@@ -130,9 +130,7 @@ class Clusterer {
     };
     if (const auto refusal = add({}, seed))
       return {.chains = {{seed}}, .remarks = {{.kind = Remark::Kind::not_fused, .refusal = refusal}}};
-    Cluster cluster = grow(seed, add);
-    if (size_of(cluster) > 1) cluster.guards = fusion.guards();
-    return cluster;
+    return grow(seed, add);
   }
 
   std::optional<ir::Refusal> refuse_joining(Chain chain, NodeId next,
@@ -160,6 +158,23 @@ class Clusterer {
     });
   }
 
+  /// Whether the first node to need this part of a chain could be fused with it, once that node is ready.
+  bool has_reader_to_join(const Chain& part) const {
+    for (NodeId next = part.back() + 1; next < placed_.size(); ++next) {
+      if (follows(next, part)) return fusable(next) && !refuse_joining(part, next, {"flatten"});
+    }
+    return false;
+  }
+
+  /// Takes out what the first node has nothing to do with, if it can stay in registers in a later chain: the
+  /// fill before a sum, for example.
+  void leave_to_readers(Chain& chain) const {
+    for (const Chain& part : independent_parts(chain)) {
+      if (part.front() != chain.front() && has_reader_to_join(part))
+        std::erase_if(chain, [&](NodeId node) { return std::ranges::binary_search(part, node); });
+    }
+  }
+
   /// Ends the chain with a launch that reads it and whose threads work together, if there is one.
   void add_reduction(Cluster& cluster) const {
     Chain& chain = cluster.chains.front();
@@ -184,13 +199,11 @@ class Clusterer {
     const auto try_with = [&](const std::vector<std::string>& passes) {
       if (best.remarks.empty()) return;  // Nothing was refused.
       Cluster other = fuse_in_any_shape(seed, passes);
-      if (size_of(other) > size_of(best) || other.chains == best.chains) {
-        other.guards = std::move(best.guards);
-        best = std::move(other);
-      }
+      if (size_of(other) > size_of(best) || other.chains == best.chains) best = std::move(other);
     };
     try_with({"flatten"});
     if (reach >= Reach::stencils) try_with({"flatten", "stencil"});
+    leave_to_readers(best.chains.front());
     if (reach >= Reach::reductions) add_reduction(best);
     return best;
   }

@@ -9,7 +9,7 @@
 
 namespace ptxbind::opt {
 
-/// Every node once, each after all that it depends on. The clusters have their chains, their guards, and
+/// Every node once, each after all that it depends on. The clusters have their chains, and
 /// remarks on why they are not larger.
 std::vector<Cluster> form_clusters(const LaunchGraph& graph, const Strategy& strategy, const Gpu& gpu,
                                    ir::StageCache& cache);

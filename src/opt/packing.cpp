@@ -67,7 +67,6 @@ class Packer {
       return;
     }
     pack.chains = std::move(chains);
-    pack.guards.insert(pack.guards.end(), next.guards.begin(), next.guards.end());
     pack.remarks.insert(pack.remarks.end(), next.remarks.begin(), next.remarks.end());
     std::erase_if(pack.remarks, [&](const Remark& remark) {
       return std::ranges::any_of(next.nodes(),

@@ -137,7 +137,6 @@ std::optional<Cluster> Scheduler::vary(const Cluster& cluster, const Variant& va
   if (!graph_->nodes[cluster.first()].is_rewritable()) return cluster;
   ir::Result<Cluster> varied = rewritten(cluster.chains, variant);
   if (!varied) return variant == cluster.variant ? std::optional(cluster) : std::nullopt;
-  varied->guards = cluster.guards;
   varied->is_large = cluster.is_large;
   std::ranges::copy_if(cluster.remarks, std::back_inserter(varied->remarks), [](const Remark& remark) {
     using Kind = Remark::Kind;
@@ -171,9 +170,8 @@ void Scheduler::add_cluster(Schedule& schedule, const Cluster& formed) {
   std::vector<Remark> remarks = formed.remarks;
   if (whole) {
     schedule.clusters.push_back(*whole);
-    if (whole->guards.empty()) schedule.clusters.back().guards = formed.guards;
   } else if (is_fused && formed.chains.size() > 1) {
-    add_cluster(schedule, {.chains = {nodes}, .guards = formed.guards});
+    add_cluster(schedule, {.chains = {nodes}});
   } else if (nodes.size() > 1) {
     for (const NodeId node : nodes) add_cluster(schedule, {.chains = {{node}}});
     remarks = {

@@ -75,12 +75,14 @@ struct Rotation {
 
   bool has_shadow() const { return batch->explain().find("through shadows") != std::string::npos; }
 
-  /// Goes on until a shadow has been in use for some steps. With a real clock that may be only while it is
-  /// timed.
+  /// Goes on until so many steps have used a shadow. Whichever schedule wins, each is timed in bursts of
+  /// four.
   void run_into_shadow(int steps) {
-    for (int i = 0; i < 300 && !has_shadow(); ++i) run(1);
-    REQUIRE(has_shadow());
-    run(steps);
+    for (int i = 0; i < 300 && steps > 0; ++i) {
+      run(1);
+      steps -= has_shadow() ? 1 : 0;
+    }
+    REQUIRE(steps == 0);
   }
 
   Module module = Module::from_ptx(shift_kernels);
@@ -94,7 +96,7 @@ struct Rotation {
 
 TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
   Rotation rotation;
-  rotation.run_into_shadow(GENERATE(1, 2, 3, 200, 201));
+  rotation.run_into_shadow(GENERATE(1, 3, 5, 6));
   Buffer<int>& field = rotation.field;
   SECTION("a read") { CHECK(field.to_host() == rotation.expected); }
   SECTION("a read in the batch") { CHECK(field.read(*rotation.batch).get() == rotation.expected); }
@@ -112,11 +114,30 @@ TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
     Batch other{Stream()};
     rotation.note(other);
     other.submit();
-    synchronize();
+    CHECK(field.to_host() == rotation.expected);
   }
   SECTION("a launch within a call") {
     rotation.batch->call([&](CUstream_st* /*native*/) { rotation.note(*rotation.batch); });
     rotation.batch->submit();
+  }
+  SECTION("a longer buffer in its place") {
+    Buffer<int> longer(cells + 200);
+    longer.fill(-1, *rotation.batch);
+    longer.subspan(0, cells).copy_from(field, *rotation.batch);
+    rotation.batch->submit();
+    std::swap(field, longer);
+    rotation.run(5);
+    rotation.expected.resize(cells + 200, -1);
+    CHECK(field.to_host() == rotation.expected);
+    return;
+  }
+  SECTION("a stream that may run beside the batch's") {
+    synchronize();
+    const Stream other;
+    field.subspan(0, 1).fill(rotation.expected[0], other);
+    other.synchronize();
+    rotation.run(1);
+    CHECK(!rotation.has_shadow());
   }
   SECTION("another library") {
     const auto address = reinterpret_cast<cuda::Address>(field.data());
@@ -127,8 +148,8 @@ TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
       raw().cuStreamSynchronize(nullptr);
       CHECK(first == rotation.expected[0]);
       rotation.run(1);
+      CHECK(!rotation.has_shadow());
     }
-    CHECK(!rotation.has_shadow());
   }
   SECTION("a kernel that has its address from memory") {
     Buffer<std::uint64_t> table(1);
@@ -149,6 +170,21 @@ TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
   CHECK(field.to_host() == rotation.expected);
 }
 
+TEST_CASE("a slice that begins within its buffer gets no shadow") {
+  Rotation rotation;
+  Buffer<int> whole(cells + 4);
+  for (int i = 0; i < 150; ++i) {
+    rotation.module.kernel("increment")(linear(cells, 64).on(*rotation.batch), rotation.work,
+                                        whole.subspan(4, cells), cells);
+    rotation.module.kernel("rotate")(linear(cells, 64).on(*rotation.batch), whole.subspan(4, cells),
+                                     rotation.work, cells);
+    rotation.batch->submit();
+    rotation.batch->wait_for_compiler();
+    REQUIRE(!rotation.has_shadow());
+  }
+  CHECK(whole.to_host().back() == 150);
+}
+
 TEST_CASE("a shadow takes only memory that is to spare, and gives it back") {
   if (on_real_gpu()) return;  // Other programs change its free memory.
   Rotation rotation;
@@ -163,7 +199,7 @@ TEST_CASE("a shadow takes only memory that is to spare, and gives it back") {
     }
   }
   SECTION("it goes") {
-    rotation.run_into_shadow(GENERATE(200, 201));
+    rotation.run_into_shadow(GENERATE(5, 6));
     REQUIRE(free_bytes() < before);
     SECTION("when an allocation needs it") {
       const Buffer<char> all = Buffer<char>::uninitialized(before);

@@ -36,6 +36,8 @@ struct Kernels {
       kernel("increment", "ld.global.u32 %v, [%from]; add.u32 %v, %v, 1;") +
       kernel("twice", "ld.global.u32 %v, [%from]; shl.b32 %v, %v, 1;") +
       kernel("sometimes", ".reg .pred %p; ld.global.u32 %v, [%from]; setp.eq.u32 %p, %v, 0; @%p ret;") +
+      kernel("guarded", ".reg .pred %p; ld.global.u32 %v, [%from]; setp.eq.u32 %p, %v, 0; @%p") +
+      kernel("sparse", "mad.wide.u32 %to, %b, 16, %to; mov.u32 %v, 0;") +
       kernel("neighbour", "ld.global.u32 %v, [%from+4];") +
       kernel("get_state", "ld.global.u32 %v, [state];") +
       kernel("set_state", "ld.global.u32 %v, [%from]; st.global.u32 [state], %v;") +
@@ -273,12 +275,19 @@ TEST_CASE("stores are dropped only if they are overwritten or freed before anyth
   CHECK(!drops({{"twice", 1, 0}}));
   CHECK(!drops({{"twice", 1, 0, 2}, {"twice", 1, 2}}));
   CHECK(!drops({{"twice", 1, 0}, {"twice", 1, 1}}));
-  CHECK(!drops({{"twice", 1, 0}, {"sometimes", 1, 2}}));
+  for (const char* partial : {"sometimes", "guarded", "sparse"})
+    CHECK(!drops({{"twice", 1, 0, 2}, {partial, 1, 2, 2}}));
   for (const Launch& reader :
        {Launch{"twice", 3, 1}, {"call", 3, 1}, {"chase", 3, 4}, {"twice", 3, foreign}}) {
     CHECK(!drops({{"twice", 1, 0}, reader, {"twice", 1, 2}}));
     CHECK(!drops({{"twice", 1, 0}, reader}, true));
   }
+}
+
+TEST_CASE("a launch waits for the reader that it can be fused with") {
+  CHECK(chains_of(schedule_of(
+            {{"twice", 1, 0, 64}, {"twice", 2, 4, 64}, {"neighbour", 3, 1, 64}, {"increment", 3, 2, 64}},
+            {.fuse = true, .reach = Reach::any_shape})) == std::vector<Chains>{{{0}}, {{1, 2, 3}}});
 }
 
 TEST_CASE("launches of other shapes are fused if they depend on each other, and otherwise packed") {

@@ -35,14 +35,14 @@ struct Rewrite {
   std::vector<std::byte> arguments{};     ///< that block, without what comes from the launches
   std::vector<ArgumentSource> sources{};  ///< with offsets in that block
   std::vector<LogEntry> log{};
-  std::vector<Apart> guards{};      ///< what the passes over launches rely on
+  std::vector<Apart> guards{};      ///< slices that it takes to lie apart
   std::vector<Binding> shadowed{};  ///< pointers whose buffers are in their shadows afterwards
 
   bool has_applied(std::string_view pass) const;
   bool is_changed() const;
 };
 
-/// The caller must check the launches' constants, and the guards of each chain's `Fusion`, before each
+/// The caller must check the launches' constants, and the result's guards, before each
 /// launch. A single launch keeps its name and its parameters, and may gain more at their end.
 ///
 /// Refuses where the chains cannot be fused or merged, or arguments would pass `argument_limit`.

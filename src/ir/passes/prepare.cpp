@@ -124,11 +124,18 @@ class Preparer {
   }
 
   Prepared run() && {
-    if (result_.cluster.grids_vary || (chains().size() > 1 && !allows("pack"))) return std::move(result_);
-    if (chains().size() > 1) {
+    if (result_.cluster.grids_vary) return std::move(result_);
+    if (chains().size() > 1 && allows("pack")) {
       pack();
-    } else if (std::ranges::any_of(launch_passes, [&](std::string_view pass) { return allows(pass); })) {
+    } else if (chains().size() == 1 &&
+               std::ranges::any_of(launch_passes, [&](std::string_view pass) { return allows(pass); })) {
       chains()[0] = make_fusable(chains()[0]);
+    } else {
+      for (const Chain& chain : chains()) {
+        if (chain.size() == 1) continue;
+        // If there are none to be had, `fuse` says why.
+        if (const auto guards = guards_to_fuse(chain, cache_)) rely_on(guards);
+      }
     }
     return std::move(result_);
   }

@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t levels_in_a_warp = 5;
 constexpr std::uint32_t lanes_in_a_warp = 32;
 constexpr std::size_t most_tree_levels = 10;
+constexpr std::int64_t vector_bytes = 16;
 
 // A leaf lies at `first` plus the stride of each level at which the way to it takes the second operand.
 struct Tree {
@@ -212,21 +213,46 @@ class EndingWriter {
     values_[id] = copy_of(builder, *formula.operation, std::move(inputs));
   }
 
-  Value subtree(Builder& builder, const Tree& tree, Value address, std::size_t level, std::int64_t offset) {
-    if (level == tree.strides.size())
-      return builder.load(Space::shared, bits_type(ending_.trace.cell_bytes), address, offset);
-    const Value first = subtree(builder, tree, address, level + 1, offset);
+  // A lane's leaves, from left to right. Neighbouring cells are loaded together, or the lanes would take
+  // turns at one bank of shared memory.
+  std::vector<Value> load_leaves(Builder& builder, const Tree& tree, Value address) const {
+    std::vector<std::int64_t> places{tree.first};
+    for (std::size_t level = tree.strides.size(); level-- > levels_in_a_warp;) {
+      for (const std::int64_t place : std::vector(places)) places.push_back(place + tree.strides[level]);
+    }
+    const auto cell = static_cast<std::int64_t>(ending_.trace.cell_bytes);
+    const auto is_aligned = [](std::int64_t stride) { return stride % vector_bytes == 0; };
+    const bool lanes_are_aligned =
+        std::ranges::all_of(std::span(tree.strides).first(levels_in_a_warp), is_aligned);
+    std::map<std::int64_t, Value> cells;
+    for (const std::int64_t place : places) cells[place] = builder.temporary(cell);
+    for (auto next = cells.begin(); next != cells.end();) {
+      const std::int64_t start = next->first;
+      const bool is_vector =
+          lanes_are_aligned && is_aligned(start) &&
+          std::distance(next, cells.lower_bound(start + vector_bytes)) == vector_bytes / cell;
+      std::vector<Value> targets(is_vector ? vector_bytes / cell : 1);
+      for (Value& target : targets) target = next++->second;
+      builder.load(Space::shared, bits_type(cell), targets, address, start);
+    }
+    std::vector<Value> leaves;
+    leaves.reserve(places.size());
+    for (const std::int64_t place : places) leaves.push_back(cells[place]);
+    return leaves;
+  }
+
+  Value combine_all(Builder& builder, const Tree& tree, std::span<const Value> leaves) {
+    if (leaves.size() == 1) return leaves[0];
+    const Value first = combine_all(builder, tree, leaves.first(leaves.size() / 2));
     return copy_of(builder, *tree.combine,
-                   {first, subtree(builder, tree, address, level + 1, offset + tree.strides[level])});
+                   {first, combine_all(builder, tree, leaves.last(leaves.size() / 2))});
   }
 
   // Each bit of a lane's number chooses an operand at one of the top levels.
   Value root_of(Builder& builder, const Tree& tree, Value lane) {
-    // The assembler can then load neighbouring cells together.
     Variable& variable = program_.variables[program_.values[tree.variable].number];
-    variable.declared_alignment = std::max<std::uint32_t>(variable.declared_alignment, 16);
+    variable.declared_alignment = std::max<std::uint32_t>(variable.declared_alignment, vector_bytes);
     Value address = builder.compute(Opcode::mov, {}, Type::u32, {tree.variable});
-    address = builder.compute(Opcode::add, {}, Type::s32, {address, builder.integer(tree.first)});
     for (std::size_t level = 0; level < levels_in_a_warp; ++level) {
       const Value shifted = builder.compute(Opcode::shr, {}, Type::u32,
                                             {lane, builder.integer(static_cast<std::int64_t>(level))});
@@ -234,7 +260,7 @@ class EndingWriter {
       address = builder.compute(Opcode::mad, {Modifier::lo}, Type::s32,
                                 {bit, builder.integer(tree.strides[level]), address});
     }
-    Value value = subtree(builder, tree, address, levels_in_a_warp, 0);
+    Value value = combine_all(builder, tree, load_leaves(builder, tree, address));
     for (std::int64_t distance = lanes_in_a_warp / 2; distance > 0; distance /= 2)
       value = copy_of(builder, *tree.combine, {value, exchange(builder, value, distance)});
     return value;

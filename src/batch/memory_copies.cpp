@@ -1,4 +1,4 @@
-#include "batch/shadow_memory.hpp"
+#include "batch/memory_copies.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -31,7 +31,7 @@ std::vector<AddressRange> joined(std::vector<AddressRange> ranges) {
 
 }  // namespace
 
-ShadowMemory::ShadowMemory(const Run& run, std::span<const std::uint32_t> notes, const StreamState& stream)
+MemoryCopies::MemoryCopies(const Run& run, std::span<const std::uint32_t> notes, const StreamState& stream)
     : stream_(stream) {
   std::vector<AddressRange> reaches;
   std::set<std::uint64_t> cuts;  // Wherever one allocation may end and the next begin.
@@ -56,7 +56,7 @@ ShadowMemory::ShadowMemory(const Run& run, std::span<const std::uint32_t> notes,
   }
 }
 
-ShadowMemory::Contents ShadowMemory::read(bool copies) const {
+MemoryCopies::Contents MemoryCopies::read(bool copies) const {
   Contents contents;
   for (const auto& [range, copy] : pieces_) {
     std::vector<std::byte>& bytes = contents.emplace_back(range.end - range.begin);
@@ -66,13 +66,13 @@ ShadowMemory::Contents ShadowMemory::read(bool copies) const {
   return contents;
 }
 
-void ShadowMemory::write_copies(const Contents& contents) const {
+void MemoryCopies::write_copies(const Contents& contents) const {
   for (std::size_t i = 0; i < pieces_.size(); ++i)
     api().cuMemcpyHtoDAsync(pieces_[i].copy, contents[i].data(), contents[i].size(), stream_.native());
   api().cuStreamSynchronize(stream_.native());
 }
 
-void ShadowMemory::launch(const Run& run, const Note& note) const {
+void MemoryCopies::launch(const Run& run, const Note& note) const {
   const std::span<const std::size_t> offsets = note.kernel->signature().offsets();
   std::vector<std::byte> bytes(run.bytes() + note.offset, run.bytes() + note.offset + note.size);
   for (const NotedPointer& pointer : pointers_of(run, note)) {
@@ -87,7 +87,7 @@ void ShadowMemory::launch(const Run& run, const Note& note) const {
   note.kernel->launch(note.shape, stream_.native(), arguments.data());
 }
 
-std::uint64_t ShadowMemory::original_of(std::uint64_t address) const {
+std::uint64_t MemoryCopies::original_of(std::uint64_t address) const {
   for (const auto& [range, copy] : pieces_) {
     if (address - copy <= range.end - range.begin) return range.begin + (address - copy);
   }

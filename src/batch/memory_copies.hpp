@@ -8,7 +8,7 @@
 
 namespace ptxbind::detail {
 
-class ShadowMemory {
+class MemoryCopies {
  public:
   /// Lies within one allocation.
   struct Piece {
@@ -20,7 +20,7 @@ class ShadowMemory {
   using Contents = std::vector<std::vector<std::byte>>;
 
   /// Allocates, and copies nothing yet. The stream's context must be current.
-  ShadowMemory(const Run& run, std::span<const std::uint32_t> notes, const StreamState& stream);
+  MemoryCopies(const Run& run, std::span<const std::uint32_t> notes, const StreamState& stream);
 
   const std::vector<Piece>& pieces() const { return pieces_; }
 
