@@ -20,6 +20,13 @@ bool has_pointer(const IndexExpression& expression, const Indices& indices) {
 
 }  // namespace
 
+void invalidate(StageEditor& editor, const StoredValues& values) {
+  for (const auto& [cell, stored] : values) {
+    editor.code().move(stored.is_valid, editor.integer(0));
+    for (const Value lane : stored.lanes) editor.code().move(lane, editor.integer(0));
+  }
+}
+
 Producer::Producer(const Chain& chain) : stage_(fused_stage(chain)), sites_(sites_of(stage_)) {
   // Fusion adds an array's last stores, unless it leaves the array in memory altogether.
   for (const Site& site : sites()) {
@@ -47,7 +54,7 @@ StoredValues Producer::registers(Program& program) const {
 
 void Producer::run(StageEditor& editor, Value number, const StoredValues& values, Stores stores) const {
   const Shape& row = stage_.shape;
-  for (const auto& [cell, stored] : values) editor.code().move(stored.is_valid, editor.integer(0));
+  invalidate(editor, values);
   const BlockId end = editor.new_block();
   editor.branch(end, {editor.compare(Modifier::ge, number, std::int64_t{row.grid[0]} * row.block[0])});
   AxisValues indices;

@@ -22,6 +22,9 @@ struct Stored {
 
 using StoredValues = std::map<Cell, Stored>;
 
+/// Adds code that makes them invalid. Their lanes get a value too: `define_guarded_loads` says why.
+void invalidate(StageEditor& editor, const StoredValues& values);
+
 /// Launches in one row, fused.
 class Producer {
  public:

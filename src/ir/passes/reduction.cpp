@@ -299,7 +299,7 @@ class Reduction {
     editor_.prepend();
     const Value first = number_from(thread_number(consumer_.shape));
     editor_.code().move(next, first);
-    for (const auto& [cell, stored] : values) editor_.code().move(stored.is_valid, editor_.integer(0));
+    invalidate(editor_, values);
     editor_.resume();
   }
 
