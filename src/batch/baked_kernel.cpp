@@ -93,7 +93,9 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
   for (const Value& value : values) state->constants.push_back(constant_for(description, value));
 
   const std::vector<ir::Slot> pointers = pointers_of(loaded);
-  const opt::KernelFacts source = opt::examine(source_of(loaded), pointers);
+  opt::KernelSource code = source_of(loaded);
+  code.variables.clear();  // Its launches pass no addresses but the caller's.
+  const opt::KernelFacts source = opt::examine(code, pointers);
   if (source.refusal) {
     state->refusal = source.refusal->text();
     return;

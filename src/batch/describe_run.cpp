@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "batch/shadowing.hpp"
+#include "dispatch/kernel_details.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -28,18 +29,21 @@ opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, co
 void describe_arguments(opt::Node& node, const Note& note, const Run& run, Steadiness* steadiness) {
   const Signature& signature = note.kernel->signature();
   const auto& parameters = signature.kernel().parameters;
+  const auto add_if_steady = [&](ir::Constant constant) {
+    const std::size_t offset = node.parameters[constant.slot.parameter].offset + constant.slot.offset;
+    if (steadiness == nullptr || !steadiness->rely_on(offset, constant.size)) return;
+    std::memcpy(&constant.bits, run.bytes() + offset, constant.size);
+    node.constants.push_back(constant);
+  };
   for (std::uint32_t i = 0; i < parameters.size(); ++i) {
     const std::size_t offset = note.offset + signature.offsets()[i];
     const std::uint32_t size = parameters[i].type.size;
     node.parameters.push_back({parameters[i].name, offset, size});
     const bool is_pointer = std::ranges::any_of(
         node.pointers, [&](const opt::Pointer& each) { return each.binding.slot.parameter == i; });
-    if (is_pointer || !is_integer(parameters[i].type) || steadiness == nullptr ||
-        !steadiness->rely_on(offset, size))
-      continue;
-    ir::Constant& constant = node.constants.emplace_back(ir::Constant{.slot = {i, 0}, .size = size});
-    std::memcpy(&constant.bits, run.bytes() + offset, size);
+    if (!is_pointer && is_integer(parameters[i].type)) add_if_steady({.slot = {i, 0}, .size = size});
   }
+  std::ranges::for_each(note.kernel->details().struct_sizes, add_if_steady);
   // Which pointers are null is part of the pattern, so these need no guard.
   for (const opt::Pointer& pointer : node.pointers) {
     if (pointer.binding.is_null) node.constants.push_back({.slot = pointer.binding.slot, .size = 8});
@@ -84,7 +88,11 @@ std::vector<bool> find_steady_calls(const Run& run, Steadiness& steadiness) {
 
 opt::KernelSource source_of(const LoadedKernel& kernel) {
   const std::shared_ptr<const ParsedPtx> ptx = kernel.ptx();
-  return {{ptx, ptx ? &ptx->index : nullptr}, kernel.symbol(), kernel.runs_machine_code()};
+  return {{ptx, ptx ? &ptx->index : nullptr},
+          kernel.symbol(),
+          kernel.runs_machine_code(),
+          kernel.details().variables,
+          kernel.details().settle_rounding};
 }
 
 bool is_integer(const ValueType& type) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "dispatch/kernel_details.hpp"
 #include "ir/analysis/effects.hpp"
 #include "ir/analysis/origins.hpp"
 #include "ir/ssa/lift.hpp"
@@ -42,7 +43,12 @@ std::optional<Dim3> required_block_of(const ir::Function& kernel) {
 
 LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image,
                            Context& context, cuda::Module loaded)
-    : images_(images), signature_(signature), image_(image), context_(context), serial_(next_serial++) {
+    : images_(images),
+      signature_(signature),
+      image_(image),
+      context_(context),
+      serial_(next_serial++),
+      module_(loaded) {
   api().cuModuleGetFunction(&function_, loaded, symbol().c_str());
   const auto get = [this](int attribute) {
     int value = 0;
@@ -85,6 +91,16 @@ std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return images_.ptx(
 
 bool LoadedKernel::runs_machine_code() const {
   return images_.table().images[image_].format == image::Format::cubin;
+}
+
+const KernelDetails& LoadedKernel::details() const {
+  const std::lock_guard lock(examining_);
+  if (!details_) {
+    const auto parsed = ptx();
+    details_ = std::make_shared<KernelDetails>(
+        parsed ? find_details(*parsed, symbol(), signature_, context_, module_) : KernelDetails{});
+  }
+  return *details_;
 }
 
 void LoadedKernel::examine(std::span<const Argument> arguments) {

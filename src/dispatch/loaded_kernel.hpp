@@ -14,6 +14,8 @@
 
 namespace ptxbind::detail {
 
+struct KernelDetails;
+
 /// A kernel in one context and image: its function, and the limits that a launch of it must keep.
 class LoadedKernel {
  public:
@@ -36,6 +38,9 @@ class LoadedKernel {
   /// The PTX that runs; null for machine code that has none of the same target.
   std::shared_ptr<const ParsedPtx> ptx() const;
   bool runs_machine_code() const;
+
+  /// Found at the first call. Empty where there is no PTX.
+  const KernelDetails& details() const;
 
   /// Whether it provably reaches no memory but through its pointer arguments.
   bool is_bounded(std::span<const Argument> arguments) {
@@ -105,6 +110,7 @@ class LoadedKernel {
   std::size_t image_;
   Context& context_;
   std::uint64_t serial_;
+  cuda::Module module_;
   cuda::Function function_ = nullptr;
   std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
   bool publishes_addresses_ = false;
@@ -116,7 +122,8 @@ class LoadedKernel {
   /// Shared bytes in the high half, and the answer for them in the low.
   std::atomic<std::uint64_t> best_block_{0};
   std::atomic<Reach> reach_{Reach::unexamined};
-  std::mutex examining_;
+  mutable std::mutex examining_;
+  mutable std::shared_ptr<const KernelDetails> details_;
   std::vector<ir::Slot> examined_pointers_;  ///< written once, before `reach_`
 };
 

@@ -46,7 +46,6 @@ void require_separable(const Index& index, const Closure& closure) {
     refuse(Obstacle::debugging, {}, "it is compiled for debugging");
   }
   if (module.address_size != 64) refuse(Obstacle::target, {}, "its addresses are not 64 bits wide");
-  require_no_state(closure);
   constexpr std::string_view provided[] = {"vprintf", "__assertfail", "malloc", "free"};
   for (const Function* function : closure.functions) require_direct_calls(index, *function);
   for (const Function* function : closure.functions) {
@@ -60,6 +59,7 @@ Result<Module> extract(const Index& index, std::string_view kernel) {
   return attempt([&] {
     const Closure closure = index.closure(index.kernel(kernel));
     require_separable(index, closure);
+    require_no_state(closure);
     const Module& whole = index.module();
     Module part{.version = whole.version,
                 .target = whole.target,

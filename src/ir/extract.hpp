@@ -15,7 +15,7 @@ namespace ptxbind::ir {
 /// addresses. What the module's other kernels do does not matter.
 Result<Module> extract(const Index& index, std::string_view kernel);
 
-/// Refuses as `extract` does. A rewritten kernel also runs in a module of its own.
+/// Refuses as `extract` does, but not for variables. A rewritten kernel also runs in a module of its own.
 void require_separable(const Index& index, const Closure& closure);
 
 }  // namespace ptxbind::ir

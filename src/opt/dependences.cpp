@@ -23,6 +23,7 @@ class Examiner {
     std::shared_ptr<const KernelFacts>& facts = known_[{node.kernel, slots}];
     if (!facts) facts = std::make_shared<KernelFacts>(opt::examine(node.source, slots));
     node.facts = facts;
+    if (facts->program) bind_variables(node);
     for (std::size_t i = 0; i < facts->effects.pointers.size(); ++i)
       node.pointers[i].access = facts->effects.pointers[i];
     node.barrier = facts->effects.unknown;
@@ -38,6 +39,20 @@ class Examiner {
   }
 
  private:
+  /// Each is a buffer of its own, numbered downwards so as to meet none of the caller's.
+  void bind_variables(Node& node) {
+    node.variables.clear();
+    auto parameter = static_cast<std::uint32_t>(node.facts->program->kernel().parameters.size() -
+                                                node.facts->variables.size());
+    for (const std::uint64_t address : node.facts->variables) {
+      const std::uint32_t number =
+          variables_.try_emplace(address, INT32_MAX - variables_.size()).first->second;
+      node.variables.push_back(
+          {.slot = {parameter++}, .identity = number, .buffer = number, .address = address});
+    }
+  }
+
+  std::map<std::uint64_t, std::uint32_t> variables_;
   std::map<std::pair<std::uint64_t, std::vector<ir::Slot>>, std::shared_ptr<const KernelFacts>> known_;
 };
 
@@ -121,6 +136,8 @@ void find_dependences(LaunchGraph& graph) {
     Node& node = graph.nodes[id];
     if (!node.is_call) examiner.examine(node);
     if (!node.barrier) node.barrier = barrier_by_arguments(node, graph);
+    // One of its pointers may lead into one of its variables.
+    if (node.barrier && !node.variables.empty()) node.frozen = node.barrier;
     node.after = tracker.add(node, id);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/rounding.hpp"
 #include "ir/extract.hpp"
+#include "ir/passes/variable_arguments.hpp"
 #include "ir/ssa/lift.hpp"
 
 namespace ptxbind::opt {
@@ -15,7 +16,18 @@ KernelFacts examine(const KernelSource& source, std::span<const ir::Slot> pointe
   const auto rewritable = ir::attempt([&] {
     if (facts.effects.unknown) throw ir::Refusal(*facts.effects.unknown);
     ir::require_separable(*source.module, source.module->closure(source.module->kernel(source.symbol)));
-    if (source.runs_machine_code) ir::require_same_bits_from_any_assembler(*program);
+    if (source.runs_machine_code) {
+      ir::require_same_bits_from_any_assembler(*program);
+    } else if (source.settle_rounding && !ir::find_open_roundings(*program).empty()) {
+      // Without a proof, the passes that need one refuse the kernel by themselves.
+      if (auto settled = source.settle_rounding(*program)) program = std::move(settled);
+    }
+    for (const std::string& name : ir::take_variables_as_arguments(*program)) {
+      const auto found = source.variables.find(name);
+      if (found == source.variables.end())
+        ir::refuse(ir::Obstacle::module_variable, {}, "it uses the module variable {}", name);
+      facts.variables.push_back(found->second);
+    }
     return std::make_shared<const ir::Program>(*std::move(program));
   });
   if (rewritable) {

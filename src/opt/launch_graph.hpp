@@ -49,6 +49,7 @@ struct Node {
 
   // Filled in by find_dependences().
   std::shared_ptr<const KernelFacts> facts{};  ///< null for a call
+  std::vector<ir::Binding> variables{};        ///< of its module, for the last parameters of `facts->program`
   std::vector<NodeId> after{};
   std::optional<ir::Refusal> barrier{};  ///< why it keeps its place among all others
   std::optional<ir::Refusal> frozen{};   ///< why a launch may not be rewritten

@@ -41,8 +41,9 @@ std::vector<ArgumentCopy> argument_copies(const LaunchGraph& graph, const Cluste
       last = {.parameter = UINT32_MAX - 1};  // No copy may run on across it.
       continue;
     }
-    const Parameter& parameter =
-        graph.nodes[cluster.chains[source.chain][source.stage]].parameters[source.parameter];
+    const Node& node = graph.nodes[cluster.chains[source.chain][source.stage]];
+    if (source.parameter >= node.parameters.size()) continue;  // a variable
+    const Parameter& parameter = node.parameters[source.parameter];
     const bool follows =
         source.chain == last.chain && source.stage == last.stage && source.parameter == last.parameter + 1;
     if (follows && !copies.empty() &&
@@ -65,6 +66,19 @@ std::vector<ShadowArgument> shadow_arguments(const ir::Cluster& input, const ir:
         {std::ranges::find(pointers, ir::Slot{source.parameter}, &ir::Binding::slot)->tag, source.offset});
   }
   return shadows;
+}
+
+/// The bytes that are the same in every launch: those that the passes chose, and the variables' addresses.
+std::vector<std::byte> fixed_arguments(const LaunchGraph& graph, const Cluster& cluster,
+                                       const ir::Rewrite& rewrite) {
+  std::vector<std::byte> bytes = rewrite.arguments;
+  for (const ir::ArgumentSource& source : rewrite.sources) {
+    for (const ir::Binding& variable : graph.nodes[cluster.chains[source.chain][source.stage]].variables) {
+      if (variable.slot.parameter == source.parameter)
+        std::ranges::copy(std::as_bytes(std::span(&*variable.address, 1)), &bytes[source.offset]);
+    }
+  }
+  return bytes;
 }
 
 /// Those that say how many launches became one come first.
@@ -110,8 +124,8 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& vari
                       cluster.title + "\n" + to_string(result->log)});
   const std::lock_guard lock(mutex_);
   cluster.kernel = kernels_.try_emplace(kernel->ptx, kernel).first->second;
-  cluster.arguments = {result->offsets, result->arguments, argument_copies(*graph_, cluster, *result),
-                       shadow_arguments(input, *result)};
+  cluster.arguments = {result->offsets, fixed_arguments(*graph_, cluster, *result),
+                       argument_copies(*graph_, cluster, *result), shadow_arguments(input, *result)};
   cluster.shadowed = result->shadowed;
   if (!input.grids_vary) cluster.shape = {result->grid, result->block};
   cluster.guards = result->guards;

@@ -140,6 +140,8 @@ constexpr const char* meetings[] = {
     "MOVE a, x; MOVE b, y; @!is_set1 bra LABEL; FIRST MOVE a, r; LABEL: SECOND",
     "MOVE a, x; MOVE b, y; FIRST MOVE a, r; @!is_set1 bra LABEL; SECOND LABEL:",
     "MOVE a, x; MOVE b, y; FIRST @is_set0 STORE [place+OFFSET], r; @is_set0 ret; MOVE a, r; SECOND",
+    ("MOVE a, x; LOAD b, [x_again+OFFSET]; FIRST MOVE kept, r; LOAD a, [x_again+OFFSET]; MOVE b, x; FIRST "
+     "MOVE a, r; MOVE b, kept; SECOND"),
     ("MOVE a, x; MOVE b, y; mov.u32 round, 0; LABEL: .pragma \"nounroll\"; SECOND MOVE kept, r; MOVE a, x; "
      "FIRST MOVE a, r; "
      "add.u32 round, round, 1; setp.lt.u32 goes_on, round, rounds; @goes_on bra LABEL; MOVE r, kept;"),
@@ -212,6 +214,7 @@ class MeetingKernels {
     const std::string type = fmt::format(".b{}", family_.bits);
     std::string text = "ld.param.u32 rounds, [n2]; .reg .b64 x_at, y_at; mov.b64 y_at, source;";
     text += "ld.param.u64 x_at, [xs]; mad.wide.s32 x_at, i, 8, x_at;";
+    text += ".reg .b64 x_again; ld.param.u32 k, [n0]; mad.wide.s32 x_again, k, 8, x_at;";
     for (int k = 0; k < 3; ++k) {
       text += fmt::format("ld.param.u32 k, [n{0}]; {1} MOVE number{0}, r;", k, family_.from_integer);
       if (k < 2) text += fmt::format("setp.ne.u32 is_set{}, k, 0;", k);

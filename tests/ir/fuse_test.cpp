@@ -194,3 +194,15 @@ TEST_CASE("kernels of elembinop.cu fuse over a launch with six axes") {
   }
   CHECK(occurrences(check_fused(plain).kernel, "ld.global") == 3);
 }
+
+TEST_CASE("no load moves ahead of what may abort the launch") {
+  const std::string check = GENERATE("@%p1 trap;", "@%p1 call stop;");
+  const Launch guarded =
+      usual_launch(kernel({"setp.eq.s32 %p1, %n, 0;" + check + "ld.f32 %f1, [%bi]; st.f32 [%ai], %f1;",
+                           ".func stop() { trap; }"}));
+  const Launch one = granted(fused({guarded, guarded}));
+  check_same_outcome({guarded, guarded}, {one});
+  const std::string text = ir::print(one.kernel);
+  const std::size_t start = text.find(".entry");
+  CHECK(std::min(text.find("trap", start), text.find("call", start)) < text.find("ld.global", start));
+}

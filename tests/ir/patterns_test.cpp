@@ -179,6 +179,51 @@ TEST_CASE("an access that the constants rule out counts for nothing") {
   CHECK_FALSE(is_own(stores("setp.ne.s32 %p1, %i, 3; @%p1 st.u32 [%a], 0;")));
 }
 
+TEST_CASE("a loop is not counted if some of its rounds differ, or it has two entrances") {
+  const std::string start =
+      "mul.lo.s32 %r1, %i, 3; mov.u32 %r2, 0; ld.u32 %r3, [%bi]; setp.eq.s32 %p2, %r3, 0;";
+  const std::string round = "loop: STORE add.s32 %r1, %r1, 1; add.s32 %r2, %r2, 1;";
+  const std::string test = "setp.ge.s32 %p1, %r2, 3; @%p1 bra done;";
+  CHECK(is_own(stores(start + round + test + "@%p2 bra loop; bra loop;")));
+  CHECK_FALSE(is_own(stores(start + round + test + "@%p2 bra loop; add.s32 %r1, %r1, 1; bra loop;")));
+  CHECK_FALSE(is_own(
+      stores(start + round + test + "@%p2 bra longer; bra loop; longer: add.s32 %r1, %r1, 1; bra loop;")));
+  CHECK_FALSE(is_own(stores(start + round + "@%p2 bra loop;" + test + "bra loop;")));
+  CHECK_FALSE(is_own(stores(start + round + "@%p2 bra on;" + test + "bra loop; on: bra loop;")));
+  CHECK_FALSE(is_own(stores(start + round + "@!%p2 bra on; bra loop; on:" + test + "bra loop;")));
+  for (const char* sign : {"", "!"}) {
+    CHECK_FALSE(is_own(stores(start + fmt::format("@{}%p2 bra side;", sign) +
+                              "loop: STORE side: add.s32 %r1, %r1, 1; bra loop;")));
+  }
+}
+
+TEST_CASE("a negative number is large where it is taken as unsigned") {
+  const std::string shifted = "add.s32 %r2, %i, -64; cvt.s64.s32 %d1, %r2;";
+  CHECK(is_own(stores(shifted + "setp.gt.s64 %p1, %d1, 100; @%p1 st.u32 [%a], 0;")));
+  CHECK_FALSE(is_own(stores(shifted + "setp.gt.u64 %p1, %d1, 100; @%p1 st.u32 [%a], 0;")));
+  CHECK_FALSE(is_own(stores(shifted + "setp.lt.u32 %p1, %r2, 0xfffffff0; setp.lt.s32 %p2, %r2, 0;"
+                                      "and.pred %p1, %p1, %p2; @%p1 st.u32 [%a], 0;")));
+  CHECK_FALSE(
+      is_own(stores(shifted + "mul.wide.s32 %d1, %r2, 5; shr.u64 %d1, %d1, 60; setp.eq.s64 %p1, %d1, 15;"
+                              "@%p1 st.u32 [%a], 0;")));
+}
+
+TEST_CASE("where branches join, only the weaker of their bounds holds") {
+  for (const auto& [one, other] : {std::pair(1, 2), std::pair(2, 1)}) {
+    CHECK_FALSE(is_own(stores(fmt::format(R"(ld.u32 %r3, [%bi]; setp.eq.s32 %p2, %r3, 0; @%p2 bra other;
+        setp.ge.s32 %p1, %i, {}; @%p1 bra done; bra join; other: setp.ge.s32 %p1, %i, {}; @%p1 bra done;
+        join: st.u32 [%a], 0;)",
+                                          one, other))));
+  }
+}
+
+TEST_CASE("equal indices in launches of different shapes are not one thread's") {
+  const std::string by_thread = "mov.u32 %r1, %thread; STORE";
+  const AccessSet narrow = stores(by_thread, {{1, 1, 1}, {32, 1, 1}});
+  CHECK(dependence(narrow, narrow) == Dependence::within_threads);
+  CHECK(dependence(narrow, stores(by_thread, {{1, 1, 1}, {64, 1, 1}})) == Dependence::across_threads);
+}
+
 TEST_CASE("what is proved of random indices holds for the threads that use them") {
   // Each element notes the least and the greatest thread that used it, and the launch its extreme indices.
   const std::string note = R"(

@@ -28,6 +28,49 @@ TEST_CASE("The families work, or say that the toolkit was missing") {
   }
 }
 
+TEST_CASE("Two launches of an element-wise kernel become one") {
+  SKIP_UNLESS(has_families(), "needs the CUDA toolkit");
+  static constexpr Dim3 size{33, 19, 9}, padded_size{40, 20, 9};
+  static constexpr std::size_t cells = size.x * size.y * size.z;
+  const Buffer<float> x(std::vector(cells, 1.5F));
+  const Buffer<float> padded(std::vector(padded_size.x * padded_size.y * padded_size.z, 0.75F));
+  const Buffer<float> stiffness(std::vector(stiffness_entries, 2.0F));
+  const Buffer<std::uint8_t> regions(cells);
+  using Work = std::function<void(std::vector<Buffer<float>>&, Queue)>;
+  const auto [name, work] = GENERATE_REF(table<std::string, Work>({
+      {"madd2", [&](auto& y, Queue queue) { madd2(y[0], 0.3F, y[0], 2, x, queue); }},
+      {"add", [&](auto& y, Queue queue) { binary_in_place(Operation::add, y[0], x, queue); }},
+      {"div", [&](auto& y, Queue queue) { binary_in_place(Operation::div, y[0], 1.1F, queue); }},
+      {"pow", [&](auto& y, Queue queue) { binary_in_place(Operation::pow, y[0], x, queue); }},
+      {"mulsum_add", [&](auto& y, Queue queue) { mulsum_add(y[0], x, x, queue); }},
+      {"copyunpad", [&](auto& y, Queue queue) { copyunpad(y[0], size, padded, padded_size, queue); }},
+      {"copypad", [&](auto& y, Queue queue) { copypad(y[3], padded_size, x, size, queue); }},
+      {"addexchange",
+       [&](auto& y, Queue queue) {
+         addexchange({y[0], y[1], y[2]}, {x, x, x}, {.size = size, .stiffness = stiffness, .regions = regions}, queue);
+       }},
+  }));
+  CAPTURE(name);
+  const Stream stream;
+  Batch batch(stream, {.merge = false, .tune = false});
+  const auto outcome = [&, &work = work](Queue queue) {
+    std::vector<Buffer<float>> y;
+    for (const std::size_t count : {cells, cells, cells, padded.size()})
+      y.emplace_back(std::vector(count, 1.1F));
+    for (int round = 0; round < 6; ++round) {
+      work(y, queue);
+      work(y, queue);
+      batch.submit();
+      batch.wait_for_compiler();
+    }
+    return std::pair(y[0].to_host(), y[3].to_host());
+  };
+  const bool is_same = outcome(stream) == outcome(batch);
+  CHECK(is_same);
+  INFO(batch.explain());
+  CHECK(batch.counts().launches_run < 12);
+}
+
 /// A solver step with every kernel in it, on the three components of one buffer.
 struct Solver {
   static constexpr Dim3 size{33, 19, 9}, padded_size{40, 20, 9};

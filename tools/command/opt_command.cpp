@@ -10,6 +10,7 @@
 #include "describe/names.hpp"
 #include "ir/extract.hpp"
 #include "ir/passes/pipeline.hpp"
+#include "ir/passes/variable_arguments.hpp"
 #include "ir/ssa/lift.hpp"
 #include "ir/syntax/parse.hpp"
 #include "ir/syntax/print.hpp"
@@ -81,6 +82,11 @@ class StageReader {
                    : may_point   ? fmt::format("#{}", buffers_.size())
                                  : "_");
     }
+    for (const std::string& name : variables_[kernel.name]) {
+      const auto index = static_cast<std::uint32_t>(stage.parameter_names.size());
+      stage.parameter_names.push_back(name);
+      add_argument(stage, index, {.name = name, .type = "u64"}, "#" + name);
+    }
     return stage;
   }
 
@@ -104,6 +110,7 @@ class StageReader {
     ir::require_separable(index_, index_.closure(kernel));
     ir::Result<ir::Program> lifted = ir::lift(index_, kernel.name);
     if (!lifted) throw ir::Refusal(lifted.refusal());
+    variables_[kernel.name] = ir::take_variables_as_arguments(*lifted);
     return known = std::make_shared<ir::Program>(*std::move(lifted));
   }
 
@@ -136,6 +143,7 @@ class StageReader {
   ir::Index index_;
   const OptRequest& request_;
   std::map<std::string, std::shared_ptr<const ir::Program>> programs_;
+  std::map<std::string, std::vector<std::string>> variables_;  // that each kernel takes as arguments
   std::map<std::string, std::uint32_t> buffers_;
 };
 

@@ -147,6 +147,14 @@ bool is_incoherent(const Operation& operation) {
   return operation.opcode() == Opcode::ldu || operation.form->has(Modifier::nc);
 }
 
+bool prints(const Program& program, const Operation& operation) {
+  return calls(program, operation, "vprintf");
+}
+
+bool aborts(const Program& program, const Operation& operation) {
+  return operation.opcode() == Opcode::trap || calls(program, operation, "__assertfail");
+}
+
 const Operation* find_output(const Program& program) {
   const Operation* first = nullptr;
   for_each_operation(program, [&](const Operation& operation) {

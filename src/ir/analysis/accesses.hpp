@@ -35,6 +35,12 @@ void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers,
 /// The first call of `printf` or of a failed `assert`; null if there is none.
 const Operation* find_output(const Program& program);
 
+bool prints(const Program& program, const Operation& operation);
+
+/// A `trap`, or the call of a failed `assert`. Either ends all work in the context, so that no memory is read
+/// afterwards. What follows it may fault if it is moved ahead.
+bool aborts(const Program& program, const Operation& operation);
+
 /// A load that the assembler may move across stores, because it takes its memory to be read-only.
 bool is_incoherent(const Operation& operation);
 

@@ -11,7 +11,8 @@ namespace {
 
 using Kind = ValueInfo::Kind;
 
-constexpr unsigned exposed = 1, forwarded = 2;
+// Of a `duplicate`, the assembler can learn only that it equals another value.
+constexpr unsigned exposed = 1, forwarded = 2, duplicate = 4;
 
 bool reads_carry(Opcode opcode) {
   return opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
@@ -30,28 +31,10 @@ struct Uses {
 
 }  // namespace
 
-Exposure::Exposure(const Program& program)
-    : program_(program),
-      flow_(program.kernel()),
-      sources_(program.values.size()),
-      is_index_(sources_.size()) {
-  find_sources();
-  find_indices();
-  find_exposed();
-}
-
-bool Exposure::is_exposed(Value value) const { return (flags_[value].bits & exposed) != 0; }
-bool Exposure::is_forwarded(Value value) const { return (flags_[value].bits & forwarded) != 0; }
-
-bool Exposure::computes_data(const Operation& operation) const {
-  if (is_arithmetic(operation)) return true;
-  return operation.category() == Category::compute && !moves_bits(operation) && !operation.is_added &&
-         std::ranges::none_of(operation.results, [&](Value result) { return is_index_[result]; });
-}
-
-void Exposure::find_indices() {
-  const Procedure& kernel = program_.kernel();
-  std::vector<std::vector<Value>> made_of(sources_.size());
+std::vector<bool> find_index_values(const Program& program) {
+  const Procedure& kernel = program.kernel();
+  std::vector<bool> is_index(program.values.size());
+  std::vector<std::vector<Value>> made_of(is_index.size());
   std::vector<Value> work;
   for (const BlockId id : kernel.layout) {
     const Block& block = kernel.blocks[id];
@@ -71,15 +54,47 @@ void Exposure::find_indices() {
   while (!work.empty()) {
     const Value value = work.back();
     work.pop_back();
-    if (value == no_value || is_index_[value]) continue;
-    is_index_[value] = true;
+    if (value == no_value || is_index[value]) continue;
+    is_index[value] = true;
     work.insert(work.end(), made_of[value].begin(), made_of[value].end());
   }
+  return is_index;
+}
+
+Exposure::Exposure(const Program& program, Equality equality)
+    : program_(program),
+      flow_(program.kernel()),
+      sources_(program.values.size()),
+      is_index_(find_index_values(program)),
+      knowledge_(find_load_knowledge(program, flow_)),
+      is_inert_(sources_.size()) {
+  find_sources();
+  find_loaded_copies();
+  if (equality == Equality::concealed_late) find_inert_operations();
+  find_exposed();
+}
+
+bool Exposure::is_exposed(Value value) const { return (flags_[value].bits & (exposed | duplicate)) != 0; }
+bool Exposure::is_forwarded(Value value) const { return (flags_[value].bits & forwarded) != 0; }
+
+bool Exposure::passes_on(const Operation& operation, Value value) const {
+  return flags_[value].bits == duplicate && !operation.results.empty() && is_inert_[operation.results[0]];
+}
+
+bool Exposure::computes_data(const Operation& operation) const {
+  if (is_arithmetic(operation)) return true;
+  return operation.category() == Category::compute && !moves_bits(operation) && !operation.is_added &&
+         std::ranges::none_of(operation.results, [&](Value result) { return is_index_[result]; });
 }
 
 unsigned Exposure::flags_of(const Operation& operation, const std::vector<Flags>& facts) const {
   const Opcode opcode = operation.opcode();
   const unsigned by_guard = facts[operation.guard.predicate].bits & exposed;
+  const auto is_index = [&](Value result) { return is_index_[result]; };
+  const bool may_steer = std::ranges::any_of(operation.results, is_index);
+  if (const LoadKnowledge known = knowledge_[operation.results[0]];
+      known != LoadKnowledge::anything && !may_steer)
+    return known == LoadKnowledge::equality ? duplicate : 0;
   if (operation.is_added) {
     const bool is_move =
         (opcode == Opcode::mov || opcode == Opcode::cvt) && program_.is_temporary(operation.input(0));
@@ -92,11 +107,85 @@ unsigned Exposure::flags_of(const Operation& operation, const std::vector<Flags>
     const auto is_exposed_predicate = [&](Value input) {
       return program_.values[input].type == Type::pred && facts[input].bits != 0;
     };
-    return std::ranges::any_of(operation.inputs, is_exposed_predicate) ? exposed : by_guard;
+    if (std::ranges::any_of(operation.inputs, is_exposed_predicate)) return exposed;
+    return by_guard | (is_inert_[operation.results[0]] ? any_input(operation, facts).bits & duplicate : 0);
   }
   if (operation.category() == Category::call) return 0;
-  return by_guard |
-         (any_input(operation, facts).bits & (moves_bits(operation) ? exposed | forwarded : exposed));
+  const unsigned inputs = any_input(operation, facts).bits;
+  if (moves_bits(operation) && !may_steer) return by_guard | inputs;
+  return by_guard | (inputs != 0 ? exposed : 0) | (moves_bits(operation) ? inputs & forwarded : 0);
+}
+
+// A pass may hand one load to several uses. That shows the assembler no more than that they are equal.
+void Exposure::find_loaded_copies() {
+  for (const BlockId id : flow_.dominators.order()) {
+    for (const Operation& operation : program_.kernel().blocks[id].operations) {
+      const auto is_undefined = [&](Value value) { return program_.kind(value) == Kind::undefined; };
+      if (!std::ranges::all_of(operation.fallbacks, is_undefined)) {
+        for (const Value result : operation.results) knowledge_[result] = LoadKnowledge::anything;
+      } else if (operation.is_copy() && operation.is_added && program_.is_temporary(operation.results[0]) &&
+                 knowledge_[operation.inputs[0]] != LoadKnowledge::anything) {
+        knowledge_[operation.results[0]] = LoadKnowledge::equality;
+      }
+    }
+  }
+}
+
+void Exposure::find_inert_operations() {
+  const auto is_plain = [&](const Operation& operation) {
+    return is_arithmetic(operation) && operation.results.size() == 1 && !operation.is_added &&
+           !is_bare(operation) && operation.form->type() != Type::f32x2 && !is_index_[operation.results[0]];
+  };
+  const auto is_sum = [&](const Operation& operation) {
+    const Opcode opcode = operation.opcode();
+    return is_plain(operation) && (opcode == Opcode::add || opcode == Opcode::sub || opcode == Opcode::fma);
+  };
+  const auto is_product = [&](const Operation& each) {
+    return is_plain(each) && each.opcode() == Opcode::mul;
+  };
+  // A product may combine with whatever else computes, before it or after it.
+  const auto is_other = [&](const Operation& each) {
+    if (each.category() == Category::call || passes_call_value(program_, each)) return true;
+    return each.category() == Category::compute && !moves_bits(each) && !is_sum(each) && !is_product(each);
+  };
+  const Procedure& kernel = program_.kernel();
+  std::vector<Value> networks(sources_.size());  // of values that are moved into each other, as a forest
+  std::iota(networks.begin(), networks.end(), 0);
+  const auto network = [&](Value value) {
+    while (networks[value] != value) value = networks[value] = networks[networks[value]];
+    return value;
+  };
+  const auto link = [&](Value from, Value to) {
+    if (program_.is_temporary(from) && program_.is_temporary(to)) networks[network(from)] = network(to);
+  };
+  for (const BlockId id : kernel.layout) {
+    for (const Phi& phi : kernel.blocks[id].phis) {
+      for (const Phi::Input& input : phi.inputs) link(input.value, phi.result);
+    }
+  }
+  for_each_in_procedure(kernel, [&](const Operation& operation) {
+    for (std::size_t i = 0; i < operation.fallbacks.size(); ++i)
+      link(operation.fallbacks[i], operation.results[i]);
+    if (!moves_bits(operation)) return;
+    for (const Value result : operation.results) {
+      for (const Value input : operation.inputs) {
+        if (program_.values[input].type != Type::pred) link(input, result);
+      }
+    }
+  });
+  std::vector<bool> is_made_by_other(networks.size());
+  std::vector<bool> is_read_by_other(networks.size());
+  for_each_in_procedure(kernel, [&](const Operation& operation) {
+    if (!is_other(operation)) return;
+    for (const Value result : operation.results) is_made_by_other[network(result)] = true;
+    for (const Value input : operation.inputs) is_read_by_other[network(input)] = true;
+  });
+  for_each_in_procedure(kernel, [&](const Operation& operation) {
+    const auto may_combine = [&](Value input) { return is_made_by_other[network(input)]; };
+    if (is_sum(operation) || (is_product(operation) && !is_read_by_other[network(operation.results[0])] &&
+                              std::ranges::none_of(operation.inputs, may_combine)))
+      is_inert_[operation.results[0]] = true;
+  });
 }
 
 void Exposure::find_sources() {
@@ -151,7 +240,7 @@ void Exposure::find_exposed() {
   }
   flow.solve(facts, [&](const Operation& operation) {
     const bool sets_predicate = program_.values[operation.results[0]].type == Type::pred;
-    return Flags{flags_of(operation, facts) & (sets_predicate ? exposed : exposed | forwarded)};
+    return Flags{flags_of(operation, facts) & (sets_predicate ? exposed : ~0U)};
   });
   flags_ = std::move(facts);
 }

@@ -6,13 +6,21 @@
 #include <vector>
 
 #include "ir/analysis/data_flow.hpp"
+#include "ir/analysis/load_knowledge.hpp"
 #include "ir/ssa/control_flow.hpp"
 
 namespace ptxbind::ir {
 
+/// Whether each value leads to an address or a branch through integer arithmetic alone.
+std::vector<bool> find_index_values(const Program& program);
+
 class Exposure {
  public:
-  explicit Exposure(const Program& program);
+  /// Two loads may turn out to be equal. That changes no rounded sum, and no product that combines with
+  /// nothing, so it may be concealed in their results instead. A stencil has far fewer of those than loads.
+  enum class Equality : bool { concealed_at_once, concealed_late };
+
+  explicit Exposure(const Program& program, Equality equality = Equality::concealed_at_once);
 
   /// Whether it computes data: any floating-point arithmetic, and integer arithmetic that leads to no address
   /// and no branch.
@@ -23,6 +31,9 @@ class Exposure {
   /// of those, and where such a value chooses between two others. Data is taken to be computed from concealed
   /// values.
   bool is_exposed(Value value) const;
+
+  /// The operation may read the value as it is, although that is exposed. Its own result is exposed instead.
+  bool passes_on(const Operation& operation, Value value) const;
 
   /// It is exposed, and went through memory in the original.
   bool is_forwarded(Value value) const;
@@ -38,14 +49,17 @@ class Exposure {
 
  private:
   void find_sources();
-  void find_indices();
+  void find_loaded_copies();
+  void find_inert_operations();
   void find_exposed();
   unsigned flags_of(const Operation& operation, const std::vector<Flags>& facts) const;
 
   const Program& program_;
   ControlFlow flow_;
   std::vector<Value> sources_;
-  std::vector<bool> is_index_;  // it leads to an address or a branch
+  std::vector<bool> is_index_;
+  std::vector<LoadKnowledge> knowledge_;
+  std::vector<bool> is_inert_;  // for the results of operations that pass equality on
   std::vector<Flags> flags_;
 };
 

@@ -12,22 +12,13 @@
 namespace ptxbind::ir {
 namespace {
 
-constexpr unsigned product = 1, scaled_product = 2, scale = 4;
+// What a value may be. Every product but the end of an expansion is bare.
+constexpr unsigned product = 1, bare_product = 2, scaled_product = 4, scale = 8, float_one = 16;
 
 // Their expansions end in a bare multiplication: by a reciprocal, or to rescale a subnormal.
 bool ends_in_product(const Form& form) {
   return form.has_any({Modifier::approx, Modifier::full}) &&
          (form.opcode() == Opcode::div || !form.has(Modifier::ftz));
-}
-
-// The hardware multiplies two floats and one of these in one step, which differs for tiny and huge products.
-bool is_scale(const ValueInfo& value) {
-  using Kind = ValueInfo::Kind;
-  if (value.kind != Kind::integer && value.kind != Kind::float32 && value.kind != Kind::float64) return false;
-  double number = std::bit_cast<float>(static_cast<std::uint32_t>(value.number));
-  if (value.kind == Kind::float64) number = std::bit_cast<double>(value.number);
-  number = std::abs(number);
-  return number == 2 || number == 4 || number == 8 || number == 0.5 || number == 0.25 || number == 0.125;
 }
 
 // The assembler can see through these, or fold them into the instruction that reads their result.
@@ -36,6 +27,16 @@ bool is_transparent(const Form& form) {
   constexpr O opcodes[] = {O::mov, O::selp, O::slct, O::neg, O::abs, O::copysign, O::xor_, O::prmt};
   return form.opcode() == O::cvt ? form.type() == form.source_type()
                                  : std::ranges::count(opcodes, form.opcode()) > 0;
+}
+
+// The assembler also drops an operation that changes nothing.
+bool may_be_identity(const Program& program, const Operation& operation, unsigned inputs) {
+  const Opcode opcode = operation.opcode();
+  if (opcode == Opcode::min || opcode == Opcode::max) return operation.input(0) == operation.input(1);
+  if (operation.form->has_floats()) return opcode == Opcode::mul && (inputs & float_one) != 0;
+  const std::optional<std::int64_t> literal = program.integer(operation.input(1));
+  return operation.category() == Category::compute && opcode != Opcode::setp && literal &&
+         (*literal == 0 || (opcode == Opcode::and_ && static_cast<std::int32_t>(*literal) == -1));
 }
 
 // `before` and `after` stand for all that may have been stored in some memory.
@@ -148,7 +149,19 @@ bool may_combine(const Operation& maker, const Operation& user) {
   return may_combine(Flags{kind_bit(maker)}, user);
 }
 
-void require_settled_rounding(const Program& program) {
+std::optional<double> float_literal(const ValueInfo& value) {
+  using Kind = ValueInfo::Kind;
+  if (value.kind == Kind::float64) return std::bit_cast<double>(value.number);
+  if (value.kind != Kind::integer && value.kind != Kind::float32) return std::nullopt;
+  return std::bit_cast<float>(static_cast<std::uint32_t>(value.number));
+}
+
+bool is_scale(const ValueInfo& value) {
+  const double size = std::abs(float_literal(value).value_or(0));
+  return size == 2 || size == 4 || size == 8 || size == 0.5 || size == 0.25 || size == 0.125;
+}
+
+std::vector<const Operation*> find_open_roundings(const Program& program) {
   DataFlow flow(program);
   flow.follow_calls();
   follow_local_memory(flow, program);
@@ -156,28 +169,47 @@ void require_settled_rounding(const Program& program) {
   follow_memory(flow, program, Space::global);
   std::vector<Flags> facts(flow.size());
   for (Value value = 0; value < program.values.size(); ++value)
-    facts[value].bits = is_scale(program.values[value]) ? scale : 0;
+    facts[value].bits = is_scale(program.values[value])               ? scale
+                        : float_literal(program.values[value]) == 1.0 ? float_one
+                                                                      : 0;
   // The assembler contracts pairs of floats even when their rounding is spelled out.
   const auto is_free = [](const Operation& operation) {
     return is_bare(operation) || (operation.form->type() == Type::f32x2 &&
                                   operation.opcode() != Opcode::fma && is_arithmetic(operation));
   };
   flow.solve(facts, [&](const Operation& operation) -> Flags {
-    if (is_transparent(*operation.form)) return any_input(operation, facts);
-    if (is_free(operation) && operation.opcode() == Opcode::mul) {
-      return {product | ((any_input(operation, facts).bits & scale) != 0 ? scaled_product : 0)};
-    }
-    return {ends_in_product(*operation.form) ? product : 0};
-  });
-  for_each_operation(program, [&](const Operation& operation) {
-    if (!is_free(operation)) return;
     const unsigned inputs = any_input(operation, facts).bits;
-    const bool is_scaled = operation.form->type() == Type::f32 && (inputs & (scale | scaled_product)) != 0;
-    if ((inputs & product) != 0 && (operation.opcode() != Opcode::mul || is_scaled)) {
-      refuse_at(program, operation, Obstacle::rounding,
-                "the assembler may round {} together with a product before it");
-    }
+    if (is_transparent(*operation.form)) return {inputs};
+    const unsigned kept = may_be_identity(program, operation, inputs) ? inputs & ~float_one : 0;
+    if (is_free(operation) && operation.opcode() == Opcode::mul)
+      return {kept | product | bare_product | ((inputs & scale) != 0 ? scaled_product : 0)};
+    return {kept | (ends_in_product(*operation.form) ? product : 0)};
   });
+  const auto is_open = [&](const Operation& operation) {
+    const Form& form = *operation.form;
+    if (form.opcode() != Opcode::mul && form.opcode() != Opcode::div && !is_free(operation)) return false;
+    const unsigned inputs = any_input(operation, facts).bits;
+    const bool is_single = form.type() == Type::f32;
+    if (is_free(operation)) {
+      return (inputs & product) != 0 &&
+             (form.opcode() != Opcode::mul || (is_single && (inputs & (scale | scaled_product)) != 0));
+    }
+    // A scale goes into a bare product even if the scaling has its rounding spelled out.
+    const bool may_scale = form.opcode() == Opcode::mul ? form.has(Modifier::rn) : ends_in_product(form);
+    return may_scale && is_single && (inputs & bare_product) != 0 && (inputs & scale) != 0;
+  };
+  std::vector<const Operation*> open;
+  for_each_operation(program, [&](const Operation& operation) {
+    if (is_open(operation)) open.push_back(&operation);
+  });
+  return open;
+}
+
+void require_settled_rounding(const Program& program) {
+  if (const std::vector<const Operation*> open = find_open_roundings(program); !open.empty()) {
+    refuse_at(program, *open.front(), Obstacle::rounding,
+              "the assembler may round {} together with a product before it");
+  }
 }
 
 void require_settled_loops(const Program& program) {

@@ -1,6 +1,9 @@
 // Kernels whose bits the assembler chooses from the code around an operation, which a rewrite changes.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "ir/ssa/program.hpp"
 
 namespace ptxbind::ir {
@@ -17,8 +20,18 @@ bool is_bare(const Operation& operation);
 /// of single numbers with nothing.
 bool may_combine(const Operation& maker, const Operation& user);
 
-/// Refuses a kernel in which a bare product may reach a bare sum, or be scaled by a small power of two. In
-/// any other, each bare operation rounds to nearest on its own, so spelling that out changes nothing.
+/// What a literal is as a float. The bits of an integer are taken for those of an `f32`.
+std::optional<double> float_literal(const ValueInfo& value);
+
+/// A literal small power of two. The hardware multiplies two floats and one of these in one step, which
+/// differs for tiny and huge products.
+bool is_scale(const ValueInfo& value);
+
+/// The bare sums that a bare product may reach, and the operations that may scale one.
+std::vector<const Operation*> find_open_roundings(const Program& program);
+
+/// Refuses a kernel that has any of those. In any other, each bare operation rounds to nearest on its own, so
+/// spelling that out changes nothing.
 void require_settled_rounding(const Program& program);
 
 /// The assembler unrolls a loop as far as its length suggests, and then simplifies across rounds. Refuses a

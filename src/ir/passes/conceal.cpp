@@ -26,12 +26,22 @@ constexpr std::int64_t first_factor = 0x9E3779B1;
 
 class Concealer {
  public:
-  explicit Concealer(Candidate& candidate)
-      : candidate_(candidate), program_(candidate.program), exposure_(program_) {
-    find_doubtful_divisions();
+  Concealer(Candidate& candidate, Exposure::Equality equality)
+      : candidate_(candidate), program_(candidate.program), exposure_(program_, equality) {}
+
+  // How many values it would conceal, roughly.
+  std::size_t cost() const {
+    std::unordered_set<Value> values;
+    for_each_in_procedure(program_.kernel(), [&](const Operation& operation) {
+      for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+        if (must_conceal(operation, i)) values.insert(operation.inputs[i]);
+      }
+    });
+    return values.size();
   }
 
   void run() {
+    find_doubtful_divisions();
     const bool keeps_dead_code = exposure_.depends_on_dead_code();
     for (const BlockId id : exposure_.control_flow().dominators.order()) {
       Block& block = program_.kernel().blocks[id];
@@ -77,6 +87,7 @@ class Concealer {
     const Form& form = *operation.form;
     switch (form.category()) {
       case Category::compute:
+        if (exposure_.passes_on(operation, value)) return false;
         if (exposure_.computes_data(operation) || doubtful_.contains(operation.results[0])) return true;
         return exposure_.is_forwarded(value) && !operation.is_added && form.opcode() != Opcode::mov &&
                form.opcode() != Opcode::selp;
@@ -159,7 +170,9 @@ class Concealer {
 bool is_wanted(const Candidate& candidate, const Cluster& /*cluster*/) { return candidate.is_exposed; }
 
 std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
-  Concealer(candidate).run();
+  Concealer early(candidate, Exposure::Equality::concealed_at_once);
+  Concealer late(candidate, Exposure::Equality::concealed_late);
+  (late.cost() < early.cost() ? late : early).run();
   define_guarded_loads(candidate.program);
   return {};
 }

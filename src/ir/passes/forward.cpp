@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/analysis/accesses.hpp"
 #include "ir/ssa/builder.hpp"
 #include "ir/ssa/control_flow.hpp"
 
@@ -51,7 +52,9 @@ bool has_narrow_index(const Footprint& bytes) {
 class Forwarder {
  public:
   Forwarder(Program& program, BlockId start, BlockId end)
-      : program_(program), kernel_(program.kernel()), flow_(kernel_), start_(start), end_(end) {}
+      : program_(program), kernel_(program.kernel()), flow_(kernel_), start_(start), end_(end) {
+    find_aborts();
+  }
 
   // A written array stays in memory unless any two of its accesses are to the same cell or share no byte.
   void make_cells(const ArrayUse& array) {
@@ -110,6 +113,23 @@ class Forwarder {
   }
 
  private:
+  void find_aborts() {
+    bool may_callee_abort = false;
+    for (const Procedure& callee : program_.procedures) {
+      if (&callee == &kernel_) continue;
+      for_each_in_procedure(callee,
+                            [&](const Operation& each) { may_callee_abort |= aborts(program_, each); });
+    }
+    for (const BlockId id : flow_.dominators.order()) {
+      for_each_in_block(kernel_.blocks[id], [&](const Operation& each) {
+        if (!aborts(program_, each) && !(may_callee_abort && each.category() == Category::call)) return;
+        if (before_aborts_ == no_block) before_aborts_ = id;
+        while (before_aborts_ == id || !flow_.dominators.dominates(before_aborts_, id))
+          before_aborts_ = flow_.dominators.parent(before_aborts_);
+      });
+    }
+  }
+
   const Operation& access_at(const ArrayUse::Site& site) const {
     return kernel_.blocks[site.block].operations[site.position];
   }
@@ -145,7 +165,8 @@ class Forwarder {
       const bool is_earlier = first == nullptr || !flow_.dominators.dominates(first->block, site->block);
       if (is_earlier && is_sure(access_at(*site), site->block)) first = site;
     }
-    return first != nullptr && !is_store(access_at(*first));
+    return first != nullptr && !is_store(access_at(*first)) &&
+           (before_aborts_ == no_block || flow_.dominators.dominates(first->block, before_aborts_));
   }
 
   // The assembler shares the arithmetic that cells have in common.
@@ -234,6 +255,7 @@ class Forwarder {
   Procedure& kernel_;
   ControlFlow flow_;
   BlockId start_, end_;
+  BlockId before_aborts_ = no_block;  // a thread has left this block before an assertion can stop it
   std::vector<Cell> cells_;
   std::map<std::pair<BlockId, std::size_t>, std::size_t> cell_at_;  // by block and position
   std::map<AxisNumbers, Value> indices_;                            // by strides

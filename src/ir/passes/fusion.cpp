@@ -23,17 +23,13 @@ std::size_t length_of(const Operation& operation) {
   return opcode == Opcode::mov || opcode == Opcode::cvta || operation.form->space() == Space::param ? 0 : 1;
 }
 
-// Every thread must get from the end of one stage to the next.
+// Every thread must get from the end of one stage to the next, unless it aborts the whole launch.
 void require_plain_endings(const Program& program) {
-  if (const Operation* output = find_output(program)) {
-    refuse(Obstacle::output, program.place(*output), "it prints or asserts");
-  }
   for (const Procedure& procedure : program.procedures) {
     for_each_in_procedure(procedure, [&](const Operation& operation) {
-      if (operation.opcode() == Opcode::trap ||
-          (operation.opcode() == Opcode::exit && &procedure != &program.kernel())) {
+      if (prints(program, operation)) refuse(Obstacle::output, program.place(operation), "it prints");
+      if (operation.opcode() == Opcode::exit && &procedure != &program.kernel())
         refuse_at(program, operation, Obstacle::control_flow, "fusion cannot follow its {}");
-      }
     });
   }
 }

@@ -57,6 +57,14 @@ Imported import_kernel(Program& program, const Program& other, std::string_view 
   std::vector<std::int64_t> procedures;
   for (const Procedure& each : other.procedures) {
     const bool is_kernel = &each == &other.kernel();
+    const auto is_same_outsider = [&](const Procedure& known) {
+      return !known.declaration.is_defined && known.declaration.name == each.declaration.name;
+    };
+    if (const auto known = std::ranges::find_if(program.procedures, is_same_outsider);
+        !each.declaration.is_defined && known != program.procedures.end()) {
+      procedures.push_back(known - program.procedures.begin());
+      continue;
+    }
     procedures.push_back(is_kernel ? std::int64_t(program.kernel_index) : std::ssize(program.procedures));
     Procedure copy = renumbered(each, {place.first_value, is_kernel ? place.first_block : 0}, files);
     if (is_kernel) {

@@ -11,6 +11,15 @@ namespace {
 // What cuLinkComplete returns is this, then the PTX. It stands for machine code, so it loads without the JIT.
 constexpr std::string_view linked_prefix = "\177SIM";
 
+// The simulator contracts nothing, so `.rn` on these makes no other machine code.
+std::string without_needless_rounding(std::string text) {
+  for (const std::string_view rounded : {"add.rn.", "sub.rn.", "mul.rn."}) {
+    for (auto at = text.find(rounded); at != std::string::npos; at = text.find(rounded, at))
+      text.erase(at + 3, 3);
+  }
+  return text;
+}
+
 bool is_machine_code(std::string_view image) {
   constexpr std::string_view cubin = "\177ELF";
   constexpr std::string_view fatbin = "\x50\xed\x55\xba";
@@ -132,7 +141,7 @@ Status cuLinkAddData_v2(cuda::Linker linker, int type, void* data, std::size_t b
     const char* start = &required(static_cast<const char*>(data));
     const std::string_view text(start, strnlen(start, bytes));
     check_and_log(driver, *state.context, text, state.error_log);
-    state.image.append(linked_prefix).append(text);
+    state.image.append(linked_prefix).append(without_needless_rounding(std::string(text)));
   });
 }
 
