@@ -3,6 +3,7 @@
 #include "ir/extract.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
+#include "ir/ssa/lift.hpp"
 #include "ir/syntax/parse.hpp"
 #include "ir/syntax/print.hpp"
 
@@ -205,4 +206,22 @@ TEST_CASE("no load moves ahead of what may abort the launch") {
   const std::string text = ir::print(one.kernel);
   const std::size_t start = text.find(".entry");
   CHECK(std::min(text.find("trap", start), text.find("call", start)) < text.find("ld.global", start));
+}
+
+TEST_CASE("an element that a loop loads in its first round has a register that is set before the loop") {
+  // Otherwise ptxas drops the load from some of the loop's unrolled copies.
+  const Launch striding = steady(usual_launch(kernel({R"(mov.u32 %r1, %i;
+      loop: setp.ge.s32 %p1, %r1, %n; @%p1 bra done;
+      ld.global.f32 %f1, [%ai]; ld.global.f32 %f2, [%bi]; add.f32 %f1, %f1, %f2; st.global.f32 [%ai], %f1;
+      add.s32 %r1, %r1, 128; bra loop;)"})));
+  const Launch one = granted(fused({striding, striding}));
+  check_same_outcome({striding, striding}, {one});
+  const ir::Program program = granted(ir::lift(one.kernel));
+  REQUIRE(occurrences(one.kernel, "@!") > 0);
+  for (const ir::Block& block : program.kernel().blocks) {
+    for (const ir::Phi& phi : block.phis) {
+      for (const ir::Phi::Input& input : phi.inputs)
+        CHECK(program.kind(input.value) != ir::ValueInfo::Kind::undefined);
+    }
+  }
 }

@@ -77,23 +77,37 @@ void fix_block(Program& program, const Extents& block) {
 }
 
 void define_guarded_loads(Program& program) {
-  for (const BlockId id : program.kernel().layout) {
-    std::vector<Operation>& operations = program.kernel().blocks[id].operations;
-    Builder builder(program, operations);
-    for (Operation& operation : std::exchange(operations, {})) {
-      for (Value& fallback : operation.fallbacks) {
-        if (operation.category() != Category::load || fallback == no_value ||
-            program.kind(fallback) != ValueInfo::Kind::undefined)
-          continue;
-        const Type type = program.values[fallback].type;
-        if (size_of(type) == 1 || size_of(type) > 8)
-          refuse_at(program, operation, Obstacle::other, "{} sets a register of an unusual size");
-        fallback =
-            builder.move(program.add({ValueInfo::Kind::temporary, type}), builder.integer(0)).results[0];
-      }
-      builder.add(std::move(operation));
+  Procedure& kernel = program.kernel();
+  std::vector<std::vector<Value*>> kept_from(
+      program.values.size());  // what each value may simply be a copy of
+  std::vector<Value*> work;
+  for (const BlockId id : kernel.layout) {
+    for (Phi& phi : kernel.blocks[id].phis) {
+      for (Phi::Input& input : phi.inputs) kept_from[phi.result].push_back(&input.value);
+    }
+    for (Operation& operation : kernel.blocks[id].operations) {
+      if (operation.is_copy()) kept_from[operation.results[0]].push_back(operation.inputs.data());
+      for (std::size_t i = 0; i < operation.fallbacks.size(); ++i)
+        (operation.category() == Category::load ? work : kept_from[operation.results[i]])
+            .push_back(&operation.fallbacks[i]);
     }
   }
+  std::vector<Operation> zeros;
+  Builder builder(program, zeros);
+  while (!work.empty()) {
+    Value& value = *work.back();
+    work.pop_back();
+    if (value == no_value) continue;
+    std::ranges::copy(std::exchange(kept_from[value], {}), std::back_inserter(work));
+    if (program.kind(value) != ValueInfo::Kind::undefined) continue;
+    const Type type = program.values[value].type;
+    if (size_of(type) == 1 || size_of(type) > 8)
+      refuse(Obstacle::other, {}, "a guarded load sets a register of an unusual size");
+    value = builder.move(program.add({ValueInfo::Kind::temporary, type}), builder.integer(0)).results[0];
+  }
+  if (zeros.empty()) return;
+  const BlockId entry = prepend_block(kernel);
+  kernel.blocks[entry].operations = std::move(zeros);
 }
 
 void make_loads_coherent(Program& program) {
