@@ -35,6 +35,14 @@ std::vector<ScheduleSearch::Refused> refusals_of(const opt::Schedule& schedule) 
   return refusals;
 }
 
+/// Only a schedule that tries stencils can say what stops them.
+void add_new_refusals(std::vector<ScheduleSearch::Refused>& refusals, const opt::Schedule& schedule) {
+  for (ScheduleSearch::Refused& refused : refusals_of(schedule)) {
+    const auto is_same = [&](const auto& known) { return known.remark.text() == refused.remark.text(); };
+    if (std::ranges::none_of(refusals, is_same)) refusals.push_back(std::move(refused));
+  }
+}
+
 }  // namespace
 
 ScheduleSearch::ScheduleSearch(PlanEnvironment& environment, std::shared_ptr<Replay> as_noted,
@@ -91,6 +99,9 @@ bool ScheduleSearch::take_news() {
 
 void ScheduleSearch::begin_round(Optimization::Round round) {
   if (best_ == as_noted_) refusals_ = refusals_of(round.schedules.front());
+  for (const LoadedSchedule& schedule : round.schedules) {
+    if (schedule.strategy.reach == opt::Reach::stencils) add_new_refusals(refusals_, schedule);
+  }
   purpose_ = round.purpose;
   candidates_ = {as_noted_};
   for (LoadedSchedule& schedule : round.schedules) {
