@@ -32,11 +32,13 @@ class Clusterer {
         ++first;
         continue;
       }
-      const NodeId seed = strategy.merge ? choose_seed(first) : first;
+      const bool joins = strategy.fuse && strategy.reach > Reach::one_shape;
+      NodeId seed = strategy.merge ? choose_seed(first) : first;
+      if (joins) seed = small_node_before(seed);
       Cluster best{.chains = {{seed}}};
       if (strategy.fuse && nodes_[seed].is_rewritable()) best = fuse_from(seed, strategy.reach);
       if (strategy.merge && nodes_[seed].is_rewritable()) {
-        Cluster merged = merge_from(seed);
+        Cluster merged = merge_from(seed, joins);
         best.remarks.insert(best.remarks.end(), merged.remarks.begin(), merged.remarks.end());
         if (size_of(merged) > size_of(best)) {
           best = {.chains = std::move(merged.chains), .remarks = std::move(best.remarks)};
@@ -86,6 +88,14 @@ class Clusterer {
       if (is_ready(node) && !has_partner_to_wait_for(node)) return node;
     }
     return first;
+  }
+
+  /// A small launch that is ready goes ahead of a large one, whose chain it might otherwise cut in two.
+  NodeId small_node_before(NodeId seed) const {
+    for (NodeId node = seed; is_large(nodes_[seed], gpu_) && node < end_of_lookahead(seed); ++node) {
+      if (!nodes_[node].is_call && !is_large(nodes_[node], gpu_) && is_ready(node)) return node;
+    }
+    return seed;
   }
 
   /// Why a node can be part of no chain, whatever its kernel does.
@@ -151,7 +161,7 @@ class Clusterer {
       if (const auto own = fusable(next); !own) return own.refusal();
       if (refusals >= lookahead ||
           (!follows(next, chain) && is_large(nodes_[next], gpu_) != is_large(nodes_[seed], gpu_)))
-        return ir::Refusal{"it has nothing to gain from that"};
+        return ir::Refusal{"they share no values, and would gain nothing"};
       std::optional<ir::Refusal> refusal = refuse_joining(chain, next, passes);
       refusals += refusal ? 1 : 0;
       return refusal;
@@ -166,13 +176,29 @@ class Clusterer {
     return false;
   }
 
-  /// Takes out what the first node has nothing to do with, if it can stay in registers in a later chain: the
-  /// fill before a sum, for example.
+  /// Whether the node uses a buffer that the earlier ones write, so that registers could take its place.
+  bool takes_from(NodeId node, const Chain& earlier) const {
+    const auto is_written = [&](const Pointer& used) {
+      const auto writes_it = [&](const Pointer& other) {
+        return other.is_used() && other.access.writes && other.binding.buffer == used.binding.buffer;
+      };
+      return used.is_used() && std::ranges::any_of(earlier, [&](NodeId id) {
+               return std::ranges::any_of(nodes_[id].pointers, writes_it);
+             });
+    };
+    return std::ranges::any_of(nodes_[node].pointers, is_written);
+  }
+
+  /// Takes out what gains nothing from the first node's company, if it can stay in registers in a later
+  /// chain: the fill before a sum, for example.
   void leave_to_readers(Chain& chain) const {
-    for (const Chain& part : independent_parts(chain)) {
-      if (part.front() != chain.front() && has_reader_to_join(part))
-        std::erase_if(chain, [&](NodeId node) { return std::ranges::binary_search(part, node); });
-    }
+    const Chains parts = parts_of(chain, &Clusterer::takes_from);
+    std::for_each(parts.rbegin(), parts.rend() - 1, [&](const Chain& part) {
+      const auto is_in_part = [&](NodeId node) { return std::ranges::binary_search(part, node); };
+      const auto needs_part = [&](NodeId node) { return !is_in_part(node) && follows(node, part); };
+      if (std::ranges::none_of(chain, needs_part) && has_reader_to_join(part))
+        std::erase_if(chain, is_in_part);
+    });
   }
 
   /// Ends the chain with a launch that reads it and whose threads work together, if there is one.
@@ -208,7 +234,8 @@ class Clusterer {
     return best;
   }
 
-  Cluster merge_from(NodeId seed) const {
+  /// With `joins`, a later launch is left to a reader that it can be fused with.
+  Cluster merge_from(NodeId seed, bool joins) const {
     Cluster cluster{.chains = {{seed}}};
     const Node& first = nodes_[seed];
     // Each launch may also need a row in the table of grids, and the passes add an argument.
@@ -219,7 +246,8 @@ class Clusterer {
     for (NodeId next = seed + 1; next < placed_.size() && grids.size() < most; ++next) {
       const Node& node = nodes_[next];
       if (!node.is_rewritable() || node.facts != first.facts || node.shape.block != first.shape.block ||
-          node.shared_bytes != first.shared_bytes || !is_ready(next)) {
+          node.shared_bytes != first.shared_bytes || !is_ready(next) ||
+          (joins && fusable(next) && has_reader_to_join({next}))) {
         continue;
       }
       grids.push_back(node.shape.grid);
@@ -237,13 +265,14 @@ class Clusterer {
     return cluster;
   }
 
-  /// The parts of a chain between which there is no dependence.
-  std::vector<Chain> independent_parts(const Chain& chain) const {
+  /// The parts of a chain between which no node is so linked to earlier ones, in the order of their first
+  /// nodes.
+  Chains parts_of(const Chain& chain, bool (Clusterer::*is_linked)(NodeId, const Chain&) const) const {
     std::vector<Chain> parts;
     for (const NodeId node : chain) {
       Chain joined{node};
       std::erase_if(parts, [&](const Chain& part) {
-        const bool is_needed = follows(node, part);
+        const bool is_needed = (this->*is_linked)(node, part);
         if (is_needed) joined.insert(joined.end(), part.begin(), part.end());
         return is_needed;
       });
@@ -256,7 +285,7 @@ class Clusterer {
 
   /// The same steps for each component of a field can be fused and merged at once.
   void merge_independent_parts(Cluster& cluster, const Strategy& strategy) const {
-    std::vector<Chain> parts = independent_parts(cluster.chains.front());
+    std::vector<Chain> parts = parts_of(cluster.chains.front(), &Clusterer::follows);
     const auto is_alike = [&](NodeId one, NodeId other) {
       return nodes_[one].facts == nodes_[other].facts && nodes_[one].constants == nodes_[other].constants;
     };

@@ -290,6 +290,12 @@ TEST_CASE("a launch waits for the reader that it can be fused with") {
             {.fuse = true, .reach = Reach::any_shape})) == std::vector<Chains>{{{0}}, {{1, 2, 3}}});
 }
 
+TEST_CASE("a small launch does not cut a chain of large ones") {
+  CHECK(chains_of(schedule_of(
+            {{"twice", 1, 0, 512}, {"twice", 2, 4}, {"neighbour", 3, 2, 512}, {"increment", 3, 1, 512}},
+            {.fuse = true, .reach = Reach::any_shape})) == std::vector<Chains>{{{1}}, {{0, 2, 3}}});
+}
+
 TEST_CASE("launches of other shapes are fused if they depend on each other, and otherwise packed") {
   const Strategy any_shape{.merge = true, .fuse = true, .bake = true, .reach = Reach::any_shape};
   CHECK(chains_of(schedule_of({{"twice", 1, 0, 2}, {"increment", 2, 1}}, any_shape)) ==
