@@ -189,6 +189,14 @@ class Clusterer {
     return std::ranges::any_of(nodes_[node].pointers, is_written);
   }
 
+  /// A long kernel takes many registers, which leaves too few threads for a large launch that only streams.
+  bool would_slow_each_other(const Chain& one, const Chain& other) const {
+    constexpr std::size_t long_kernel = 400;
+    const auto is_long = [&](NodeId node) { return (*fusable(node))->length > long_kernel; };
+    return is_large(nodes_[one.front()], gpu_) &&
+           std::ranges::any_of(one, is_long) != std::ranges::any_of(other, is_long);
+  }
+
   /// Takes out what gains nothing from the first node's company, if it can stay in registers in a later
   /// chain: the fill before a sum, for example.
   void leave_to_readers(Chain& chain) const {
@@ -196,7 +204,8 @@ class Clusterer {
     std::for_each(parts.rbegin(), parts.rend() - 1, [&](const Chain& part) {
       const auto is_in_part = [&](NodeId node) { return std::ranges::binary_search(part, node); };
       const auto needs_part = [&](NodeId node) { return !is_in_part(node) && follows(node, part); };
-      if (std::ranges::none_of(chain, needs_part) && has_reader_to_join(part))
+      if (std::ranges::none_of(chain, needs_part) &&
+          (has_reader_to_join(part) || would_slow_each_other(parts.front(), part)))
         std::erase_if(chain, is_in_part);
     });
   }

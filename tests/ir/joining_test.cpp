@@ -59,6 +59,10 @@ TEST_CASE("a flattened launch keeps every thread that does anything") {
   const std::string overlapping = R"(mov.u32 %r1, %tid.x; mov.u32 %r2, %ctaid.x; mad.lo.s32 %r3, %r2, 32, %r1;
     mad.wide.s32 %d1, %r3, 4, %b; setp.lt.u32 %p1, %r1, 32; @%p1 st.global.u32 [%d1], %i; st.global.u32 [%ai], %r1;)";
   check_joined({first, checked(overlapping, array(2), array(3), two_blocks)}, "flatten");
+  // Its store leaves out an axis, and only one row gets to it.
+  check_joined({first, checked("mov.u32 %r1, %ctaid.y; setp.ne.u32 %p1, %r1, 0; @%p1 ret;" + doubling,
+                               array(2), array(3), {{2, 3, 1}, {64, 1, 1}}, 100)},
+               "flatten");
   // Its bounds check sends the first threads away.
   check_joined({first, joinable(kernel({"setp.lt.s32 %p1, %i, 5; @%p1 ret;" + doubling}), array(2), array(1),
                                 two_blocks)},

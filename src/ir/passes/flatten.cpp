@@ -71,6 +71,7 @@ std::optional<Numbering> number_by(const Steps& steps, std::int64_t first, const
   Numbering numbering{.dimensions = dimensions_of(steps, shape),
                       .number = weighted_indices(steps, shape),
                       .passes_bounds_check = check.has_value()};
+  if (!numbering.dimensions.empty() && numbering.dimensions[0].step != 1) return std::nullopt;
   std::int64_t limit = most_threads_in_a_row;
   for (const IndexExpression& margin : check ? check->margins : std::vector<IndexExpression>{}) {
     bool is_met = trim(limit, margin, numbering.number);
@@ -83,7 +84,7 @@ std::optional<Numbering> number_by(const Steps& steps, std::int64_t first, const
   }
   std::int64_t useful = 1;
   for (const Dimension& dimension : numbering.dimensions) {
-    if (dimension.step < numbering.end || numbering.dimensions[0].step != 1) return std::nullopt;
+    if (dimension.step < numbering.end) return std::nullopt;
     numbering.end += dimension.step * (dimension.width - 1);
     useful *= dimension.width;
   }
