@@ -67,28 +67,49 @@ bool GraphSegment::Values::has_freed_memory() const {
       entries, [](const Entry& entry) { return entry.function == nullptr && entry.memory.has_been_freed(); });
 }
 
-void GraphSegment::prepare(const Run& run, Context& context, KeyedCalls& calls) {
-  const bool has_reads = first_ + count_ == schedule_.clusters.size() && !run.read_launch().is_empty() &&
-                         clusters().back().shadowed.empty();
-  std::unique_ptr<Source>& source = sources_[has_reads ? 1 : 0];
-  const bool is_new = !source;
+/// After how many clusters the run's reads come: as soon as their values exist, where that is safe.
+std::optional<std::size_t> GraphSegment::place_reads(const Run& run, const StreamState& stream) const {
+  if (first_ + count_ != schedule_.clusters.size() || run.read_launch().is_empty() ||
+      !clusters().back().shadowed.empty())
+    return {};
+  const auto may_write_value = [&](opt::NodeId id) {
+    const opt::Node& node = schedule_.graph->nodes[id];
+    return node.barrier || std::ranges::any_of(node.pointers, [&](const opt::Pointer& pointer) {
+             return pointer.access.writes && run.ends_with(run.pointers()[pointer.binding.tag].owner);
+           });
+  };
+  const auto comes_first = [&](const std::vector<opt::NodeId>& chain) {
+    return std::ranges::any_of(chain, may_write_value);
+  };
+  std::size_t place = count_;
+  while (schedule_.graph && place > 1 && std::ranges::none_of(clusters()[place - 1].chains, comes_first))
+    --place;
+  return place < count_ && run.may_read_early(stream) ? place : count_;
+}
+
+void GraphSegment::prepare(const Run& run, const StreamState& stream, KeyedCalls& calls) {
+  Context& context = stream.context();
+  const auto [known, is_new] = sources_.try_emplace(place_reads(run, stream));
+  Source& source = known->second;
   if (is_new) {
-    source = std::make_unique<Source>();
-    build(*source, run, context, calls);
-    if (has_reads) add_reads(*source, run, context);
+    source.reads_follow = known->first;
+    build(source, run, context, calls);
   }
-  if (choose_instance(*source, run.address_hash(), context))
+  if (choose_instance(source, run.address_hash(), context))
     return patch(instances_[current_], run, context, calls);
   if (is_new) fail("a call's memory was freed while it was being submitted");
   instances_.clear();
-  sources_ = {};
-  prepare(run, context, calls);
+  sources_.clear();
+  prepare(run, stream, calls);
 }
 
 void GraphSegment::build(Source& source, const Run& run, Context& context, KeyedCalls& calls) {
   for (std::size_t i = 0; i < count_; ++i) source.values.entries.push_back(make_entry(first_ + i, run));
   source.graph = OwnedGraph::create(context, api().cuGraphCreate, 0U);
-  for (std::size_t i = 0; i < count_; ++i) add_to_graph(source, i, run, calls);
+  for (std::size_t i = 0; i < count_; ++i) {
+    add_to_graph(source, i, run, calls);
+    if (source.reads_follow == i + 1) add_reads(source, run, context);
+  }
 }
 
 bool GraphSegment::choose_instance(Source& source, std::uint64_t address_hash, Context& context) {
@@ -156,7 +177,9 @@ void GraphSegment::add_to_graph(Source& source, std::size_t index, const Run& ru
   for (const std::uint32_t earlier : cluster.after) {
     if (earlier < first_) continue;
     may_start_early = may_start_early && entries[earlier - first_].allows_early_start;
-    for (const cuda::GraphNode handle : entries[earlier - first_].handles) {
+    const bool follows_reads = source.read_after == earlier - first_;
+    for (const cuda::GraphNode handle :
+         follows_reads ? std::vector{source.read_node} : entries[earlier - first_].handles) {
       if (std::ranges::count(after, handle) == 0) after.push_back(handle);
     }
   }
@@ -175,22 +198,24 @@ void GraphSegment::add_to_graph(Source& source, std::size_t index, const Run& ru
   handle = add_kernel_node(source.graph.get(), entry.parameters(arguments_), after, may_start_early);
 }
 
-/// They follow all the rest, since a program takes a read's arrival for the end of the work before it.
+/// They follow every cluster so far. In a chain they become a link of it, since a branch costs more.
 void GraphSegment::add_reads(Source& source, const Run& run, const Context& context) const {
-  std::vector<bool> is_followed(count_);
-  for (const opt::Cluster& cluster : clusters()) {
+  const std::size_t count = source.reads_follow.value_or(0);
+  std::vector<bool> is_followed(count);
+  for (const opt::Cluster& cluster : clusters().first(count)) {
     for (const std::uint32_t earlier : cluster.after) {
       if (earlier >= first_) is_followed[earlier - first_] = true;
     }
   }
   std::vector<cuda::GraphNode> after;
   bool may_start_early = read_kernel_waits(context.device().sm) && api().cuGraphAddDependencies;
-  for (std::size_t i = 0; i < count_; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     if (is_followed[i]) continue;
     const Entry& entry = source.values.entries[i];
     after.insert(after.end(), entry.handles.begin(), entry.handles.end());
     may_start_early = may_start_early && entry.allows_early_start;
   }
+  if (std::ranges::count(is_followed, false) == 1) source.read_after = count - 1;
   source.values.reads = run.read_launch();
   void* argument = nullptr;
   source.read_node = add_kernel_node(source.graph.get(),
@@ -221,7 +246,8 @@ void GraphSegment::patch(Instance& instance, const Run& run, const Context& cont
 void GraphSegment::start(Run& run, const StreamState& stream) const {
   const Instance& instance = instances_[current_];
   api().cuGraphLaunch(instance.executable.get(), stream.native());
-  if (instance.source->read_node != nullptr) run.mark_reads_queued();
+  if (const auto place = instance.source->reads_follow)
+    run.mark_reads_queued(place == count_ ? ReadPlace::last_in_plan : ReadPlace::early_in_plan);
 }
 
 }  // namespace ptxbind::detail

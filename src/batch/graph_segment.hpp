@@ -3,7 +3,8 @@
 #pragma once
 
 #include <array>
-#include <memory>
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,7 @@ class GraphSegment {
   }
 
   /// Builds or patches the graph, and queues nothing. After a failure it must not be used again.
-  void prepare(const Run& run, Context& context, KeyedCalls& calls);
+  void prepare(const Run& run, const StreamState& stream, KeyedCalls& calls);
 
   /// The last segment also carries the run's polled reads.
   void start(Run& run, const StreamState& stream) const;
@@ -62,6 +63,8 @@ class GraphSegment {
     OwnedGraph graph;
     Values values;
     cuda::GraphNode read_node = nullptr;
+    std::optional<std::size_t> reads_follow{};  ///< this many clusters
+    std::optional<std::size_t> read_after{};    ///< the one cluster that it waits for; it stands in for that
   };
 
   struct Instance {
@@ -71,6 +74,7 @@ class GraphSegment {
     std::uint64_t address_hash = 0;
   };
 
+  std::optional<std::size_t> place_reads(const Run& run, const StreamState& stream) const;
   void build(Source& source, const Run& run, Context& context, KeyedCalls& calls);
   Entry make_entry(std::size_t index, const Run& run) const;
   void add_to_graph(Source& source, std::size_t index, const Run& run, KeyedCalls& calls);
@@ -83,7 +87,7 @@ class GraphSegment {
   const LoadedSchedule& schedule_;
   std::size_t first_;
   std::size_t count_;
-  std::array<std::unique_ptr<Source>, 2> sources_;  ///< without reads, and with
+  std::map<std::optional<std::size_t>, Source> sources_;  ///< by the place of the reads
 
   // A program that swaps its buffers at each step gets an instance for each choice, and needs no patching.
   std::vector<Instance> instances_;

@@ -14,9 +14,9 @@ constexpr std::size_t first_segment_size = 8;
 constexpr std::size_t growth = 4;
 constexpr std::size_t longest_single_segment = 32;
 
-bool try_to_prepare(GraphSegment& segment, const Run& run, Context& context, KeyedCalls& calls) {
+bool try_to_prepare(GraphSegment& segment, const Run& run, const StreamState& stream, KeyedCalls& calls) {
   try {
-    segment.prepare(run, context, calls);
+    segment.prepare(run, stream, calls);
     return true;
   } catch (...) {
     return false;  // The plain launches that follow report the failure, if it is more than the graph's.
@@ -71,7 +71,7 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
   bool is_sound = true;
   for (GraphSegment& segment : segments_) {
     aim_at_shadows(segment.clusters().back(), run);
-    is_sound = is_sound && try_to_prepare(segment, run, stream.context(), calls);
+    is_sound = is_sound && try_to_prepare(segment, run, stream, calls);
     if (is_sound) {
       const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
       if (is_timed) mark();

@@ -123,9 +123,23 @@ void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   ++ending_buffers_;
 }
 
+bool Run::ends_with(const Allocation* buffer) const {
+  return std::ranges::count(buffers().last(ending_buffers_), buffer) != 0;
+}
+
+bool Run::may_read_early(const StreamState& stream) const {
+  const StreamActivity& activity = stream.activity();
+  return !read_launch_.orders_host_memory() && activity.noting.size() == 1 &&
+         (activity.unbounded & ~stream.bit()) == 0 && std::ranges::none_of(buffers_, &Allocation::is_exposed);
+}
+
 void Run::finish(const StreamState& stream) {
+  for (std::size_t i = 0; read_place_ == ReadPlace::early_in_plan && i < pointers_.size(); ++i) {
+    if (Allocation* buffer = pointers_[i].owner; buffer != nullptr && !buffer->is_temporary())
+      buffer->keep_in_order(stream);
+  }
   for (const auto& read : reads_)
-    are_reads_queued_ ? read->mark_started(stream.native()) : read->start(stream.native());
+    read_place_ == ReadPlace::after_plan ? read->start(stream.native()) : read->mark_started(stream.native());
   if (ending_) ending_(stream.native());
 }
 
@@ -137,7 +151,7 @@ bool Run::names_in_call(const Allocation& buffer) const {
 }
 
 bool Run::needs_in_place(const Allocation& buffer) const {
-  return names_in_call(buffer) || std::ranges::count(buffers().last(ending_buffers_), &buffer) != 0;
+  return names_in_call(buffer) || ends_with(&buffer);
 }
 
 void Run::move_pointers(const Allocation& buffer, std::uint64_t place) {
@@ -162,11 +176,9 @@ void Run::set_other_place(const Allocation& buffer, std::uint64_t place) {
 }
 
 void Run::find_dead_pointers() {
-  const Buffers used_later = buffers().last(ending_buffers_);
-  for (NotedPointer& pointer : pointers_) {
-    pointer.is_dead_after = pointer.owner != nullptr && pointer.owner->is_dropped() &&
-                            std::ranges::count(used_later, pointer.owner) == 0;
-  }
+  for (NotedPointer& pointer : pointers_)
+    pointer.is_dead_after =
+        pointer.owner != nullptr && pointer.owner->is_dropped() && !ends_with(pointer.owner);
 }
 
 void Run::end_with(Action action, Buffers buffers) {
@@ -191,7 +203,7 @@ void Run::clear() {
   states_.clear();
   if (!reads_.empty()) read_launch_ = {};
   reads_.clear();
-  are_reads_queued_ = false;
+  read_place_ = ReadPlace::after_plan;
   address_hash_ = 0;
   has_host_memory_ = false;
   ending_ = nullptr;

@@ -53,6 +53,8 @@ struct CallDescription {
   std::optional<std::span<const std::string_view>> state{};
 };
 
+enum class ReadPlace : std::uint8_t { after_plan, last_in_plan, early_in_plan };
+
 /// Notes that can go into one graph, then any polled reads, and then the action that ends them.
 class Run {
  public:
@@ -79,9 +81,16 @@ class Run {
   /// Equal for runs that have the same addresses.
   std::uint64_t address_hash() const { return address_hash_; }
 
-  /// A plan may make this its last node, and then says so.
+  /// A plan may make this one of its nodes, and then says so.
   const ReadLaunch& read_launch() const { return read_launch_; }
-  void mark_reads_queued() { are_reads_queued_ = true; }
+  void mark_reads_queued(ReadPlace place) { read_place_ = place; }
+
+  /// Whether a read or the ending uses it.
+  bool ends_with(const Allocation* buffer) const;
+
+  /// Programs take a read's arrival for the end of the work before it. The reads may pass some of that work
+  /// only if every later use of its memory comes through us.
+  bool may_read_early(const StreamState& stream) const;
 
   /// Queues what follows the notes.
   void finish(const StreamState& stream);
@@ -147,7 +156,7 @@ class Run {
   std::vector<std::uint64_t> states_;
   std::vector<std::shared_ptr<ReadState>> reads_;
   ReadLaunch read_launch_;
-  bool are_reads_queued_ = false;
+  ReadPlace read_place_ = ReadPlace::after_plan;
   std::uint64_t address_hash_ = 0;
   Action ending_;
   std::vector<Allocation*> buffers_;

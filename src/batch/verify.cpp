@@ -186,7 +186,7 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
     std::optional<Comparison> comparison;
     if (compares) comparison.emplace(*schedule.graph, run, notes, unwritten, stream);
     aim_at_shadows(segment.clusters().back(), run);
-    segment.prepare(run, stream.context(), calls);
+    segment.prepare(run, stream, calls);
     segment.start(run, stream);
     swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/false);
     if (!comparison) continue;

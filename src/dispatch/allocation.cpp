@@ -58,7 +58,6 @@ Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
     : context_(context),
       kind_(MemoryKind::device),
       users_(stream->bit()),
-      reuse_(Reuse::in_order),
       capacity_(bytes),
       stream_(stream),
       device_memory_(
@@ -105,6 +104,7 @@ void Allocation::zero_now() {
 
 void Allocation::drop_on(const std::shared_ptr<StreamState>& stream) {
   if (stream_ != stream) stream_ = stream;
+  is_temporary_ = true;
   reuse_ = Reuse::dropped;
 }
 
@@ -140,6 +140,7 @@ void Allocation::settle() {
   const driver::RelaxedCapture relaxed;
   wait_to_free(context_, {.users = known_users()});
   if (reuse_ == Reuse::needs_zeros) zero_now();
+  is_temporary_ = false;
   reuse_ = Reuse::none;
 }
 

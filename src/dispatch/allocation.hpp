@@ -52,7 +52,9 @@ class Allocation {
   /// Makes it ready for work in the queue, which must be of its context, and adds that to its users.
   void add_user(QueueState& queue) {
     const Reuse reuse = reuse_.load(std::memory_order_acquire);
-    if (reuse != Reuse::none && (reuse != Reuse::in_order || queue.stream != stream_.get())) [[unlikely]]
+    if (reuse != Reuse::none &&
+        (reuse != Reuse::in_order || queue.stream->serial() != ordered_on_.load(std::memory_order_relaxed)))
+        [[unlikely]]
       prepare_for(queue);
     if (Shadow* own = shadow();
         own != nullptr && (queue.recorder == nullptr || PendingWork::is_within_submit())) [[unlikely]]
@@ -65,7 +67,7 @@ class Allocation {
 
   /// Whether its contents may lie in a shadow: nobody holds its address, and it is no temporary.
   bool may_move() const {
-    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && reuse_ == Reuse::none;
+    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && !is_temporary_;
   }
 
   Shadow* shadow() const { return shadow_.load(std::memory_order_acquire); }
@@ -77,19 +79,28 @@ class Allocation {
   // A temporary's memory serves one buffer after another, in the order of one stream. See Temporaries.
 
   void drop_on(const std::shared_ptr<StreamState>& stream);
+  bool is_temporary() const { return is_temporary_; }
   bool is_dropped() const { return reuse_ == Reuse::dropped; }
   std::size_t capacity() const { return capacity_; }
 
   /// For a buffer of at most capacity() bytes.
   void reuse(std::size_t bytes) {
     range_.end = range_.begin + bytes;
-    reuse_ = Reuse::in_order;
+    is_temporary_ = true;
+    keep_in_order(*stream_);
   }
 
   /// Frees it once its stream comes that far. The context must be current.
   void free_in_order();
 
-  /// Waits for its earlier buffers' work, after which it is like any other memory.
+  /// The program cannot know that the stream's work with it may not have ended. So any other use will wait.
+  void keep_in_order(const StreamState& stream) {
+    if (reuse_ == Reuse::in_order && ordered_on_ == stream.serial()) return;
+    ordered_on_ = stream.serial();
+    reuse_ = Reuse::in_order;
+  }
+
+  /// Waits for that work, after which it is like any other memory.
   void settle();
 
   /// Call it before a transfer that waits for its users.
@@ -114,6 +125,8 @@ class Allocation {
   std::atomic<StreamSet> users_{0};
   std::atomic<Exposure> exposure_{Exposure::none};
   std::atomic<Reuse> reuse_{Reuse::none};
+  std::atomic<bool> is_temporary_{false};
+  std::atomic<std::uint64_t> ordered_on_{0};  ///< a stream's serial
   std::uint8_t zero_word_bytes_ = 1;
   std::size_t capacity_ = 0;
   std::shared_ptr<StreamState> stream_;  ///< of its earlier buffers; it changes only while no buffer has it

@@ -63,7 +63,8 @@ std::string read_kernel_text(int sm) {
       read_kernel_template,
       fmt::arg("header", waits ? ".version 7.8\n.target sm_90" : ".version 6.0\n.target sm_50"),
       fmt::arg("name", read_kernel_name), fmt::arg("size", sizeof(ReadLaunch)),
-      fmt::arg("wait", waits ? "griddepcontrol.wait;" : ""), fmt::arg("later_bytes", later_bytes));
+      fmt::arg("wait", waits ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : ""),
+      fmt::arg("later_bytes", later_bytes));
 }
 
 cuda::KernelNode ReadLaunch::node(cuda::Function function, void*& argument) {

@@ -38,6 +38,8 @@ class ReadLaunch {
   /// Makes what earlier kernels wrote to host memory arrive first. That takes most of a microsecond.
   void order_host_memory() { orders_host_memory_ = 1; }
 
+  bool orders_host_memory() const { return orders_host_memory_ != 0; }
+
   /// The result points to `argument`, and that to this.
   cuda::KernelNode node(cuda::Function function, void*& argument);
 

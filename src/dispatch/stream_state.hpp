@@ -26,6 +26,7 @@ class StreamState {
   Context& context() const { return context_; }
   cuda::Stream native() const { return native_; }
   StreamSet bit() const { return bit_; }
+  std::uint64_t serial() const { return serial_; }  ///< never used again for another stream
   StreamActivity& activity() const { return activity_; }
   QueueState& queue_state() const { return *queue_; }
   PendingWork& pending() { return pending_; }
@@ -74,6 +75,9 @@ class StreamState {
   std::atomic<std::uint64_t> followed_scope_submits{0};
 
  private:
+  static inline std::atomic<std::uint64_t> last_serial_{0};
+
+  std::uint64_t serial_ = ++last_serial_;
   Context& context_;
   cuda::Stream native_;
   StreamSet bit_;

@@ -132,3 +132,31 @@ TEST_CASE("once a module can print, a read waits through the driver, which print
   CHECK(Buffer<int>{3}.get(0) == 3);
   CHECK(calls_of("cuEventSynchronize") == waits + 1);
 }
+
+TEST_CASE("a read may arrive before the kernels after its value, but no other use of their buffers does") {
+  start_polling();
+  const Stream stream(Stream::Mode::non_blocking);
+  const Stream other(Stream::Mode::non_blocking);
+  Batch batch(stream, {.tune = false});
+  Buffer<int> value(1);
+  Buffer<unsigned> slow(2);
+  const auto step = [&](int i) {
+    kernels::add_one(linear(1).on(batch), value, 1);
+    kernels::slow_set(linear(1, 1).on(batch), slow, i, static_cast<float>(slow_rounds()));
+    CHECK(value.read(batch).get(0) == i + 1);
+  };
+  repeat(batch, 8, step);
+  step(8);
+  if (on_real_gpu()) CHECK_FALSE(stream.done());
+  SECTION("another stream") { CHECK(slow.read(other).get(0) == 8); }
+  SECTION("another batch") {
+    Batch second(other);
+    CHECK(slow.read(second).get(0) == 8);
+  }
+  SECTION("other code") { CHECK(read_through_driver(reinterpret_cast<cuda::Address>(slow.data())) == 8); }
+  SECTION("other code that already has the address") {
+    const auto address = reinterpret_cast<cuda::Address>(slow.data());
+    step(9);
+    CHECK(read_through_driver(address) == 9);
+  }
+}
