@@ -137,19 +137,19 @@ void BatchState::note(Standing standing, std::shared_ptr<ReadState> read, Alloca
 void BatchState::mark_zeroing(Allocation& buffer) {
   const auto lock = state_.pending().lock();
   if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
-  zeroed_.push_back(&buffer);
+  zeroed_.push_back({&buffer, 2 * runs_in_use_ - (open_runs().back().takes_notes() ? 2 : 1)});
   step_.has_temporaries = true;
 }
 
-/// A call's function may hold a Ptr into the buffer, and so must run before that is gone.
-bool BatchState::accept_drop(const Allocation& buffer) {
+bool BatchState::may_call_with(const Allocation& buffer) const {
   const auto names_it = [&](const Run& run) { return run.names_in_call(buffer); };
-  if (step_.has_plain_calls || std::ranges::any_of(open_runs(), names_it) ||
-      std::ranges::count(called_on_, &buffer) != 0)
-    return false;
-  std::erase(zeroed_, &buffer);
+  return step_.has_plain_calls || std::ranges::any_of(std::span(runs_).first(runs_in_use_), names_it) ||
+         std::ranges::count(called_on_, &buffer) != 0;
+}
+
+void BatchState::mark_dropped(const Allocation& buffer) {
+  std::erase_if(zeroed_, [&](const Zeroing& zeroing) { return zeroing.buffer == &buffer; });
   step_.has_temporaries = true;
-  return true;
 }
 
 void BatchState::note_call(Action call, CallTime time) {
@@ -230,7 +230,7 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
   state_.pending().submit([&] {
     const ScopeExit forget([&] {
       for (Run& run : open_runs()) run.clear();
-      runs_in_use_ = runs_submitted_ = notes_ = held_bytes_ = 0;
+      runs_in_use_ = halves_submitted_ = notes_ = held_bytes_ = 0;
       zeroed_.clear();
       called_on_.clear();
       step_ = {.has_begun = part == Part::early, .has_started_early = part == Part::early};
@@ -249,16 +249,14 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
 }
 
 void BatchState::lose_zeros() {
-  for (const Run& run : open_runs().subspan(runs_submitted_)) {
-    for (Allocation* buffer : zeroed_) {
-      if (std::ranges::count(run.buffers(), buffer) != 0) buffer->lose_zeros();
-    }
+  for (const auto& [buffer, half] : zeroed_) {
+    if (half >= halves_submitted_) buffer->lose_zeros();
   }
 }
 
 void BatchState::keep_failure(Buffers dependents) {
   Failure failure{std::current_exception(), owner_, &state_, this, {dependents.begin(), dependents.end()}};
-  for (const Run& run : open_runs().subspan(runs_submitted_))
+  for (const Run& run : open_runs().subspan(halves_submitted_ / 2))
     failure.buffers.insert(run.buffers().begin(), run.buffers().end());
   failure.buffers.erase(nullptr);
   state_.context().failures().add(std::move(failure));
@@ -300,8 +298,9 @@ void BatchState::submit_runs(Part part) {
       environment_.shadowing.end_run();
       if (run.takes_notes()) break;
       run.forget_launch_buffers();
+      ++halves_submitted_;
       run.finish(state_);
-      ++runs_submitted_;
+      ++halves_submitted_;
     }
   });
 }

@@ -24,7 +24,8 @@ class BatchState final : public Recorder {
   void note(Standing standing, Action action, Buffers buffers, std::size_t held_bytes) override;
   void note(Standing standing, std::shared_ptr<ReadState> read, Allocation& buffer) override;
   void mark_zeroing(Allocation& buffer) override;
-  bool accept_drop(const Allocation& buffer) override;
+  bool may_call_with(const Allocation& buffer) const override;
+  void mark_dropped(const Allocation& buffer) override;
   void flush(OnFailure on_failure) override;
   void step_aside(std::string_view work, Buffers buffers) override;
 
@@ -61,6 +62,12 @@ class BatchState final : public Recorder {
     bool has_temporaries = false;
   };
 
+  /// A new buffer whose zeros are among the notes.
+  struct Zeroing {
+    Allocation* buffer;
+    std::size_t half;  ///< each run has two: its notes, and what follows them
+  };
+
   enum class Part : bool { early, last };
 
   template <class Uses>
@@ -89,13 +96,13 @@ class BatchState final : public Recorder {
   Pattern pattern_;
   std::vector<Run> runs_;
   std::size_t runs_in_use_ = 0;
-  std::size_t runs_submitted_ = 0;
+  std::size_t halves_submitted_ = 0;
   std::size_t notes_ = 0;
   std::size_t held_bytes_ = 0;
   std::size_t parts_submitted_ = 0;
   Step step_;
   EarlyStart early_start_;
-  std::vector<Allocation*> zeroed_;     ///< new buffers whose zeros are among the notes
+  std::vector<Zeroing> zeroed_;
   std::vector<Allocation*> called_on_;  ///< those of calls that have a key, but end a run
   ThreadNumber owner_ = 0;              ///< who made the latest note
 

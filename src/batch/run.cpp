@@ -129,8 +129,10 @@ bool Run::ends_with(const Allocation* buffer) const {
 
 bool Run::may_read_early(const StreamState& stream) const {
   const StreamActivity& activity = stream.activity();
+  const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
   return !read_launch_.orders_host_memory() && activity.noting.size() == 1 &&
-         (activity.unbounded & ~stream.bit()) == 0 && std::ranges::none_of(buffers_, &Allocation::is_exposed);
+         (activity.hidden_users(stream.bit(), stream.is_default()) & ~ordered) == 0 &&
+         std::ranges::none_of(buffers_, &Allocation::is_exposed);
 }
 
 void Run::finish(const StreamState& stream) {

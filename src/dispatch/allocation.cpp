@@ -2,8 +2,10 @@
 
 #include <array>
 #include <bit>
+#include <vector>
 
 #include "base/fail.hpp"
+#include "base/immortal.hpp"
 #include "base/scope_exit.hpp"
 #include "dispatch/batch_order.hpp"
 
@@ -30,12 +32,31 @@ namespace {
 
 constexpr std::size_t widest_zero_word = 16;
 
+/// A pool's memory outlives its context, as cuCtxDestroy's page says, but freeing it needs a live one.
+class StrandedMemory {
+ public:
+  void add(cuda::Address address) {
+    const std::lock_guard lock(mutex_);
+    addresses_.push_back(address);
+  }
+
+  void free_all() {
+    const std::lock_guard lock(mutex_);
+    for (const cuda::Address address : std::exchange(addresses_, {})) api().cuMemFree.attempt(address);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<cuda::Address> addresses_;
+};
+
 }  // namespace
 
 Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
     : context_(context), kind_(kind), capacity_(bytes) {
   const ContextScope scope(context);
   const driver::RelaxedCapture relaxed;
+  immortal<StrandedMemory>().free_all();
   try {
     if (kind == MemoryKind::pinned) {
       host_memory_ = OwnedHostMemory::create(context, api().cuMemHostAlloc, bytes, 0U);
@@ -53,21 +74,21 @@ Allocation::Allocation(Context& context, std::size_t bytes, MemoryKind kind)
   range_ = {address, address + bytes};
 }
 
-Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
-                       const std::shared_ptr<StreamState>& stream)
+Allocation::Allocation(Context& context, std::size_t bytes, cuda::Pool pool, const StreamState& stream)
     : context_(context),
       kind_(MemoryKind::device),
-      users_(stream->bit()),
+      users_(stream.bit()),
       capacity_(bytes),
-      stream_(stream),
+      is_pooled_(true),
       device_memory_(
-          OwnedDeviceMemory::create(context, api().cuMemAllocFromPoolAsync, bytes, pool, stream->native())) {
+          OwnedDeviceMemory::create(context, api().cuMemAllocFromPoolAsync, bytes, pool, stream.native())) {
   range_ = {device_memory_.get(), device_memory_.get() + bytes};
 }
 
 Allocation::~Allocation() {
   if (driver::is_off_limits()) return;
   if (device_memory_ || host_memory_) context_.clean_up([this] { wait_to_free(context_, usage()); });
+  if (is_pooled_ && device_memory_ && !context_.is_alive()) immortal<StrandedMemory>().add(range_.begin);
   if (own_shadow_) own_shadow_->abandon();
   if (is_exposed()) context_.part<ExposedRanges>().forget(range_);
   context_.failures().forget(*this);
@@ -102,22 +123,25 @@ void Allocation::zero_now() {
   });
 }
 
-void Allocation::drop_on(const std::shared_ptr<StreamState>& stream) {
-  if (stream_ != stream) stream_ = stream;
+void Allocation::drop() {
   is_temporary_ = true;
   reuse_ = Reuse::dropped;
 }
 
-void Allocation::free_in_order() {
-  api().cuMemFreeAsync(device_memory_.get(), stream_->native());
+void Allocation::free_in_order(const StreamState& stream) {
+  api().cuMemFreeAsync(device_memory_.get(), stream.native());
   device_memory_.disown();
 }
 
 void Allocation::prepare_for(QueueState& queue) {
-  const std::lock_guard lock(first_use_mutex_);
-  if (reuse_ == Reuse::zeroing) return;  // This is that fill.
-  if (reuse_ != Reuse::needs_zeros || queue.stream != stream_.get() || stream_->is_captured_by_program())
+  StreamState& stream = *queue.stream;
+  if (reuse_ == Reuse::dropped || ordered_on_ != stream.serial() || stream.is_captured_by_program())
     return settle();
+  // An earlier call may write the buffer when it runs, and a fill after that would wipe its work.
+  if (reuse_ == Reuse::needs_zeros)
+    stream.pending().submit_calls_that_may_use(*this, OnFailure::throw_to_owner);
+  const std::lock_guard lock(first_use_mutex_);
+  if (reuse_ != Reuse::needs_zeros) return;  // This is the fill, or it has been done meanwhile.
   reuse_ = Reuse::zeroing;
   const ScopeExit unless_filled([this] {
     if (reuse_ == Reuse::zeroing) reuse_ = Reuse::needs_zeros;
@@ -131,17 +155,18 @@ void Allocation::prepare_for(QueueState& queue) {
 }
 
 void Allocation::settle() {
-  if (reuse_ == Reuse::none) return;
-  const std::lock_guard lock(first_use_mutex_);
-  if (reuse_ == Reuse::dropped) fail_dropped();
-  if (reuse_ == Reuse::none) return;
-  refuse_wait_in_capture();
-  const ContextScope scope(context_);
-  const driver::RelaxedCapture relaxed;
-  wait_to_free(context_, {.users = known_users()});
-  if (reuse_ == Reuse::needs_zeros) zero_now();
-  is_temporary_ = false;
-  reuse_ = Reuse::none;
+  for (Reuse before = reuse_; before != Reuse::none; before = reuse_) {
+    if (before == Reuse::dropped) fail_dropped();
+    refuse_wait_in_capture();
+    const ContextScope scope(context_);
+    const driver::RelaxedCapture relaxed;
+    wait_to_free(context_, {.users = known_users()});  // It may run calls that use this, so no lock is held.
+    const std::lock_guard lock(first_use_mutex_);
+    if (reuse_ != before) continue;
+    if (before == Reuse::needs_zeros) zero_now();
+    is_temporary_ = false;
+    reuse_ = Reuse::none;
+  }
 }
 
 void Allocation::lose_zeros() {

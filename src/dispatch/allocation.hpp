@@ -26,8 +26,7 @@ class Allocation {
         exposure_(Exposure::to_the_end) {}
 
   /// From a pool, in the order of `stream`. The context must be current.
-  Allocation(Context& context, std::size_t bytes, cuda::Pool pool,
-             const std::shared_ptr<StreamState>& stream);
+  Allocation(Context& context, std::size_t bytes, cuda::Pool pool, const StreamState& stream);
 
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -78,20 +77,21 @@ class Allocation {
 
   // A temporary's memory serves one buffer after another, in the order of one stream. See Temporaries.
 
-  void drop_on(const std::shared_ptr<StreamState>& stream);
+  void drop();
+  bool is_pooled() const { return is_pooled_; }
   bool is_temporary() const { return is_temporary_; }
   bool is_dropped() const { return reuse_ == Reuse::dropped; }
   std::size_t capacity() const { return capacity_; }
 
   /// For a buffer of at most capacity() bytes.
-  void reuse(std::size_t bytes) {
+  void reuse(std::size_t bytes, const StreamState& stream) {
     range_.end = range_.begin + bytes;
     is_temporary_ = true;
-    keep_in_order(*stream_);
+    keep_in_order(stream);
   }
 
-  /// Frees it once its stream comes that far. The context must be current.
-  void free_in_order();
+  /// Gives it back to its pool once the stream comes that far. The context must be current.
+  void free_in_order(const StreamState& stream);
 
   /// The program cannot know that the stream's work with it may not have ended. So any other use will wait.
   void keep_in_order(const StreamState& stream) {
@@ -129,7 +129,7 @@ class Allocation {
   std::atomic<std::uint64_t> ordered_on_{0};  ///< a stream's serial
   std::uint8_t zero_word_bytes_ = 1;
   std::size_t capacity_ = 0;
-  std::shared_ptr<StreamState> stream_;  ///< of its earlier buffers; it changes only while no buffer has it
+  bool is_pooled_ = false;
   std::recursive_mutex first_use_mutex_;
   std::shared_ptr<Shadow> own_shadow_;
   std::atomic<Shadow*> shadow_{nullptr};  ///< the same, for any thread to read

@@ -40,8 +40,10 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
     Shadow::recall_all(kernel.context());
   const StreamState& stream = *queue.stream;
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
-  if ((!stream.is_default() || queue.recorder != nullptr) && !kernel.is_bounded(arguments))
-    add_to(stream.activity().unbounded, stream.bit());
+  if (!stream.is_default() || queue.recorder != nullptr) {
+    if (!kernel.is_bounded(arguments)) add_to(stream.activity().unbounded, stream.bit());
+    if (kernel.may_store_addresses()) add_to(stream.activity().storing_addresses, stream.bit());
+  }
   return has_private_buffer;
 }
 

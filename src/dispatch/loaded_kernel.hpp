@@ -64,6 +64,9 @@ class LoadedKernel {
     return loads_or_stores_addresses_ || !has_examined_pointers(arguments);
   }
 
+  /// True before is_bounded() has been asked.
+  bool may_store_addresses() const { return loads_or_stores_addresses_; }
+
   /// Settles the block, and throws for a launch past a limit.
   Shape shape_for(const Launch& launch) {
     const DeviceLimits& device = context_.device();

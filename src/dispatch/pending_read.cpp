@@ -52,6 +52,17 @@ class StagingPool {
   std::vector<Staging> kept_;
 };
 
+/// A copy needs no multiprocessor, so it is the way to watch a kernel that holds them all and never ends.
+bool may_poll(const QueueState& queue, const Allocation& buffer) {
+  StreamState& stream = *queue.stream;
+  if (&stream.context() != &stream.context().home())
+    return false;  // The slots' graphs are the home context's.
+  if (queue.recorder != nullptr && stream.pending().has_notes()) return true;
+  const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
+  return ((buffer.possible_users() | stream.activity().unbounded) & all_streams & ~ordered & ~stream.bit()) ==
+         0;
+}
+
 }  // namespace
 
 PolledReads::Lease slot_for_read(const Reference& from, std::size_t bytes) {
@@ -64,14 +75,13 @@ void refuse_captured_transfer(cuda::Stream stream) {
     fail("an upload or read cannot be captured into a graph; copy through a pinned buffer");
 }
 
-ReadState::ReadState(const StreamState& stream, const Reference& from, std::size_t bytes)
-    : context_(stream.context().home()),
-      stream_bit_(stream.bit()),
-      awaited_{.stream = &stream, .buffer = from.owner},
+ReadState::ReadState(const QueueState& queue, const Reference& from, std::size_t bytes)
+    : context_(queue.stream->context().home()),
+      stream_bit_(queue.stream->bit()),
+      awaited_{.stream = queue.stream, .buffer = from.owner},
       from_(from.address),
       bytes_(bytes),
-      // The slots' graphs and events are the home context's.
-      slot_(&stream.context() == &context_ ? slot_for_read(from, bytes) : nullptr),
+      slot_(may_poll(queue, *from.owner) ? slot_for_read(from, bytes) : nullptr),
       staging_(slot_ ? Staging{} : context_.part<StagingPool>().take(bytes)) {}
 
 ReadState::~ReadState() {

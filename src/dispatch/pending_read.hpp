@@ -21,7 +21,7 @@ struct Staging {
 class ReadState {
  public:
   /// The stream's context must be current.
-  ReadState(const StreamState& stream, const Reference& from, std::size_t bytes);
+  ReadState(const QueueState& queue, const Reference& from, std::size_t bytes);
   ReadState(const ReadState&) = delete;
   ReadState& operator=(const ReadState&) = delete;
   ~ReadState();

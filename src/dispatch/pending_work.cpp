@@ -71,6 +71,12 @@ bool PendingWork::lock_to_flush() {
   return is_locked;
 }
 
+void PendingWork::submit_calls_that_may_use(const Allocation& buffer, OnFailure on_failure) {
+  if (!has_notes() || !lock_to_flush()) return;
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  if (noting_ != nullptr && noting_->may_call_with(buffer)) noting_->flush(on_failure);
+}
+
 void PendingWork::flush(OnFailure on_failure) {
   if ((activity_.noting.get() & bit_) == 0 || !lock_to_flush()) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);

@@ -46,8 +46,11 @@ class PendingWork {
   /// Whether a call() is running, so that what it notes here must run at once. Needs lock().
   bool is_submitting() const { return is_submitting_; }
 
-  /// See Recorder. Needs lock().
-  bool accept_drop(const Allocation& buffer) { return noting_ == nullptr || noting_->accept_drop(buffer); }
+  /// The batch with notes, or null. Needs lock().
+  Recorder* noting() const { return noting_; }
+
+  /// Submits, if a call that has not run yet may use the buffer.
+  void submit_calls_that_may_use(const Allocation& buffer, OnFailure on_failure);
 
   /// Whether this thread is submitting notes, of any stream.
   static bool is_within_submit();

@@ -131,6 +131,15 @@ void PolledReads::count_copy(std::size_t bytes) noexcept {
   }
 }
 
+void PolledReads::preload() noexcept {
+  const std::lock_guard lock(load_mutex_);
+  try {
+    if (!has_tried_to_load_ && !is_tracing()) load();
+  } catch (const std::exception&) {
+    has_tried_to_load_ = true;
+  }
+}
+
 void PolledReads::load() {
   has_tried_to_load_ = true;
   const ContextScope scope(context_);
@@ -138,7 +147,7 @@ void PolledReads::load() {
   // On such a device the host may touch managed memory only after one of the driver's own waits.
   if (device_attribute(context_.device().ordinal, cuda::device_concurrent_managed_access) == 0)
     wait_through_driver();
-  module_ = {context_, driver::load(read_kernel_text(context_.device().sm), driver::Compiler::loader).module};
+  module_ = {context_, driver::load(read_kernel_text(context_.device().sm), driver::Compiler::linker).module};
   if (!module_) return;
   constexpr std::size_t words = polled_words(largest_polled_read);
   memory_ =

@@ -68,6 +68,9 @@ class PolledReads {
   /// enough small ones have come to be worth compiling it.
   void count_copy(std::size_t bytes) noexcept;
 
+  /// Loads the kernel now, for a program that is about to start kernels which a load would wait for.
+  void preload() noexcept;
+
   /// Has each read end with the driver's own wait, which is what prints a kernel's output.
   void wait_through_driver() { waits_through_driver_ = true; }
 
@@ -82,7 +85,7 @@ class PolledReads {
   Context& context_;
   std::atomic<cuda::Function> function_{nullptr};
   std::atomic<bool> waits_through_driver_{false};
-  std::mutex load_mutex_;  ///< only ever tried; guards the next four
+  std::mutex load_mutex_;  ///< guards the next four
   std::size_t copies_ = 0;
   bool has_tried_to_load_ = false;
   OwnedModule module_;

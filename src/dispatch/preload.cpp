@@ -8,6 +8,7 @@
 #include "base/immortal.hpp"
 #include "dispatch/background.hpp"
 #include "dispatch/module_state.hpp"
+#include "dispatch/polled_reads.hpp"
 
 namespace ptxbind {
 namespace {
@@ -71,9 +72,10 @@ void load_all(States states, Context& context, Preload when) {
         if (const auto module = weak.lock()) module->load_whole(context, driver::Compiler::linker);
       });
     }
-    return;
+    return run_in_background(context, [&context] { PolledReads::of(context).preload(); });
   }
   load_on_all_cores(states, context);
+  PolledReads::of(context).preload();
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ std::shared_ptr<ReadState> Memory::read(Queue queue) const {
   if (bytes_ == 0) return nullptr;
   QueueState& state = resolve_for(queue, {owner_.get()});
   const ContextScope scope(state.stream->context());
-  auto read = std::make_shared<ReadState>(*state.stream, Reference{reference_.address, owner_.get()}, bytes_);
+  auto read = std::make_shared<ReadState>(state, Reference{reference_.address, owner_.get()}, bytes_);
   if (state.recorder != nullptr && read->is_polled()) {
     owner_->use_on(state);
     state.recorder->note(state.standing, read, *owner_);

@@ -49,8 +49,11 @@ class Recorder {
   /// Says that the latest note gives a new buffer its zeros, which it must still get if the note is lost.
   virtual void mark_zeroing(Allocation& buffer) = 0;
 
-  /// Whether the notes can stay as they are, if the program drops the buffer and its memory is kept.
-  virtual bool accept_drop(const Allocation& buffer) = 0;
+  /// Whether a call that has not run yet may use the buffer.
+  virtual bool may_call_with(const Allocation& buffer) const = 0;
+
+  /// Says that the program has dropped a buffer, whose memory is kept for the notes.
+  virtual void mark_dropped(const Allocation& buffer) = 0;
 
   /// Puts the noted work on the stream.
   virtual void flush(OnFailure on_failure) = 0;

@@ -55,6 +55,7 @@ void StreamRegistry::remove(const StreamState& stream) {
     ++orphan_count_;
   } else if (was_alone && (orphans_ & stream.bit()) == 0) {
     activity_.unbounded &= ~stream.bit();
+    activity_.storing_addresses &= ~stream.bit();
   }
 }
 

@@ -49,6 +49,9 @@ struct StreamActivity {
   /// Their kernels may reach any buffer, through pointers that they load from memory.
   std::atomic<StreamSet> unbounded{0};
 
+  /// Their kernels may have stored the address of a buffer that they were given.
+  std::atomic<StreamSet> storing_addresses{0};
+
   /// The default streams that have had a launch. Every wait covers them, so their kernels need no analysis.
   std::atomic<StreamSet> default_in_use{0};
 
@@ -65,6 +68,13 @@ struct StreamActivity {
   std::atomic<std::uint64_t> scope_submits{0};
 
   std::atomic<std::uint64_t> host_waits{0};
+
+  /// The other streams whose work may reach a buffer that only the stream `user` has been given.
+  StreamSet hidden_users(StreamSet user, bool is_default) const {
+    // The default stream's own kernels are not examined.
+    const bool may_be_stored = is_default || ((unbounded | storing_addresses) & user) != 0;
+    return (may_be_stored ? unbounded | default_in_use : unbounded & noting.get()) & ~user;
+  }
 };
 
 }  // namespace ptxbind::detail

@@ -130,6 +130,7 @@ Temporaries::Temporaries(std::shared_ptr<StreamState> stream) : stream_(std::mov
 Temporaries::~Temporaries() {
   stores_of(stream_->context()).remove(*this);
   kept_.clear();
+  if (pool_bytes_ > 0) empty_pool(pool_);
   // A pool outlives its context, and the driver keeps it until its last buffer is freed.
   if (pool_ != nullptr && !driver::is_off_limits()) api().cuMemPoolDestroy.attempt(pool_);
 }
@@ -138,13 +139,9 @@ bool Temporaries::may_keep(const Allocation& block) const {
   if (block.kind() != MemoryKind::device || block.is_exposed() || block.shadow() != nullptr ||
       &stream_->context() != &block.context())
     return false;
-  // A kernel that was not traced may have stored its address, for another stream's kernel to load.
-  const StreamActivity& activity = stream_->activity();
-  if (stream_->is_default() || (activity.unbounded & stream_->bit()) != 0) {
-    const StreamSet loaders = activity.unbounded | activity.default_in_use;
-    const StreamSet ordered = stream_->is_ordered_with_default() ? default_stream(block.context()).bit() : 0;
-    if ((loaders & ~ordered & ~stream_->bit()) != 0) return false;
-  }
+  const StreamSet ordered = stream_->is_ordered_with_default() ? default_stream(block.context()).bit() : 0;
+  const StreamSet hidden = stream_->activity().hidden_users(stream_->bit(), stream_->is_default());
+  if ((hidden & (~ordered | stream_->activity().noting.get())) != 0) return false;
   return StreamRegistry::of(block.context()).has_sole_stream(stream_->bit());
 }
 
@@ -152,16 +149,37 @@ void Temporaries::keep(Block& block) {
   if (!may_keep(*block)) return;
   PendingWork& pending = stream_->pending();
   const auto lock = pending.lock();
-  const bool is_too_much = kept_bytes_ + block->capacity() > most_bytes_ || kept_.size() >= most_kept_blocks;
-  if ((is_too_much && !has_pools_) || !pending.accept_drop(*block)) return;
-  block->drop_on(stream_);
-  kept_bytes_ += block->capacity();
-  kept_.push_back({std::move(block), submits_, pending.has_notes()});
+  Recorder* notes = pending.noting();
+  if (notes != nullptr && notes->may_call_with(*block)) return;
+  const std::size_t bytes = kept_bytes_ + block->capacity();
+  const bool is_too_much = bytes > most_bytes_ || kept_.size() >= most_kept_blocks;
+  const bool must_trim =
+      has_pools_ && notes == nullptr && (bytes > most_idle_bytes || kept_.size() >= most_idle_blocks);
+  if (is_too_much || (must_trim && !block->is_pooled())) return prefer_pool(block->capacity());
+  if (notes != nullptr) notes->mark_dropped(*block);
+  block->drop();
+  kept_bytes_ = bytes;
   dropper_.store(this_thread_number(), std::memory_order_relaxed);
-  if (is_too_much) pending.flush(OnFailure::keep);
-  if (has_pools_ && !pending.has_notes() &&
-      (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks))
-    trim();
+  kept_.push_back({std::move(block), submits_, notes != nullptr});
+  if (must_trim) give_to_pool(std::prev(kept_.end()));
+}
+
+/// Buffers of about this size come from the pool for a while.
+void Temporaries::prefer_pool(std::size_t bytes) {
+  dropper_.store(this_thread_number(), std::memory_order_relaxed);
+  std::fill_n(&pooled_until_[std::bit_width(bytes) - 1], 3, submits_ + most_idle_submits);
+}
+
+/// False if it stays.
+bool Temporaries::give_to_pool(std::vector<Kept>::iterator kept) {
+  if (!kept->block->is_pooled() || pool_bytes_ + kept->block->capacity() > most_bytes_ ||
+      !use_pool([&] { kept->block->free_in_order(*stream_); }))
+    return false;
+  const Block block = remove(kept);
+  pool_bytes_ += block->capacity();
+  pool_used_in_ = submits_;
+  prefer_pool(block->capacity());
+  return true;
 }
 
 Temporaries::Block Temporaries::remove(std::vector<Kept>::iterator kept) {
@@ -204,7 +222,7 @@ Temporaries::Block Temporaries::take(std::size_t bytes) {
   } else if (has_grown || pooled_until_[std::bit_width(bytes)] > submits_) {
     block = take_from_pool(has_grown ? with_room_to_grow(bytes) : bytes);
   }
-  if (block) block->reuse(bytes);
+  if (block) block->reuse(bytes, *stream_);
   return block;
 }
 
@@ -225,14 +243,17 @@ bool Temporaries::use_pool(const std::function<void()>& call) {
 
 Temporaries::Block Temporaries::take_from_pool(std::size_t bytes) {
   Block block;
+  if (bytes > most_bytes_) return block;
   use_pool([&] {
     if (pool_ == nullptr) {
       const cuda::PoolProperties properties{.device = stream_->context().device().ordinal};
       api().cuMemPoolCreate(&pool_, &properties);
-      std::uint64_t kept_at_waits = UINT64_MAX;
+      std::uint64_t kept_at_waits = most_bytes_;
       api().cuMemPoolSetAttribute(pool_, cuda::pool_release_threshold, &kept_at_waits);
     }
-    block = std::make_unique<Allocation>(stream_->context(), bytes, pool_, stream_);
+    block = std::make_unique<Allocation>(stream_->context(), bytes, pool_, *stream_);
+    pool_bytes_ -= std::min(pool_bytes_, bytes);
+    pool_used_in_ = submits_;
   });
   return block;
 }
@@ -242,28 +263,35 @@ void Temporaries::trim() {
   while (!kept_.empty()) {
     const bool is_too_much = has_pools_ && (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks);
     if (!is_too_much && submits_ - kept_.front().dropped_in <= most_idle_submits) break;
+    if (give_to_pool(kept_.begin())) continue;
+    // The driver would free other memory in a stream's order too, but only at one of its own waits, which a
+    // program that polls never makes. So this waits once, and the next such buffer is the pool's.
     const Block block = remove(kept_.begin());
-    if (!use_pool([&] { block->free_in_order(); })) continue;
-    // Buffers of about this size come from the pool for a while.
-    const std::size_t bits = std::bit_width(block->capacity());
-    std::fill_n(&pooled_until_[bits - 1], 3, submits_ + most_idle_submits);
+    if (is_too_much) prefer_pool(block->capacity());
   }
+  if (pool_bytes_ > 0 && submits_ - pool_used_in_ > most_idle_submits) {
+    pool_bytes_ = 0;
+    empty_pool(pool_);
+  }
+}
+
+void Temporaries::empty_pool(cuda::Pool pool) const {
+  stream_->context().clean_up([&] {
+    wait_to_free(stream_->context(), {.users = stream_->bit()});  // That completes the frees in its order.
+    api().cuMemPoolTrimTo(pool, 0);
+  });
 }
 
 void Temporaries::release() {
   stream_->pending().flush(OnFailure::keep);
   std::vector<Block> unused;
-  cuda::Pool pool = nullptr;
-  {
-    const auto lock = stream_->pending().lock();
-    while (!kept_.empty() && !kept_.front().may_be_noted) unused.push_back(remove(kept_.begin()));
-    pool = pool_;
-  }
+  auto lock = stream_->pending().lock();
+  while (!kept_.empty() && !kept_.front().may_be_noted) unused.push_back(remove(kept_.begin()));
+  const cuda::Pool pool = pool_;
+  pool_bytes_ = 0;
+  lock.unlock();
   unused.clear();
-  stream_->context().clean_up([&] {
-    wait_to_free(stream_->context(), {.users = stream_->bit()});  // That completes the frees in its order.
-    if (pool != nullptr) api().cuMemPoolTrimTo(pool, 0);
-  });
+  if (pool != nullptr) empty_pool(pool);
 }
 
 }  // namespace ptxbind::detail

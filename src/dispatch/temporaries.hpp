@@ -41,7 +41,7 @@ class Temporaries {
   /// Call it, under the lock, once the stream has no notes. It frees what is too much or too old.
   void end_submit() {
     ++submits_;
-    if (!kept_.empty()) trim();
+    if (!kept_.empty() || pool_bytes_ > 0) trim();
   }
 
   /// Gives all back to the driver.
@@ -58,12 +58,17 @@ class Temporaries {
   bool use_pool(const std::function<void()>& call);
   Block take_from_pool(std::size_t bytes);
   Block remove(std::vector<Kept>::iterator kept);
+  void prefer_pool(std::size_t bytes);
+  bool give_to_pool(std::vector<Kept>::iterator kept);
+  void empty_pool(cuda::Pool pool) const;
   void trim();
 
   std::shared_ptr<StreamState> stream_;
   std::size_t most_bytes_ = 0;
   bool has_pools_ = false;
   cuda::Pool pool_ = nullptr;
+  std::size_t pool_bytes_ = 0;  ///< that it has been given back
+  std::uint64_t pool_used_in_ = 0;
   std::vector<Kept> kept_;  ///< the oldest first
   std::size_t kept_bytes_ = 0;
   std::uint64_t submits_ = 0;

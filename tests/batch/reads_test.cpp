@@ -134,10 +134,11 @@ TEST_CASE("once a module can print, a read waits through the driver, which print
 }
 
 TEST_CASE("a read may arrive before the kernels after its value, but no other use of their buffers does") {
+  if (!in_child()) return;
   start_polling();
   const Stream stream(Stream::Mode::non_blocking);
   const Stream other(Stream::Mode::non_blocking);
-  Batch batch(stream, {.tune = false});
+  Batch batch(stream, {.merge = false, .fuse = false, .tune = false});
   Buffer<int> value(1);
   Buffer<unsigned> slow(2);
   const auto step = [&](int i) {
@@ -159,4 +160,17 @@ TEST_CASE("a read may arrive before the kernels after its value, but no other us
     step(9);
     CHECK(read_through_driver(address) == 9);
   }
+}
+
+TEST_CASE("a buffer that another stream uses is read by a copy, which needs no multiprocessor") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  preload();
+  const Stream busy(Stream::Mode::non_blocking);
+  const Stream watcher(Stream::Mode::non_blocking);
+  Buffer<int> value(1);
+  kernels::add_one(linear(1).on(busy), value, 1);
+  CHECK(value.read(busy).get(0) == 1);
+  CHECK(calls_of("cuMemcpyDtoHAsync") == 0);
+  CHECK(value.read(watcher).get(0) == 1);
+  CHECK(calls_of("cuMemcpyDtoHAsync") == 1);
 }

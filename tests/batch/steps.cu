@@ -66,3 +66,11 @@ __global__ void keep_address(int** table, int* values) { table[threadIdx.x] = va
 __constant__ int increments[2];
 
 __global__ void add_increments(int* value) { *value += increments[0] * increments[1]; }
+
+__global__ void keep_as_integer(unsigned long long* address, int* values) {
+  *address = reinterpret_cast<unsigned long long>(values);
+}
+
+__global__ void follow_integer(int* out, const unsigned long long* address) {
+  *out = *reinterpret_cast<const int*>(*address);
+}

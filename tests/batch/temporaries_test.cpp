@@ -140,7 +140,7 @@ TEST_CASE("a new buffer has its zeros even if its step is lost") {
   Batch batch{Stream()};
   leave_ones(batch);
   Buffer<int> buffer(4);
-  batch.call([](CUstream_st* /*native*/) { throw std::runtime_error("lost"); });
+  batch.call("fails", {}, {}, [](CUstream_st* /*native*/) { throw std::runtime_error("lost"); });
   kernels::add_one(linear(4).on(batch), buffer, 4);
   CHECK_THROWS_WITH(batch.submit(), "lost");
   kernels::add_one(linear(4).on(batch), buffer, 4);
@@ -148,6 +148,7 @@ TEST_CASE("a new buffer has its zeros even if its step is lost") {
 }
 
 TEST_CASE("a new buffer's zeros stay out of the program's graph") {
+  if (!in_child()) return;
   const Stream stream(Stream::Mode::non_blocking);
   Batch batch(stream);
   leave_ones(batch);
@@ -190,4 +191,58 @@ TEST_CASE("a use of a dropped buffer is still caught") {
   const Buffer<int> next(4);
   kernels::add_one(linear(4).on(batch), device_ptr(stale), 4);
   CHECK_THROWS_WITH(batch.stream().synchronize(), mentions("freed"));
+}
+
+TEST_CASE("a new buffer's zeros come before a call that writes it") {
+  Batch batch{Stream()};
+  leave_ones(batch);
+  Buffer<int> buffer(4);
+  batch.call([&](CUstream_st* native) { raw().cuMemsetD32Async(address_of(buffer), 5, 4, native); });
+  kernels::add_one(linear(4).on(GENERATE(false, true) ? Queue(batch) : Queue(batch.stream())), buffer, 4);
+  CHECK(buffer.to_host() == std::vector(4, 6));
+}
+
+TEST_CASE("a failure later in its step leaves a new buffer what was written to it") {
+  Batch batch{Stream()};
+  leave_ones(batch);
+  Buffer<int> buffer(4);
+  kernels::add_one(linear(4).on(batch), buffer, 4);
+  batch.call([](CUstream_st* /*native*/) { throw std::runtime_error("lost"); });
+  kernels::add_one(linear(4).on(batch), buffer, 4);
+  CHECK_THROWS_WITH(batch.submit(), "lost");
+  CHECK(buffer.to_host() == std::vector(4, 1));
+}
+
+TEST_CASE("memory is not reused while another stream may follow a stored address into it") {
+  const Stream other(Stream::Mode::non_blocking);
+  Batch batch{Stream(Stream::Mode::non_blocking)};
+  Buffer<unsigned long long> address(1);
+  Buffer<int> seen(1);
+  {
+    Buffer<int> temporary(1);
+    temporary.fill(5, batch);
+    kernels::keep_as_integer(linear(1, 1).on(batch), address, temporary);
+    batch.stream().synchronize();
+    kernels::follow_integer(linear(1, 1).on(other), seen, address);
+  }
+  Buffer<int> next(1);
+  next.fill(6, batch);
+  batch.stream().synchronize();
+  CHECK(seen.get(0) == 5);
+}
+
+TEST_CASE("a large buffer's memory is free once it has been dropped, and a pool's once it has been idle") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  const auto free_bytes = [] {
+    std::size_t free = 0;
+    raw().cuMemGetInfo(&free, nullptr);
+    return free >> 20;
+  };
+  Batch batch{Stream()};
+  Buffer<float> total(64);
+  const std::size_t before = free_bytes();
+  add_through_temporary(batch.stream(), total, 20 << 20);
+  CHECK(free_bytes() == before);
+  repeat(batch, 70, [&](int step) { add_through_temporary(batch, total, step == 0 ? 20 << 20 : 64); });
+  CHECK(free_bytes() == before);
 }
