@@ -70,7 +70,7 @@ TEST_CASE("preload compiles every generated module, and launches then compile no
   kernels::increment(linear(1), out, 1);
   CHECK(out.to_host()[0] > 750);
   if (test::on_real_gpu()) return;
-  CHECK(calls_of("cuLinkComplete") == 3);
+  CHECK(calls_of("cuLinkComplete") == 4);  // The fourth is the kernel for small reads.
   CHECK(calls_of("cuModuleLoadDataEx") == 0);
 }
 
