@@ -31,8 +31,11 @@ struct FieldStep {
 class FieldProgram {
  public:
   FieldProgram(unsigned seed, const std::vector<FieldKernel>& kernels) : seed_(seed), random_(seed) {
-    nx_ = 3 + below(20);
-    ny_ = 3 + below(9);
+    // The launches of a few fill the GPU, so that their kernels go through the passes for large ones too.
+    const int multiprocessors = seed % 40 == 7 ? Device::current().multiprocessors() : 0;
+    nx_ = 3 + below(20) + (multiprocessors > 0 ? 128 : 0);
+    ny_ = 3 + below(9) + 8 * multiprocessors;
+    least_blocks_ = 1 + 16 * multiprocessors;
     const Job theme = static_cast<Job>(below(5));
     for (int count = 2 + below(5); count > 0; --count) steps_.push_back(random_step(kernels, theme));
   }
@@ -69,7 +72,7 @@ class FieldProgram {
           .a = !steps_.empty() && below(4) != 0 ? steps_.back().out : below(field_count),
           .b = below(field_count),
           .block_x = 32 << below(3),
-          .blocks = 1 + below(3)};
+          .blocks = least_blocks_ + below(3)};
       const Job job = step.kernel->job;
       // A theme's launches take turns with maps, which feed them.
       const bool is_maps_turn = theme != Job::edge && steps_.size() % 2 == 0;
@@ -133,6 +136,7 @@ class FieldProgram {
   unsigned seed_;
   std::mt19937 random_;
   int nx_ = 0, ny_ = 0;
+  int least_blocks_ = 1;
   std::vector<FieldStep> steps_;
   std::vector<Buffer<float>> fields_;
   std::vector<std::uint32_t> seen_;
