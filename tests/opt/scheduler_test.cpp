@@ -223,6 +223,30 @@ TEST_CASE("each stretch of large launches gets its fastest grouping, and each cl
   CHECK_THAT(best.clusters[3].remarks.back().text(), mentions("timed alone: 90.0 us plain; 100.0 us"));
 }
 
+TEST_CASE("a variant does not win because the program's work has shrunk since the others were timed") {
+  bool is_later_round = false;
+  std::vector<Variant> timed;
+  const auto time_of = [&](const Cluster& cluster) {
+    is_later_round = is_later_round || std::ranges::count(timed, cluster.variant) > 0;
+    timed.push_back(cluster.variant);
+    const bool is_best = cluster.variant.threads_in_one == 4 && !cluster.variant.reshapes &&
+                         !cluster.variant.vectorizes && cluster.variant.registers == 0;
+    return (is_best ? 80.0F : 100.0F) * (is_later_round ? 0.5F : 1.0F);
+  };
+  const auto rounds = rounds_of({{"twice", 1, 0, 512}}, time_of);
+  REQUIRE(is_later_round);
+  CHECK(to_string(rounds.back().schedules.front().clusters[0].variant) == "hoisted, 4 in one");
+}
+
+TEST_CASE("every other large cluster is tried backwards") {
+  const auto rounds = rounds_of({{"twice", 1, 0, 512}, {"call", 1, 1}, {"twice", 2, 1, 512}},
+                                [](const Cluster& /*cluster*/) { return 100.0F; });
+  std::set<std::pair<bool, bool>> directions;
+  for (const Schedule& schedule : rounds.back().schedules)
+    directions.emplace(schedule.clusters.front().variant.reverses, schedule.clusters.back().variant.reverses);
+  CHECK(directions == std::set<std::pair<bool, bool>>{{false, false}, {false, true}, {true, false}});
+}
+
 TEST_CASE("every schedule of a random graph has each node once, after what it depends on") {
   const std::vector<std::string> names{"increment", "twice",     "twice", "neighbour",
                                        "get_state", "set_state", "chase", "call"};
