@@ -8,6 +8,8 @@
 #include <map>
 #include <thread>
 
+#include <fmt/core.h>
+
 #include "placement.hpp"
 #include "support/gpu.hpp"
 
@@ -192,6 +194,13 @@ class Machine {
   std::map<std::uint64_t, Slice<DevicePointer<float>>> tables_;
 };
 
+std::string first_difference(const Bits& found, const Bits& expected) {
+  const auto [one, other] = std::ranges::mismatch(found, expected);
+  if (one == found.end() || other == expected.end())
+    return found.size() == expected.size() ? "" : "the lengths";
+  return fmt::format("word {} is {:#x}, not {:#x}", one - found.begin(), *one, *other);
+}
+
 BatchOptions random_options(std::mt19937& random) {
   if (random() % 8 == 0)
     return {.merge = false, .fuse = false, .bake = false, .dependent_launch = false, .tune = false};
@@ -255,12 +264,12 @@ void compare_random_programs(int sequences, const std::vector<std::string>& rema
       const Bits expected = Machine(module, launches).run(program, seed, *on_stream(stream));
       Machine machine(module, launches);
       const std::unique_ptr<Placement> placement = place(random, stream, options);
-      const bool is_same = machine.run(program, seed, *placement) == expected;
+      const std::string difference = first_difference(machine.run(program, seed, *placement), expected);
       const std::string& explanation = placement->explanations;
       INFO("seed " << seed << "\n"
                    << explanation.substr(explanation.size() -
                                          std::min<std::size_t>(explanation.size(), 4000)));
-      REQUIRE(is_same);
+      REQUIRE(difference == "");  // NOLINT(readability-container-size-empty): prints the difference
       REQUIRE_THAT(explanation, !mentions("optimising failed") && !mentions("driver rejected") &&
                                     !mentions("could not be"));
       for (const std::string& remark : remarks)
