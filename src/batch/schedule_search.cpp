@@ -12,8 +12,9 @@ namespace {
 
 using Purpose = opt::Round::Purpose;
 
-// Timing is noisy, so a later candidate must win by this much.
+// A later candidate must win by this much, and by more where the iterations themselves differ.
 constexpr float winning_margin = 0.99F;
+constexpr float share_of_spread = 0.5F;
 
 // About what the host needs to load a kernel, and to put a cluster in a graph.
 constexpr Budget::Duration time_to_load{100};
@@ -143,7 +144,9 @@ void ScheduleSearch::keep_winner() {
   std::size_t winner = 1;
   for (std::size_t place = 1; place <= candidates_.size(); ++place) {
     const std::size_t i = place % candidates_.size();
-    if (tuner_->median(i) < tuner_->median(winner) * winning_margin) winner = i;
+    const float time = tuner_->median(winner);
+    const float doubt = share_of_spread * std::max(tuner_->spread(i), tuner_->spread(winner));
+    if (tuner_->median(i) < std::min(time * winning_margin, time - doubt)) winner = i;
     const LoadedSchedule& schedule = candidates_[i]->schedule();
     findings_.push_back(fmt::format("timed at {:.1f} us: {} ({} steps)", tuner_->median(i), schedule.name,
                                     schedule.clusters.size()));

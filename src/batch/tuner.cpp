@@ -65,6 +65,11 @@ float Tuner::collect() {
   return excess;
 }
 
+float Tuner::spread(std::size_t candidate) const {
+  const std::vector<float>& times = samples_[candidate].wholes;
+  return times.empty() ? 0 : times[times.size() - 1 - times.size() / 4] - times[times.size() / 4];
+}
+
 float Tuner::median(std::size_t candidate) const {
   const std::vector<float>& times = samples_[candidate].wholes;
   return times.empty() ? unknown : times[(times.size() - 1) / 2];

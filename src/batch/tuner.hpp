@@ -40,6 +40,9 @@ class Tuner {
   /// In microseconds; infinite if all samples were lost.
   float median(std::size_t candidate) const;
 
+  /// The width of the middle half of its times.
+  float spread(std::size_t candidate) const;
+
   /// The least time of each part; empty if all samples were lost.
   const std::vector<float>& parts(std::size_t candidate) const { return samples_[candidate].parts; }
 
