@@ -22,6 +22,7 @@ constexpr Budget::Duration time_to_instantiate{10};
 
 Tuner::Turns turns_for(Purpose purpose, std::size_t candidates) {
   if (purpose == Purpose::time_clusters) return {.rounds = 3, .burst = 1, .untimed = 0};
+  if (purpose == Purpose::check) return {.rounds = 1, .burst = 3, .untimed = 1};
   constexpr std::size_t bursts_in_all = 24;
   return {.rounds = std::clamp<std::size_t>(bursts_in_all / candidates, 3, 4), .burst = 4, .untimed = 1};
 }
@@ -99,7 +100,7 @@ bool ScheduleSearch::take_news() {
 }
 
 void ScheduleSearch::begin_round(Optimization::Round round) {
-  if (best_ == as_noted_) refusals_ = refusals_of(round.schedules.front());
+  if (!std::exchange(has_had_round_, true)) refusals_ = refusals_of(round.schedules.front());
   for (const LoadedSchedule& schedule : round.schedules) {
     if (schedule.strategy.reach == opt::Reach::stencils) add_new_refusals(refusals_, schedule);
   }
@@ -119,7 +120,10 @@ void ScheduleSearch::begin_round(Optimization::Round round) {
 }
 
 void ScheduleSearch::end_round() {
-  purpose_ == Purpose::choose ? keep_winner() : report_clusters();
+  if (purpose_ == Purpose::check && tuner_->median(1) * winning_margin <= tuner_->median(0))
+    best_ = candidates_[1];
+  if (purpose_ == Purpose::time_clusters) report_clusters();
+  if (purpose_ == Purpose::choose) keep_winner();
   tuner_.reset();
   candidates_.clear();
 }

@@ -62,6 +62,7 @@ class ScheduleSearch {
   std::optional<Tuner> tuner_;
   bool is_trial_ = false;  ///< the next run is
 
+  bool has_had_round_ = false;
   std::vector<std::string> findings_;
   std::vector<Refused> refusals_;
 };

@@ -43,7 +43,7 @@ std::optional<Round> Search::next() {
   switch (stage_) {
     case Stage::first_guess:
       stage_ = allowed_.timing ? Stage::first_trials : Stage::over;
-      return Round{Purpose::use,
+      return Round{allowed_.timing && has_large_launch(*graph(), gpu_) ? Purpose::check : Purpose::use,
                    {scheduler_.schedule(allowed_.timing ? strategies_to_time(allowed_).front()
                                                         : safest_strategy(allowed_))}};
     case Stage::first_trials:

@@ -19,6 +19,7 @@ namespace ptxbind::opt {
 struct Round {
   enum class Purpose : std::uint8_t {
     use,            ///< the one schedule is the best so far
+    check,          ///< the one schedule is a guess: use it unless it is slower than the run as noted
     time_clusters,  ///< time the large clusters, and `record` them before the next round
     choose,         ///< time each as a whole, and keep the fastest. This round is the last
   };

@@ -172,6 +172,7 @@ TEST_CASE("random kernels give the same bits when their threads and accesses are
     std::vector<Launch> plain{random.launch(0)};
     if (seed % 4 == 0) plain.push_back(random.launch(3));  // merged, and with aliasing of its own
     std::vector<std::vector<Launch>> chains;
+    chains.reserve(plain.size());
     for (const Launch& launch : plain) chains.push_back({seed % 3 == 0 ? launch : steady(launch)});
     ir::Tuning tuning;
     const std::vector<std::string> passes = random.passes(tuning);

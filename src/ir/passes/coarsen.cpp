@@ -29,7 +29,7 @@ std::size_t axis_to_coarsen(const Shape& shape, const Tuning& tuning) {
     const std::uint64_t count = tuning.threads_in_one;
     return std::max(negligible_waste, 1.0 * divide_up(shape.grid[axis], count) * count / shape.grid[axis]);
   };
-  return std::ranges::min({std::size_t{0}, std::size_t{1}, std::size_t{2}}, {}, waste);
+  return std::ranges::min(std::array<std::size_t, 3>{0, 1, 2}, {}, waste);
 }
 
 bool only_loads_and_indexes(const Block& block) {
