@@ -14,6 +14,9 @@ constexpr std::size_t most_rounds_of_trials = 3;
 // A cluster whose variants have not been explored is explored if it would win with this share of its time.
 constexpr float hoped_for_share = 0.75F;
 
+// A kernel that every rewrite slows by this factor is left as it is.
+constexpr float clear_loss = 1.05F;
+
 // Where all samples of a cluster were lost, any grouping without it is cheaper.
 constexpr float unknown_microseconds = 1e7F;
 
@@ -205,12 +208,25 @@ Schedule Search::best_schedule() const {
   return schedule;
 }
 
+bool Search::is_worth_varying(const Cluster& cluster) const {
+  if (!cluster.is_large) return false;
+  const Contest& contest = contests_.at(cluster.chains);
+  bool has_rewrites = false;
+  for (const Option& option : contest.options) {
+    if (!option.cluster.kernel || !option.measurement) continue;
+    if (option.measurement->microseconds < clear_loss * contest.fastest()->measurement->microseconds)
+      return true;
+    has_rewrites = true;
+  }
+  return !has_rewrites;
+}
+
 /// Gives the large clusters dependent launch too, which their own times cannot judge.
 Schedule Search::with_signals(Schedule schedule, ir::Signal signal) {
   schedule.strategy.signal = signal;
   for_each_(schedule.clusters.size(), [&](std::size_t i) {
     Cluster& cluster = schedule.clusters[i];
-    if (!cluster.is_large) return;
+    if (!is_worth_varying(cluster)) return;
     Variant variant = cluster.variant;
     variant.signal = signal;
     if (std::optional<Cluster> varied = scheduler_.vary(cluster, variant)) cluster = *std::move(varied);
@@ -225,7 +241,7 @@ Schedule Search::back_and_forth(Schedule schedule, bool starts_reversed) {
   for_each_(reversed.size(), [&](std::size_t i) {
     Variant variant = schedule.clusters[i].variant;
     variant.bakes = variant.reverses = true;
-    if (schedule.clusters[i].is_large) reversed[i] = scheduler_.vary(schedule.clusters[i], variant);
+    if (is_worth_varying(schedule.clusters[i])) reversed[i] = scheduler_.vary(schedule.clusters[i], variant);
   });
   bool is_next_reversed = starts_reversed;
   for (std::size_t i = 0; i < reversed.size(); ++i) {

@@ -75,6 +75,7 @@ class Search {
   std::vector<const Cluster*> best_clusters(float hope) const;
   Schedule best_schedule() const;
   Round finalists();
+  bool is_worth_varying(const Cluster& cluster) const;
   Schedule with_signals(Schedule schedule, ir::Signal signal);
   Schedule back_and_forth(Schedule schedule, bool starts_reversed);
 

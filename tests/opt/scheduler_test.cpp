@@ -247,6 +247,18 @@ TEST_CASE("every other large cluster is tried backwards") {
   CHECK(directions == std::set<std::pair<bool, bool>>{{false, false}, {false, true}, {true, false}});
 }
 
+TEST_CASE("a kernel that every rewrite slows stays plain while its neighbours are reversed") {
+  const auto rounds = rounds_of(
+      {{"twice", 1, 0, 512}, {"call", 1, 1}, {"twice", 2, 1, 512}},
+      [](const Cluster& cluster) { return cluster.first() == 0 && cluster.kernel ? 140.0F : 100.0F; });
+  bool is_any_reversed = false;
+  for (const Schedule& schedule : rounds.back().schedules) {
+    if (schedule.is_chosen_by_cluster) CHECK(schedule.clusters.front().kernel == nullptr);
+    is_any_reversed |= schedule.clusters.back().variant.reverses;
+  }
+  CHECK(is_any_reversed);
+}
+
 TEST_CASE("every schedule of a random graph has each node once, after what it depends on") {
   const std::vector<std::string> names{"increment", "twice",     "twice", "neighbour",
                                        "get_state", "set_state", "chase", "call"};
