@@ -12,7 +12,7 @@ ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp',
   'passes/contraction.cpp', 'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/rounding_choices.cpp',
   'passes/stacking.cpp', 'passes/variable_arguments.cpp')
-ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp',
+ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp', 'passes/prune.cpp',
   'passes/division.cpp', 'passes/hoist.cpp', 'passes/logical_thread.cpp',
   'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp',
   'passes/reverse.cpp', 'passes/vectorize.cpp')

@@ -20,6 +20,7 @@ ir::PipelineOptions Variant::options() const {
   add_if(bakes, "bake");
   add_if(bakes, "drop-stores");
   add_if(bakes, "tree");
+  add_if(bakes, "prune");
   add_if(bakes, "divide");
   add_if(reshapes, "reshape");
   add_if(hoists, "hoist");

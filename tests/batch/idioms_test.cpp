@@ -55,7 +55,7 @@ std::size_t launches_of_idiom(const Step& step) {
 
 TEST_CASE("kernels that keep to their own elements are fused") {
   for (const Kernel& kernel : kernels::own_idioms_module.kernels()) {
-    const std::string_view name = kernel.name();
+    const std::string name = kernel.name();
     if (!name.starts_with("own_") && !name.starts_with("near_")) continue;
     CAPTURE(name);
     const std::size_t launches =

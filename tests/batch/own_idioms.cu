@@ -44,6 +44,10 @@ KERNEL(own_grid_stride) {
   for (size_t i = thread_index(); i < size_t{4} * n; i += gridDim.x * blockDim.x) y[i] = y[i] * 3 - x[i];
 }
 
+KERNEL(own_single_round) {
+  for (int i = thread_index(); i < n; i += gridDim.x * blockDim.x) y[i] = sqrtf(y[i]) - mesh.weight * x[i];
+}
+
 KERNEL(own_reversed) {
   const int i = thread_index();
   if (i < n) y[n - 1 - i] += x[i];

@@ -102,11 +102,12 @@ void try_every_pass(const Module& module, Counts& applied) {
   }
 }
 
-// The others need what the sample lacks: a division, a reduction's tree, or threads that may be combined.
+// The others need what the sample lacks: a division, a reduction's tree, a loop, or threads that may be
+// combined.
 std::vector<std::string_view> passes_that_apply() {
   std::vector<std::string_view> names;
   for (const Pass* pass : pipeline()) {
-    if (pass->name != "divide" && pass->name != "tree" && pass->name != "coarsen")
+    if (pass->name != "divide" && pass->name != "tree" && pass->name != "coarsen" && pass->name != "prune")
       names.push_back(pass->name);
   }
   return names;

@@ -137,3 +137,22 @@ TEST_CASE("launches with random indices give the same bits if they are fused") {
   CHECK(accepted > seeds / 4);
   CHECK(accepted < seeds * 3 / 4);
 }
+
+TEST_CASE("threads go through the same random indices when their branches are pruned") {
+  const std::string note =
+      "mad.wide.s32 %d9, %r0, 4, %a; ld.global.u32 %r9, [%d9]; mad.lo.s32 %r9, %r9, 31, %r1;"
+      "st.global.u32 [%d9], %r9;";
+  const unsigned seeds = rounds(on_real_gpu() ? 60 : 500);
+  unsigned shortened = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    std::mt19937 random(seed);
+    Launch plain = usual_launch({});
+    plain.shape = random_shape(random);
+    plain.kernel = kernel({random_index_code(random, seed % 2 == 0)(note)});
+    const Launch pruned = granted(rewritten({{steady(plain)}}, {"bake", "prune"}));
+    CAPTURE(seed);
+    REQUIRE(outcome({plain}) == outcome({pruned}));
+    shortened += occurrences(pruned.kernel, "bra") < occurrences(baked(plain).kernel, "bra") ? 1 : 0;
+  }
+  CHECK(shortened > seeds / 10);
+}

@@ -281,7 +281,7 @@ Indices::Known Indices::evaluate_bitwise(const Operation& operation, const Condi
   const std::uint64_t lowest = mask & -mask;
   const std::uint64_t above = mask + lowest;
   if ((above & (above - 1)) != 0 || std::max(lowest, above) >= Range::limit) return std::nullopt;
-  const Known kept = above == 0 ? left : terms_.remainder(left, static_cast<std::int64_t>(above), given);
+  Known kept = above == 0 ? left : terms_.remainder(left, static_cast<std::int64_t>(above), given);
   if (!kept || lowest == 1) return kept;
   const Known units = terms_.quotient(*kept, static_cast<std::int64_t>(lowest), given);
   return units ? Known(add({}, *units, static_cast<std::int64_t>(lowest))) : std::nullopt;

@@ -148,7 +148,7 @@ Terms::Known Terms::remainder(const IndexExpression& dividend, std::int64_t divi
   const Known here = quotient(dividend, divisor, given);
   if (here && here->is_constant()) return exact_sum(dividend, 1, *here, -divisor);
   const Known whole = quotient(dividend, divisor, {});
-  const Known difference = whole ? exact_sum(dividend, 1, *whole, -divisor) : std::nullopt;
+  Known difference = whole ? exact_sum(dividend, 1, *whole, -divisor) : std::nullopt;
   if (!difference || difference->is_constant()) return difference;
   const IndexExpression term = formula(Kind::remainder, {0, divisor - 1}, dividend, {divisor});
   remainders_.try_emplace(term.terms[0].first, without_remainders(*difference));

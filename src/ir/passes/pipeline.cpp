@@ -22,6 +22,7 @@ std::vector<const Pass*> pipeline() {
       PASS(drop_stores),       // those that nothing reads
       PASS(bake),              // arguments and the shape become constants
       PASS(tree),              // after bake, which tells it how often its loops go round
+      PASS(prune),             // branches that no thread takes, and with them loops
       PASS(drop_arguments),    // those that fusion and baking left unused
       PASS(reshape),           // the same threads in other blocks
       PASS(hoist),             // a thread's loads go to its start
