@@ -6,6 +6,7 @@
 
 #include "dispatch/background.hpp"
 #include "driver/jit.hpp"
+#include "ir/analysis/index_values.hpp"
 #include "ir/passes/contraction.hpp"
 #include "ir/ssa/lift.hpp"
 

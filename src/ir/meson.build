@@ -7,7 +7,7 @@ ir_analysis = files('analysis/access_pattern.cpp', 'analysis/access_set.cpp', 'a
   'analysis/bounds_check.cpp', 'analysis/data_flow.cpp', 'analysis/effects.cpp', 'analysis/exposure.cpp',
   'analysis/index_expression.cpp', 'analysis/indices.cpp', 'analysis/origins.cpp', 'analysis/preconditions.cpp',
   'analysis/index_conditions.cpp', 'analysis/index_loops.cpp', 'analysis/inequalities.cpp', 'analysis/terms.cpp',
-  'analysis/load_knowledge.cpp', 'analysis/rounding.cpp')
+  'analysis/index_values.cpp', 'analysis/load_knowledge.cpp', 'analysis/rounding.cpp')
 ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp', 'passes/dependent_launch.cpp',
   'passes/contraction.cpp', 'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/rounding_choices.cpp',

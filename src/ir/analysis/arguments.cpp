@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/analysis/exposure.hpp"
-
 namespace ptxbind::ir {
 
 ArgumentLoads::ArgumentLoads(const Program& program, std::span<const Constant> constants) {
@@ -55,21 +53,6 @@ std::optional<std::int64_t> ArgumentLoads::constant(Value value) const {
   }
   const std::uint64_t sign = is_signed(type) ? std::uint64_t{1} << (8 * size_of(type) - 1) : 0;
   return (bits ^ sign) - sign;
-}
-
-std::vector<Constant> find_index_arguments(const Program& program) {
-  const ArgumentLoads loads(program);
-  const std::vector<bool> is_index = find_index_values(program);
-  std::vector<Constant> found;
-  for_each_in_procedure(program.kernel(), [&](const Operation& operation) {
-    for (const Value result : operation.results) {
-      const std::optional<Slot> slot = loads.slot(result);
-      if (!slot || !is_index[result] || !is_integer(operation.form->type())) continue;
-      const Constant each{*slot, static_cast<std::uint32_t>(size_of(operation.form->type()))};
-      if (std::ranges::count(found, each) == 0) found.push_back(each);
-    }
-  });
-  return found;
 }
 
 ArgumentLayout argument_layout(const Program& program) {

@@ -39,10 +39,6 @@ class ArgumentLoads {
   std::map<Slot, std::uint8_t> bytes_;
 };
 
-/// The integers among the arguments that lead to an address or a branch, such as the sizes in a struct. Their
-/// `bits` are 0.
-std::vector<Constant> find_index_arguments(const Program& program);
-
 /// Of the program's kernel.
 ArgumentLayout argument_layout(const Program& program);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/analysis/index_values.hpp"
 #include "ir/analysis/indices.hpp"
 #include "ir/analysis/rounding.hpp"
 
@@ -30,36 +31,6 @@ struct Uses {
 };
 
 }  // namespace
-
-std::vector<bool> find_index_values(const Program& program) {
-  const Procedure& kernel = program.kernel();
-  std::vector<bool> is_index(program.values.size());
-  std::vector<std::vector<Value>> made_of(is_index.size());
-  std::vector<Value> work;
-  for (const BlockId id : kernel.layout) {
-    const Block& block = kernel.blocks[id];
-    for (const Phi& phi : block.phis) {
-      for (const Phi::Input& input : phi.inputs) made_of[phi.result].push_back(input.value);
-    }
-    if (block.exit) for_each_use(*block.exit, [&](Value value) { work.push_back(value); });
-    for (const Operation& operation : block.operations) {
-      if (operation.form->layout().find('[') != std::string::npos) {
-        work.insert(work.end(), {operation.input(0), operation.base(), operation.guard.predicate});
-      } else if (operation.category() == Category::compute && !is_arithmetic(operation)) {
-        for (const Value result : operation.results)
-          for_each_use(operation, [&](Value value) { made_of[result].push_back(value); });
-      }
-    }
-  }
-  while (!work.empty()) {
-    const Value value = work.back();
-    work.pop_back();
-    if (value == no_value || is_index[value]) continue;
-    is_index[value] = true;
-    work.insert(work.end(), made_of[value].begin(), made_of[value].end());
-  }
-  return is_index;
-}
 
 Exposure::Exposure(const Program& program, Equality equality)
     : program_(program),

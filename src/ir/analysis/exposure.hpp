@@ -11,9 +11,6 @@
 
 namespace ptxbind::ir {
 
-/// Whether each value leads to an address or a branch through integer arithmetic alone.
-std::vector<bool> find_index_values(const Program& program);
-
 class Exposure {
  public:
   /// Two loads may turn out to be equal. That changes no rounded sum, and no product that combines with

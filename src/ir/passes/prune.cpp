@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/analysis/exposure.hpp"
+#include "ir/analysis/index_values.hpp"
 #include "ir/analysis/indices.hpp"
 #include "ir/analysis/preconditions.hpp"
 #include "ir/passes/edits.hpp"
