@@ -22,12 +22,12 @@ class Int;
 template <class T>
 class Number {
  public:
+  /// Converts the value as C++ does.
   template <class Source>
-  requires(std::is_convertible_v<const Source&, T> &&
-           !std::is_pointer_v<std::decay_t<Source>>) constexpr Number(const Source& value)
-      : value_(static_cast<T>(value)) {}
+    requires(std::is_convertible_v<const Source&, T> && !std::is_pointer_v<std::decay_t<Source>>)
+  constexpr Number(const Source& value) : value_(static_cast<T>(value)) {}
 
-  constexpr T value() const { return value_; }
+  constexpr T value() const { return value_; }  ///< the converted value
 
  private:
   T value_;
@@ -41,26 +41,30 @@ concept Record = std::is_trivially_copyable_v<T> && !std::is_array_v<T> && !std:
                  !std::is_same_v<T, Count> && kind_of<T>() == ValueType::Kind::record;
 
 template <class T>
-concept IntegerLike = Integer<T> || std::is_same_v<T, Count> ||
-    (std::is_enum_v<T>&& std::is_convertible_v<T, int>);
+concept IntegerLike =
+    Integer<T> || std::is_same_v<T, Count> || (std::is_enum_v<T> && std::is_convertible_v<T, int>);
 
 }  // namespace detail
 
 /// Any argument with its type, which the launch checks against the parameter.
 /// One made from a struct refers to it, so the struct must outlive the launch call.
 struct Argument {
-  ValueType type{};
+  ValueType type{};               ///< the value's own type
   ValueType element{};            ///< of a pointer
   detail::Reference reference{};  ///< of a pointer; for a number, `address` holds its bits, sign-extended
   const void* bytes = nullptr;    ///< of a record
 
+  /// @{
+  /// From a number, an enumerator, a struct, a texture, or anything that a pointer parameter takes.
   template <class T>
-  requires(std::is_integral_v<T> || std::is_enum_v<T>) && (sizeof(T) <= 8) constexpr Argument(T value)
+    requires(std::is_integral_v<T> || std::is_enum_v<T>) && (sizeof(T) <= 8)
+  constexpr Argument(T value)
       : type(detail::value_type_of<T>()),
-  reference{static_cast<std::uint64_t>(value)} {}  // NOLINT: keeps the sign
+        reference{static_cast<std::uint64_t>(value)} {}  // NOLINT: keeps the sign
 
   template <class T>
-  requires(detail::kind_of<T>() == ValueType::Kind::floating) constexpr Argument(T value)
+    requires(detail::kind_of<T>() == ValueType::Kind::floating)
+  constexpr Argument(T value)
       : type(detail::value_type_of<T>()),
         reference{std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value)} {}
 
@@ -93,6 +97,7 @@ struct Argument {
   Argument(const Slice<T>& slice) : Argument(Ptr<T>(slice)) {}
   template <class T>
   Argument(DevicePointer<T> pointer) : Argument(Ptr<T>(pointer)) {}
+  /// @}
 };
 
 /// An integer parameter of a generated wrapper. It takes any integer, and the launch throws if that does not
@@ -100,15 +105,19 @@ struct Argument {
 template <Integer T>
 class Int {
  public:
+  /// Keeps the value with its type, for the launch to check.
   template <detail::IntegerLike Source>
   constexpr Int(Source value) : Int(Argument(value), 0) {}
 
+  /// A `bool` is 0 or 1.
   template <class Flag>
-  requires std::is_same_v<Flag, bool>
+    requires std::is_same_v<Flag, bool>
   constexpr Int(Flag value) : Int(value ? 1 : 0) {}
 
   /// `cudaTextureObject_t` is this type to the compiler.
-  Int(const Texture& texture) requires std::is_same_v<T, unsigned long long> : Int(texture.handle()) {}
+  Int(const Texture& texture)
+    requires std::is_same_v<T, unsigned long long>
+      : Int(texture.handle()) {}
 
  private:
   friend struct Argument;

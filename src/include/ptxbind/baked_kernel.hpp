@@ -16,13 +16,16 @@ namespace ptxbind {
 /// with other values, or on another device, runs the original.
 class PTXBIND_API BakedKernel {
  public:
+  /// A parameter, and the constant that takes its place.
   struct Value {
-    std::string_view parameter;
-    Argument value;
+    std::string_view parameter;  ///< its name in the source
+    Argument value;              ///< an integer or `nullptr`
   };
 
   /// Compiles it for the current device.
   BakedKernel(const Kernel& kernel, std::span<const Value> values);
+
+  /// The same from a list.
   BakedKernel(const Kernel& kernel, std::initializer_list<Value> values)
       : BakedKernel(kernel, std::span(values)) {}
 
@@ -33,12 +36,14 @@ class PTXBIND_API BakedKernel {
   /// Why every call runs the original; empty if baking was safe.
   std::string refusal() const;
 
+  /// Launches it. The arguments are checked as for a Kernel.
   template <class... Args>
   void operator()(const Launch& shape, Args&&... args) const {
     const std::array<Argument, sizeof...(Args)> arguments{Argument(std::forward<Args>(args))...};
     launch(shape, arguments);
   }
 
+  /// The same with arguments that are put together at run time.
   void launch(const Launch& launch, std::span<const Argument> arguments) const;
 
  private:

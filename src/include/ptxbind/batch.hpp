@@ -38,40 +38,44 @@ struct BatchOptions {
   bool early_start = true;
 };
 
-/// A run is the work between two of: a submit, a plain call(), an upload, a read, a cooperative or cluster
-/// launch.
+/// What a batch has done so far. A run is a stretch of work that can be replayed together. It ends at a
+/// submit, a call() with no key, an upload, a read, or a cooperative or cluster launch.
 struct BatchCounts {
-  std::size_t submits = 0;
-  std::size_t plain_runs = 0;  ///< launched one by one
-  std::size_t new_plans = 0;
+  std::size_t submits = 0;            ///< those that other work caused included
+  std::size_t plain_runs = 0;         ///< launched one by one
+  std::size_t new_plans = 0;          ///< plans made so far
   std::size_t replays = 0;            ///< runs that went through a plan
   std::size_t rewritten_replays = 0;  ///< those with a rewritten kernel
   std::size_t fallbacks = 0;          ///< times that a baked value or a fused range changed
-  std::size_t launches_noted = 0;
-  std::size_t launches_run = 0;  ///< fewer, by merging and fusion
-  std::size_t bypasses = 0;      ///< times that a scope's work went straight to the default stream
-  std::size_t early_starts = 0;  ///< times that part of a step went ahead of its submit
+  std::size_t launches_noted = 0;     ///< launches given to the batch
+  std::size_t launches_run = 0;       ///< fewer, by merging and fusion
+  std::size_t bypasses = 0;           ///< times that a scope's work went straight to the default stream
+  std::size_t early_starts = 0;       ///< times that part of a step went ahead of its submit
 };
 
 /// Memory that another library's call touches: a Buffer, a Slice, device_span() or device_ptr().
 struct BufferUse {
+  /// All the elements of a Buffer or Slice.
   template <class T>
   BufferUse(const detail::Elements<T>& elements)
       : reference(detail::memory_of(elements).reference()), bytes(elements.size_bytes()) {}
+
+  /// Another library's memory, as far as device_span() promised.
   template <class T>
   BufferUse(const Ptr<T>& pointer) : reference(pointer.reference()), bytes(reference.promised_bytes) {}
 
-  detail::Reference reference;
-  std::size_t bytes;
+  detail::Reference reference;  ///< where it starts
+  std::size_t bytes;            ///< 0 if that is not known
 };
 
 /// The function of a call with a key. Where it is a lambda that holds plain values, those count as part of
 /// the key.
 class KeyedCall {
  public:
+  /// Takes anything that can be called with a `CUstream`.
   template <class Function>
-  requires std::is_convertible_v<Function, std::function<void(CUstream_st*)>> KeyedCall(Function function)
-      : values_(values_of(function)), function_(std::move(function)) {}
+    requires std::is_convertible_v<Function, std::function<void(CUstream_st*)>>
+  KeyedCall(Function function) : values_(values_of(function)), function_(std::move(function)) {}
 
  private:
   friend class Batch;
@@ -96,12 +100,18 @@ class KeyedCall {
 /// Whatever depends on noted work submits it first, and so does the destructor.
 class PTXBIND_API Batch {
  public:
+  /// A function that queues another library's work on the stream that it is given.
   using NativeCall = std::function<void(CUstream_st*)>;
 
   /// By default on the legacy default stream, where a call with a key cannot be captured.
   explicit Batch(const Stream& stream = Stream::borrow(nullptr), const BatchOptions& options = {});
+
+  /// @{
+  /// A batch that has been moved from throws when it is used.
   Batch(Batch&& other) noexcept;
   Batch& operator=(Batch&& other) noexcept;
+  /// @}
+
   ~Batch();
 
   /// Asynchronous, as if everything noted had been launched on the stream in that order.
@@ -116,6 +126,8 @@ class PTXBIND_API Batch {
   /// whatever else it depends on into `key`.
   void call(std::string_view key, std::initializer_list<BufferUse> reads,
             std::initializer_list<BufferUse> writes, KeyedCall f);
+
+  /// The same with lists that are put together at run time.
   void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
             KeyedCall f);
 
@@ -124,6 +136,8 @@ class PTXBIND_API Batch {
   void call(std::string_view key, std::initializer_list<BufferUse> reads,
             std::initializer_list<BufferUse> writes, std::initializer_list<std::string_view> state,
             KeyedCall f);
+
+  /// The same with lists that are put together at run time.
   void call(std::string_view key, std::span<const BufferUse> reads, std::span<const BufferUse> writes,
             std::span<const std::string_view> state, KeyedCall f);
 
@@ -133,7 +147,7 @@ class PTXBIND_API Batch {
   /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
   void wait_for_compiler();
 
-  BatchCounts counts() const;
+  BatchCounts counts() const;  ///< how many submits, replays and launches there have been
 
   /// The counts, and for every plan what was merged, fused or baked, why not more, and what to change.
   std::string explain() const;
@@ -141,7 +155,9 @@ class PTXBIND_API Batch {
   /// The plans of the latest submit, for `dot`.
   std::string graphviz() const;
 
-  const Stream& stream() const;
+  const Stream& stream() const;  ///< the stream that the work runs on
+
+  /// Lets `.on(batch)`, `fill(value, batch)` and their like take it.
   operator Queue() const {
     if (detail::Internals::state(queue_) == nullptr) fail_moved();
     return queue_;
@@ -161,6 +177,7 @@ class PTXBIND_API Batch {
 /// that other code could see goes to the default stream at once, unless the batch is BatchOptions::exclusive.
 class PTXBIND_API BatchScope {
  public:
+  /// The batch must outlive the scope, which must end on the thread that began it.
   explicit BatchScope(Batch& batch);
   BatchScope(const BatchScope&) = delete;
   BatchScope& operator=(const BatchScope&) = delete;

@@ -22,8 +22,7 @@ class Slice;
 namespace detail {
 
 template <class Range, class T>
-concept HostRangeOf = std::is_constructible_v < std::span<const T>,
-const Range& > ;
+concept HostRangeOf = std::is_constructible_v<std::span<const T>, const Range&>;
 
 /// Elements that are about to be overwritten. Their type need not have a usable default constructor.
 template <class T>
@@ -69,6 +68,7 @@ T filled_value(const Fill& fill) {
 template <class T>
 class PendingRead {
  public:
+  /// Programs get one from `read(queue)`.
   PendingRead(std::shared_ptr<detail::ReadState> state, std::size_t size)
       : state_(std::move(state)), size_(size) {}
 
@@ -96,18 +96,18 @@ class PendingRead {
   std::size_t size_;
 };
 
-namespace detail {
+namespace detail {  // The reference shows this.
 
 /// What Buffer and Slice can both do without changing the elements.
 template <class T>
 class Elements {
  public:
-  using value_type = std::remove_const_t<T>;
+  using value_type = std::remove_const_t<T>;  ///< the elements' type, without `const`
   static_assert(is_plain_data<value_type>, "device memory holds trivially copyable types only");
 
-  std::size_t size() const { return memory_.bytes() / element_size; }
-  std::size_t size_bytes() const { return memory_.bytes(); }
-  bool empty() const { return memory_.bytes() == 0; }
+  std::size_t size() const { return memory_.bytes() / element_size; }  ///< the number of elements
+  std::size_t size_bytes() const { return memory_.bytes(); }           ///< their size in bytes
+  bool empty() const { return memory_.bytes() == 0; }                  ///< whether there are none
 
   /// Waits for the streams and batches that use the buffer, and copies it.
   std::vector<value_type> to_host() const {
@@ -128,6 +128,7 @@ class Elements {
   PendingRead<value_type> read(Queue queue) const { return {memory_.read(queue), size()}; }
 
  protected:
+  /// @cond
   friend struct Internals;
 
   static constexpr std::size_t element_size = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
@@ -136,8 +137,10 @@ class Elements {
   explicit Elements(Memory memory) : memory_(std::move(memory)) {}
 
   Memory memory_;
+  /// @endcond
 };
 
+/// For the library's own use.
 template <class T>
 const Memory& memory_of(const Elements<T>& elements) {
   return Internals::memory(elements);
@@ -155,14 +158,20 @@ class Slice : public detail::Elements<T> {
   static constexpr bool writable = !std::is_const_v<T>;
 
  public:
-  Slice() = default;
+  Slice() = default;  ///< an empty slice
+
+  /// Programs get one from a Buffer.
   explicit Slice(detail::Memory memory) : Base(std::move(memory)) {}
 
+  /// Adds `const`.
   template <class U>
-  requires(!writable && std::is_same_v<U, Value>) Slice(const Slice<U>& other)
-      : Base(detail::memory_of(other)) {}
+    requires(!writable && std::is_same_v<U, Value>)
+  Slice(const Slice<U>& other) : Base(detail::memory_of(other)) {}
 
+  /// `count` elements from `offset` on. Throws if they reach past the end.
   Slice subspan(Count offset, Count count) const { return Slice(memory_.part(offset, count, element_size)); }
+
+  /// All elements from `offset` on.
   Slice subspan(Count offset) const {
     return subspan(offset, offset < this->size() ? this->size() - offset : 0);
   }
@@ -184,22 +193,30 @@ class Slice : public detail::Elements<T> {
   std::span<T> host_span() const { return {static_cast<T*>(memory_.host_address()), this->size()}; }
 
   /// Waits for the work that uses the buffer, and replaces the elements with as many from the host.
-  void upload(std::span<const Value> from) const requires writable {
+  void upload(std::span<const Value> from) const
+    requires writable
+  {
     memory_.write(from.data(), from.size(), element_size);
   }
 
   /// Queues the upload. The host's elements are copied before this returns.
-  void upload(std::span<const Value> from, Queue queue) const requires writable {
+  void upload(std::span<const Value> from, Queue queue) const
+    requires writable
+  {
     memory_.write(from.data(), from.size(), element_size, queue);
   }
 
   /// Queues a copy from as many elements, which must not overlap these.
-  void copy_from(const Slice<const Value>& from, Queue queue = {}) const requires writable {
+  void copy_from(const Slice<const Value>& from, Queue queue = {}) const
+    requires writable
+  {
     memory_.copy_from(detail::memory_of(from), element_size, queue);
   }
 
   /// Queues setting every element to `value`.
-  void fill(const Value& value, Queue queue = {}) const requires writable {
+  void fill(const Value& value, Queue queue = {}) const
+    requires writable
+  {
     memory_.fill(&value, element_size, queue);
   }
 };
@@ -216,21 +233,24 @@ class Buffer : public detail::Elements<T> {
   using Kind = detail::MemoryKind;
 
  public:
-  Buffer() = default;
+  Buffer() = default;  ///< an empty buffer, which needs no device
   Buffer(Buffer&&) noexcept = default;
   Buffer& operator=(Buffer&&) noexcept = default;
 
   /// `count` zeros.
   explicit Buffer(Count count) : Buffer(count, Kind::device, Contents::zeros) {}
 
+  /// A copy of a contiguous range on the host.
   template <detail::HostRangeOf<T> Range>
   explicit Buffer(const Range& values)
       : Buffer(std::span<const T>(values).size(), Kind::device, Contents::uploaded) {
     memory_.initialize(std::span<const T>(values).data());
   }
 
+  /// A copy of the values. As with std::vector, `Buffer<int>{5}` has one element.
   Buffer(std::initializer_list<T> values) : Buffer(std::span<const T>(values)) {}
 
+  /// `count` elements that may hold anything.
   static Buffer uninitialized(Count count) { return Buffer(count, Kind::device, Contents::anything); }
 
   /// Zeros in page-locked host memory.
@@ -239,11 +259,16 @@ class Buffer : public detail::Elements<T> {
   /// Zeros in memory that migrates on demand.
   static Buffer managed(Count count) { return Buffer(count, Kind::managed, Contents::zeros); }
 
+  /// @{
+  /// All of it, as a Slice.
   Slice<T> slice() { return Slice<T>(memory_); }
   Slice<const T> slice() const { return Slice<const T>(memory_); }
   operator Slice<T>() { return slice(); }
   operator Slice<const T>() const { return Slice<const T>(memory_); }
+  /// @}
 
+  /// @{
+  /// As for Slice.
   Slice<T> subspan(Count offset, Count count) { return slice().subspan(offset, count); }
   Slice<const T> subspan(Count offset, Count count) const { return slice().subspan(offset, count); }
   Slice<T> subspan(Count offset) { return slice().subspan(offset); }
@@ -260,12 +285,14 @@ class Buffer : public detail::Elements<T> {
     memory_.copy_from(detail::memory_of(from), element_size, queue);
   }
   void fill(const T& value, Queue queue = {}) { memory_.fill(&value, element_size, queue); }
+  /// @}
 
  private:
   Buffer(std::size_t count, Kind kind, Contents contents)
       : Base(detail::Memory(count, element_size, kind, contents)) {}
 };
 
+/// The elements' type is that of the range.
 template <class Range>
 Buffer(const Range& values) -> Buffer<std::remove_cvref_t<decltype(*std::data(values))>>;
 

@@ -18,6 +18,7 @@ namespace detail {
 /// A size or an extent, from any integer type. A negative value throws.
 class Count {
  public:
+  /// Throws if the value is negative.
   template <Integer I>
   constexpr Count(I value) : value_(static_cast<std::make_unsigned_t<I>>(value)) {
     if constexpr (std::is_signed_v<I>) {
@@ -25,11 +26,12 @@ class Count {
     }
   }
 
+  /// From an enumerator that converts to an integer.
   template <class Enum>
-  requires(std::is_enum_v<Enum>&& std::is_convertible_v<Enum, int>) constexpr Count(Enum value)
-      : Count(+value) {}
+    requires(std::is_enum_v<Enum> && std::is_convertible_v<Enum, int>)
+  constexpr Count(Enum value) : Count(+value) {}
 
-  constexpr operator std::uint64_t() const { return value_; }
+  constexpr operator std::uint64_t() const { return value_; }  ///< the value
 
  private:
   std::uint64_t value_;

@@ -14,17 +14,18 @@ namespace ptxbind {
 /// primary one.
 class PTXBIND_API Device {
  public:
+  /// By its number, from 0. Throws if there is no such device.
   explicit Device(int ordinal);
 
-  static int count();
-  static Device current();
+  static int count();       ///< how many there are
+  static Device current();  ///< that of the thread's current context
 
-  int ordinal() const { return ordinal_; }
-  std::string name() const;
-  int capability() const;  ///< 10 * major + minor
-  int multiprocessors() const;
-  std::size_t memory_bytes() const;
-  std::size_t max_shared_bytes() const;  ///< static and dynamic together, for one block
+  int ordinal() const { return ordinal_; }  ///< its number
+  std::string name() const;                 ///< as the driver gives it
+  int capability() const;                   ///< 10 * major + minor
+  int multiprocessors() const;              ///< how many it has
+  std::size_t memory_bytes() const;         ///< in all, whether free or not
+  std::size_t max_shared_bytes() const;     ///< static and dynamic together, for one block
 
   /// Makes the device's primary context current on this thread, as `cudaSetDevice` does.
   void make_current() const;
@@ -38,6 +39,7 @@ class PTXBIND_API Device {
 /// Makes a device current until the end of the scope.
 class PTXBIND_API DeviceScope {
  public:
+  /// Remembers the thread's context, which the destructor makes current again.
   explicit DeviceScope(Device device);
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;

@@ -10,22 +10,24 @@ namespace ptxbind {
 
 /// The driver and devices as this process sees them.
 struct Diagnosis {
+  /// One GPU.
   struct DeviceInfo {
-    int ordinal = 0;
-    std::string name;
-    int capability = 0;  ///< 10 * major + minor
-    std::size_t memory_bytes = 0;
+    int ordinal = 0;               ///< its number
+    std::string name;              ///< as the driver gives it
+    int capability = 0;            ///< 10 * major + minor
+    std::size_t memory_bytes = 0;  ///< in all, whether free or not
   };
 
+  /// Something that keeps kernels from running.
   struct Problem {
-    std::string cause;
-    std::string remedy;
+    std::string cause;   ///< what is wrong
+    std::string remedy;  ///< what to do about it
   };
 
-  std::string driver;      ///< the library that was tried
-  int driver_version = 0;  ///< 1000 * major + 10 * minor; 0 if it did not answer
-  std::vector<DeviceInfo> devices;
-  std::vector<Problem> problems;
+  std::string driver;               ///< the library that was tried
+  int driver_version = 0;           ///< 1000 * major + 10 * minor; 0 if it did not answer
+  std::vector<DeviceInfo> devices;  ///< in the order of their numbers
+  std::vector<Problem> problems;    ///< empty if kernels can run
 };
 
 /// Whether there is a working driver with a device.
@@ -37,9 +39,10 @@ PTXBIND_API Diagnosis diagnose();
 /// As `ptxbind doctor` prints it.
 PTXBIND_API std::string to_string(const Diagnosis& diagnosis);
 
+/// The totals of one kernel.
 struct KernelTime {
-  std::string name;
-  std::size_t launches = 0;
+  std::string name;                ///< the kernel's
+  std::size_t launches = 0;        ///< whether timed or not
   std::size_t timed_launches = 0;  ///< those seen to have finished
   double milliseconds = 0;         ///< on the GPU, for those
 };

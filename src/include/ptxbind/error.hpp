@@ -11,6 +11,7 @@ namespace ptxbind {
 /// Every failure of the library. `what()` names the cause and, where there is one, the remedy.
 class PTXBIND_API Error : public std::runtime_error {
  public:
+  /// What a program may want to tell apart.
   enum class Kind : std::uint8_t {
     refused,        ///< a wrong argument, size or name
     out_of_memory,  ///< on the device, or of pinned memory
@@ -18,11 +19,14 @@ class PTXBIND_API Error : public std::runtime_error {
     unavailable,    ///< there is no working driver with a device
   };
 
+  /// The kind follows from the status.
   explicit Error(const std::string& message, int status = 0) : Error(message, status, kind_of(status)) {}
+
+  /// With a kind that the status does not tell.
   Error(const std::string& message, int status, Kind kind)
       : std::runtime_error(message), status_(status), kind_(kind) {}
 
-  Kind kind() const noexcept { return kind_; }
+  Kind kind() const noexcept { return kind_; }  ///< its kind
 
   /// The driver's `CUresult`, or 0 where the library itself refused.
   int status() const noexcept { return status_; }

@@ -60,7 +60,7 @@ concept Prefers =
 
 /// Whether a template argument names the type of an instance. `__half` names ptxbind::half.
 template <class Given, class T>
-concept Names = std::is_same_v<Given, T> ||(std::is_class_v<T>&& SameOnDevice<Given, T>::value);
+concept Names = std::is_same_v<Given, T> || (std::is_class_v<T> && SameOnDevice<Given, T>::value);
 
 /// Lets a refused kernel's wrapper fail only when it is called.
 template <class...>
@@ -111,8 +111,8 @@ class Overloaded : public detail::Flexible {
 
  public:
   template <class Source>
-  requires(std::is_convertible_v<Source, Parameter> && !(detail::Prefers<Source, Rivals, T> || ...))
-      Overloaded(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+    requires(std::is_convertible_v<Source, Parameter> && !(detail::Prefers<Source, Rivals, T> || ...))
+  Overloaded(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
       : Flexible(Argument(static_cast<Parameter>(std::forward<Source>(source)))) {}
 };
 
@@ -120,9 +120,9 @@ class Overloaded : public detail::Flexible {
 class Word : public detail::Flexible {
  public:
   template <class Source>
-  requires(std::is_convertible_v<Source, Ptr<const void>> ||
-           std::is_convertible_v<Source, Int<unsigned long long>>)
-      Word(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+    requires(std::is_convertible_v<Source, Ptr<const void>> ||
+             std::is_convertible_v<Source, Int<unsigned long long>>)
+  Word(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
       : Flexible(Argument(std::forward<Source>(source))) {}
 };
 
@@ -131,13 +131,13 @@ template <std::size_t Size>
 class Bytes : public detail::Flexible {
  public:
   template <class T>
-  requires(sizeof(T) == Size && std::is_constructible_v<Argument, const T&>) Bytes(const T& value)
-      : Flexible(Argument(value)) {}
+    requires(sizeof(T) == Size && std::is_constructible_v<Argument, const T&>)
+  Bytes(const T& value) : Flexible(Argument(value)) {}
 
   /// LLVM declares pointers as `.b64`.
   template <class Memory>
-  requires(Size == 8 && sizeof(Memory) != 8 && std::is_convertible_v<Memory, Ptr<const void>>)
-      Bytes(Memory&& memory)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+    requires(Size == 8 && sizeof(Memory) != 8 && std::is_convertible_v<Memory, Ptr<const void>>)
+  Bytes(Memory&& memory)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
       : Flexible(Argument(std::forward<Memory>(memory))) {}
 };
 

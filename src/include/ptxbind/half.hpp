@@ -21,17 +21,21 @@ class Float16 {
 
   /// Rounds to nearest, ties to even.
   template <class Number>
-  requires std::is_arithmetic_v<Number>
+    requires std::is_arithmetic_v<Number>
   constexpr Float16(Number value) : bits_(narrow(static_cast<double>(value))) {}
 
+  /// From CUDA's own type, bit for bit.
   template <class Other>
-  requires std::is_same_v<Other, Native> Float16(const Other& value) : bits_(0) {
+    requires std::is_same_v<Other, Native>
+  Float16(const Other& value) : bits_(0) {
     __builtin_memcpy(&bits_, static_cast<const void*>(&value), sizeof bits_);
   }
 
+  /// The number with these bits.
   static constexpr Float16 from_bits(std::uint16_t bits) { return std::bit_cast<Float16>(bits); }
-  constexpr std::uint16_t bits() const { return bits_; }
+  constexpr std::uint16_t bits() const { return bits_; }  ///< as they are stored
 
+  /// Exact.
   constexpr operator float() const {
     const int exponent = (bits_ & infinity) >> Fraction;
     const int fraction = bits_ & (one - 1);
@@ -72,8 +76,8 @@ class Float16 {
   std::uint16_t bits_;
 };
 
-using half = Float16<10, ::__half>;
-using bfloat16 = Float16<7, ::__nv_bfloat16>;
+using half = Float16<10, ::__half>;            ///< CUDA's `__half`
+using bfloat16 = Float16<7, ::__nv_bfloat16>;  ///< CUDA's `__nv_bfloat16`
 
 template <int Fraction, class Native>
 struct detail::SameOnDevice<Native, Float16<Fraction, Native>> : std::true_type {};

@@ -11,13 +11,20 @@ namespace ptxbind {
 
 /// Three extents, 64-bit so that a grid past the device's limit is reported and not wrapped round.
 struct Dim3 {
+  /// @{
+  /// The extents.
   std::uint64_t x = 1;
   std::uint64_t y = 1;
   std::uint64_t z = 1;
+  /// @}
 
   constexpr Dim3() = default;
+
+  /// Along x alone.
   template <Integer I>
   constexpr Dim3(I width) : x(Count(width)) {}
+
+  /// Extents that are left out are 1.
   constexpr Dim3(Count width, Count height = 1, Count depth = 1) : x(width), y(height), z(depth) {}
 
   constexpr bool operator==(const Dim3&) const = default;
@@ -30,22 +37,25 @@ enum class BlockChoice : std::uint8_t {
   occupancy,  ///< the size that keeps most threads of this kernel resident
 };
 
+/// A launch's shape and queue. linear(), occupying() and tiled() work out the shape for a range.
 struct Launch {
-  Dim3 grid{};  ///< with a zero extent, nothing is launched
-  Dim3 block{};
+  Dim3 grid{};               ///< with a zero extent, nothing is launched
+  Dim3 block{};              ///< threads in a block
   Count shared_bytes = 0;    ///< dynamic shared memory, up to the device's limit
   Dim3 cluster{};            ///< blocks in a cluster; compute capability 9.0 and later
   bool cooperative = false;  ///< all blocks are resident at once, so the grid can synchronise
-  Queue queue{};
-  BlockChoice block_choice = BlockChoice::exact;
-  Dim3 elements{};  ///< the range to cover again if another block is chosen
+  Queue queue{};             ///< where it goes
+  BlockChoice block_choice = BlockChoice::exact;  ///< linear(), occupying() and tiled() set it
+  Dim3 elements{};                                ///< the range to cover again if another block is chosen
 
+  /// A copy that goes to a Stream or Batch.
   [[nodiscard]] constexpr Launch on(Queue destination) const {
     Launch copy = *this;
     copy.queue = destination;
     return copy;
   }
 
+  /// A copy with so much dynamic shared memory.
   [[nodiscard]] constexpr Launch with_shared(Count bytes) const {
     Launch copy = *this;
     copy.shared_bytes = bytes;

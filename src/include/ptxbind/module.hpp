@@ -36,20 +36,27 @@ class PTXBIND_API Module {
  public:
   /// Over a generated table, which is not read before first use.
   constexpr explicit Module(std::string_view table) : table_(table) {}
+
+  /// @{
+  /// The copy is the same module.
   Module(const Module& other);
   Module& operator=(const Module& other);
+  /// @}
+
   ~Module();
 
   /// From PTX text. Its parameters are checked for count, width and kind.
   static Module from_ptx(std::string_view text, std::string_view name = "ptx");
 
-  std::string name() const;
-  std::vector<ImageInfo> images() const;
+  std::string name() const;  ///< the stem of its source file, or the name that from_ptx() was given
+  std::vector<ImageInfo> images() const;  ///< all that it holds, whether they run here or not
 
   /// The image that runs in the current context. Loads the module.
   ImageInfo image() const;
 
-  std::vector<Kernel> kernels() const;
+  std::vector<Kernel> kernels() const;  ///< all its kernels
+
+  /// Whether it has a kernel of that name.
   bool contains(std::string_view name) const;
 
   /// By its name in the source (`fluid::advect<float, 3>`, an overload with its parameters) or in the PTX.
@@ -62,13 +69,16 @@ class PTXBIND_API Module {
     launch_arguments(kernel, launch, arguments);
   }
 
+  /// The same, once the arguments have been converted.
   PTXBIND_HOT_CALL void launch_arguments(std::size_t index, const Launch& launch,
                                          std::span<const Argument> arguments) const;
 
-  // What Variable calls. `bytes` must be the variable's size.
+  /// @{
+  /// What Variable calls. `bytes` must be the variable's size.
   void write_variable(std::string_view name, const void* from, std::size_t bytes) const;
   void write_variable(std::string_view name, const void* from, std::size_t bytes, Queue queue) const;
   void read_variable(std::string_view name, void* to, std::size_t bytes) const;
+  /// @}
 
  private:
   friend struct detail::Internals;
@@ -80,43 +90,49 @@ class PTXBIND_API Module {
   mutable std::atomic<detail::ModuleHandle*> handle_{nullptr};
 };
 
+/// A parameter of a kernel.
 struct ParameterInfo {
-  std::string name;
+  std::string name;      ///< as in the source, or else as in the PTX
   std::string spelling;  ///< `const float*`
-  ValueType type;
-  ValueType element;  ///< of a pointer
+  ValueType type;        ///< what an argument is checked against
+  ValueType element;     ///< of a pointer
 };
 
 /// What a loaded kernel needs and allows.
 struct KernelResources {
-  int max_block_threads = 0;
-  int registers = 0;
-  std::size_t static_shared_bytes = 0;
-  std::size_t local_bytes = 0;
+  int max_block_threads = 0;            ///< the largest block that it can run in
+  int registers = 0;                    ///< for each thread
+  std::size_t static_shared_bytes = 0;  ///< for each block
+  std::size_t local_bytes = 0;          ///< for each thread
 };
 
 /// A kernel whose arguments are checked when it is called. It keeps its module alive.
 class PTXBIND_API Kernel {
  public:
+  /// Programs get one from Module::kernel().
   Kernel(const Module& module, std::size_t index) : module_(module), index_(index) {}
 
-  std::string name() const;
-  std::vector<ParameterInfo> parameters() const;
-  const Module& module() const { return module_; }
+  std::string name() const;                         ///< as the source spells it
+  std::vector<ParameterInfo> parameters() const;    ///< in their order
+  const Module& module() const { return module_; }  ///< the one that holds it
 
-  // These load the kernel in the current context.
+  /// The image that runs in the current context. This and the next three load the kernel there.
   ImageInfo image() const;
-  KernelResources resources() const;
+  KernelResources resources() const;  ///< its registers, memory and largest block
+
+  /// The block size that keeps most of its threads resident.
   int best_block_size(Count shared_bytes = 0) const;
 
   /// How many such blocks the whole device holds at once: the limit of a cooperative launch.
   int resident_blocks(Count block_threads, Count shared_bytes = 0) const;
 
+  /// Launches it. Throws if the arguments do not suit the parameters.
   template <class... Args>
   void operator()(const Launch& launch, Args&&... args) const {
     module_.launch(index_, launch, std::forward<Args>(args)...);
   }
 
+  /// The same with arguments that are put together at run time.
   void launch(const Launch& launch, std::span<const Argument> arguments) const {
     module_.launch_arguments(index_, launch, arguments);
   }
@@ -135,6 +151,7 @@ PTXBIND_API void set_target(std::string_view target);
 /// The same for one module, over the setting for all.
 PTXBIND_API void set_target(const Module& module, std::string_view target);
 
+/// Whether preload() waits for the compiler.
 enum class Preload : bool { now, in_background };
 
 /// Compiles and loads every generated module of the program for the current device, on all cores.

@@ -16,9 +16,14 @@ namespace ptxbind {
 template <class T>
 class Ptr {
  public:
+  /// A null pointer.
   constexpr Ptr(std::nullptr_t) {}
+
+  /// For the library's own use.
   constexpr explicit Ptr(detail::Reference reference) : reference_(reference) {}
 
+  /// @{
+  /// From device memory of a matching type. `const` may be added, but is never dropped.
   template <detail::PointsTo<T> U>
   Ptr(Buffer<U>& buffer) : reference_(detail::memory_of(buffer).reference()) {}
 
@@ -26,8 +31,8 @@ class Ptr {
   Ptr(Buffer<U>&& buffer) : Ptr(buffer) {}
 
   template <class U>
-  requires detail::PointsTo<const U, T> Ptr(const Buffer<U>& buffer)
-      : reference_(detail::memory_of(buffer).reference()) {}
+    requires detail::PointsTo<const U, T>
+  Ptr(const Buffer<U>& buffer) : reference_(detail::memory_of(buffer).reference()) {}
 
   template <detail::PointsTo<T> U>
   Ptr(const Slice<U>& slice) : reference_(detail::memory_of(slice).reference()) {}
@@ -37,7 +42,9 @@ class Ptr {
 
   template <detail::PointsTo<T> U>
   Ptr(DevicePointer<U> pointer) : reference_{pointer.address()} {}
+  /// @}
 
+  /// The address and its owner, for the library.
   constexpr const detail::Reference& reference() const { return reference_; }
 
  private:
@@ -63,10 +70,11 @@ class DevicePointer {
  public:
   DevicePointer() = default;
 
+  /// From then on the buffer's address counts as given out, so waits for it cover the whole context.
   template <class Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, DevicePointer> &&
-           std::is_convertible_v<Source, Ptr<T>>)
-      DevicePointer(Source&& source) {  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, DevicePointer> &&
+             std::is_convertible_v<Source, Ptr<T>>)
+  DevicePointer(Source&& source) {  // NOLINT(bugprone-forwarding-reference-overload): constrained above
     const Ptr<T> pointer = std::forward<Source>(source);
     detail::expose(pointer.reference(), /*may_move=*/false);
     address_ = pointer.reference().address;
@@ -78,12 +86,12 @@ class DevicePointer {
   template <class U>
   DevicePointer(const Buffer<U>&& temporary) = delete;
 
-  std::uint64_t address() const { return address_; }
+  std::uint64_t address() const { return address_; }  ///< on the device
   bool operator==(const DevicePointer&) const = default;
 
  private:
-  std::uint64_t
-      address_;  // No initialiser: structs that hold one stay trivial, and so can be packed or in unions.
+  // No initialiser: structs that hold one stay trivial, and so can be packed or in unions.
+  std::uint64_t address_;
 };
 
 }  // namespace ptxbind

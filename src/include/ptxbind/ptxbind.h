@@ -15,6 +15,7 @@ extern "C" {
 
 // Errors
 
+/// What every function that can fail returns. ptxbind_last_error() then has the cause.
 typedef enum ptxbind_status {
   PTXBIND_OK = 0,
   PTXBIND_REFUSED = 1,        ///< by the library itself: a wrong argument, size or name
@@ -23,6 +24,7 @@ typedef enum ptxbind_status {
   PTXBIND_UNAVAILABLE = 4     ///< there is no working driver with a device
 } ptxbind_status;
 
+/// Begins the declaration of a function whose status must not be ignored.
 #define PTXBIND_CHECKED PTXBIND_API __attribute__((warn_unused_result)) ptxbind_status
 
 /// The cause of this thread's latest failure. The text lasts until its next one.
@@ -36,18 +38,28 @@ PTXBIND_API void ptxbind_set_error(const char* cause);
 
 // Devices
 
+/// One GPU.
 typedef struct ptxbind_device_info {
-  char name[256];
-  int capability;  ///< 10 * major + minor
-  int multiprocessors;
-  size_t memory_bytes;
-  size_t max_shared_bytes;
+  char name[256];           ///< as the driver gives it
+  int capability;           ///< 10 * major + minor
+  int multiprocessors;      ///< how many it has
+  size_t memory_bytes;      ///< in all, whether free or not
+  size_t max_shared_bytes;  ///< static and dynamic together, for one block
 } ptxbind_device_info;
 
+/// Whether there is a working driver with a device.
 PTXBIND_API bool ptxbind_available(void);
+
+/// How many GPUs there are.
 PTXBIND_CHECKED ptxbind_device_count(int* count);
+
+/// Describes the GPU with that number, from 0.
 PTXBIND_CHECKED ptxbind_device_describe(int ordinal, ptxbind_device_info* info);
+
+/// The device of the thread's current context.
 PTXBIND_CHECKED ptxbind_device_current(int* ordinal);
+
+/// Makes the device's primary context current on this thread, as `cudaSetDevice` does.
 PTXBIND_CHECKED ptxbind_device_make_current(int ordinal);
 
 /// Submits every batch of the current context and waits for all of its work.
@@ -58,9 +70,10 @@ PTXBIND_CHECKED ptxbind_set_background_threads(int count);
 
 // Profiles
 
+/// The totals of one kernel.
 typedef struct ptxbind_kernel_time {
-  const char* name;
-  size_t launches;
+  const char* name;       ///< the kernel's; it lasts for the visit
+  size_t launches;        ///< whether timed or not
   size_t timed_launches;  ///< those seen to have finished
   double milliseconds;    ///< on the GPU, for those
 } ptxbind_kernel_time;
@@ -78,6 +91,7 @@ PTXBIND_CHECKED ptxbind_report_after_exit(void);
 /// A stream or a batch. A null queue is the legacy default stream.
 typedef struct ptxbind_queue ptxbind_queue;
 
+/// A new stream on the current device. A non-blocking one is not ordered with the default stream.
 PTXBIND_CHECKED ptxbind_stream_create(bool non_blocking, ptxbind_queue** stream);
 
 /// A `CUstream` or `cudaStream_t` that another library owns and keeps until this queue is destroyed.
@@ -86,19 +100,36 @@ PTXBIND_CHECKED ptxbind_stream_borrow(void* native, ptxbind_queue** stream);
 /// A batch submits what it has noted. Like every destroy function, this takes null too.
 PTXBIND_API void ptxbind_queue_destroy(ptxbind_queue* queue);
 
+/// Waits for the work queued so far, noted work included.
 PTXBIND_CHECKED ptxbind_queue_synchronize(ptxbind_queue* queue);
+
+/// Whether that work has ended. It submits noted work, but does not wait.
 PTXBIND_CHECKED ptxbind_queue_done(ptxbind_queue* queue, bool* done);
+
+/// The `CUstream`, for another library.
 PTXBIND_CHECKED ptxbind_queue_native(ptxbind_queue* queue, void** native);
 
 // Events
 
+/// A point in a stream.
 typedef struct ptxbind_event ptxbind_event;
 
+/// A new event on the current device. Only one with `timing` can measure time.
 PTXBIND_CHECKED ptxbind_event_create(bool timing, ptxbind_event** event);
+
+/// The work before it goes on.
 PTXBIND_API void ptxbind_event_destroy(ptxbind_event* event);
+
+/// Marks the end of the work queued so far, noted work included.
 PTXBIND_CHECKED ptxbind_event_record(ptxbind_event* event, ptxbind_queue* queue);
+
+/// Waits for the work before its last record.
 PTXBIND_CHECKED ptxbind_event_synchronize(const ptxbind_event* event);
+
+/// Whether that work has ended.
 PTXBIND_CHECKED ptxbind_event_done(const ptxbind_event* event, bool* done);
+
+/// Waits for both events, and gives the GPU's time between them.
 PTXBIND_CHECKED ptxbind_event_milliseconds(const ptxbind_event* start, const ptxbind_event* end,
                                            float* milliseconds);
 
@@ -125,6 +156,7 @@ typedef struct ptxbind_buffer ptxbind_buffer;
 PTXBIND_CHECKED ptxbind_buffer_create(ptxbind_kind kind, size_t element_size, size_t count,
                                       const void* values, ptxbind_buffer** buffer);
 
+/// Where a buffer lies. The host can reach pinned and managed memory in place.
 typedef enum ptxbind_memory {
   PTXBIND_DEVICE_MEMORY = 0,
   PTXBIND_PINNED_MEMORY = 1,
@@ -148,33 +180,45 @@ PTXBIND_CHECKED ptxbind_buffer_slice(const ptxbind_buffer* buffer, size_t offset
 PTXBIND_CHECKED ptxbind_buffer_borrow(ptxbind_kind kind, size_t element_size, size_t count, void* address,
                                       ptxbind_buffer** buffer);
 
-// The same two for a buffer of structs, which then suits only pointers to that struct. `type` is the name of
-// its mirror, such as "kernels_Cell". With any other text, the first wrapper that takes the buffer decides.
+/// @{
+/// Creates or borrows a buffer of structs, which then suits only pointers to that struct. `type` is
+/// the name of its mirror, such as "kernels_Cell". With any other text, the first wrapper that takes the
+/// buffer decides.
 PTXBIND_CHECKED ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
                                             size_t count, const void* values, ptxbind_buffer** buffer);
 PTXBIND_CHECKED ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, size_t element_size,
                                             size_t count, void* address, ptxbind_buffer** buffer);
+/// @}
 
-// In C, a size that is written as `sizeof(kernels_Cell)` names the struct.
+/// @{
+/// In C, a size that is written as `sizeof(kernels_Cell)` names the struct.
 #define PTXBIND_NAMED(function, kind, size, ...) function(#size, kind, size, __VA_ARGS__)
 #define ptxbind_buffer_create(...) PTXBIND_NAMED(ptxbind_buffer_create_named, __VA_ARGS__)
 #define ptxbind_buffer_borrow(...) PTXBIND_NAMED(ptxbind_buffer_borrow_named, __VA_ARGS__)
+/// @}
 
+/// The memory is not used again before the work that uses it has ended.
 PTXBIND_API void ptxbind_buffer_destroy(ptxbind_buffer* buffer);
+
+/// Its elements; 0 for null and for what ptxbind_address() gives.
 PTXBIND_API size_t ptxbind_buffer_count(const ptxbind_buffer* buffer);
 
 /// The device address, for another library or for a pointer in a struct.
 PTXBIND_CHECKED ptxbind_buffer_address(const ptxbind_buffer* buffer, void** address);
 
-// These two wait for the streams and batches that use the buffer. `count` must be the buffer's.
+/// @{
+/// Each waits for the streams and batches that use the buffer. `count` must be the buffer's.
 PTXBIND_CHECKED ptxbind_buffer_upload(ptxbind_buffer* buffer, const void* values, size_t count);
 PTXBIND_CHECKED ptxbind_buffer_download(const ptxbind_buffer* buffer, void* values, size_t count);
+/// @}
 
-// These three take their place in the queue. The host's values are copied before they return.
+/// @{
+/// Each takes its place in the queue. The host's values are copied before it returns.
 PTXBIND_CHECKED ptxbind_buffer_upload_on(ptxbind_buffer* buffer, const void* values, size_t count,
                                          ptxbind_queue* queue);
 PTXBIND_CHECKED ptxbind_buffer_copy(ptxbind_buffer* to, const ptxbind_buffer* from, ptxbind_queue* queue);
 PTXBIND_CHECKED ptxbind_buffer_fill(ptxbind_buffer* buffer, const void* element, ptxbind_queue* queue);
+/// @}
 
 // A program's own memory, by its addresses. Each may point anywhere into an allocation.
 
@@ -183,29 +227,38 @@ PTXBIND_CHECKED ptxbind_buffer_fill(ptxbind_buffer* buffer, const void* element,
 /// make, and need not be destroyed.
 PTXBIND_API ptxbind_buffer* ptxbind_address(const void* address);
 
-// These take their place in the queue. The host's values are copied before they return.
+/// @{
+/// Each takes its place in the queue. The host's values are copied before it returns.
 PTXBIND_CHECKED ptxbind_fill(void* to, const void* element, size_t element_size, size_t count,
                              ptxbind_queue* queue);
 PTXBIND_CHECKED ptxbind_copy(void* to, const void* from, size_t bytes, ptxbind_queue* queue);
 PTXBIND_CHECKED ptxbind_upload(void* to, const void* values, size_t bytes, ptxbind_queue* queue);
+/// @}
 
 /// Reads in its place in the queue, and waits for that.
 PTXBIND_CHECKED ptxbind_download(void* values, const void* from, size_t bytes, ptxbind_queue* queue);
 
 // Reads that are collected later
 
+/// A read that has its place in a queue.
 typedef struct ptxbind_read ptxbind_read;
 
+/// Reads a whole buffer after the work queued so far, without waiting for it.
 PTXBIND_CHECKED ptxbind_buffer_read(const ptxbind_buffer* buffer, ptxbind_queue* queue, ptxbind_read** read);
+
+/// The same for bytes at an address.
 PTXBIND_CHECKED ptxbind_address_read(const void* from, size_t bytes, ptxbind_queue* queue,
                                      ptxbind_read** read);
 
 /// Waits for the read and copies it out. `bytes` must be its size.
 PTXBIND_CHECKED ptxbind_read_collect(ptxbind_read* read, void* values, size_t bytes);
+
+/// It need not have been collected.
 PTXBIND_API void ptxbind_read_destroy(ptxbind_read* read);
 
 // Textures
 
+/// What lies outside a texture. Wrapping and mirroring need normalized coordinates.
 typedef enum ptxbind_edge {
   PTXBIND_CLAMP = 0,
   PTXBIND_WRAP = 1,
@@ -215,13 +268,13 @@ typedef enum ptxbind_edge {
 
 /// All zeros give a texture of single elements for `tex1Dfetch`.
 typedef struct ptxbind_texture_options {
-  size_t width;     ///< texels in a row, for `tex2D`
-  size_t height;    ///< the rows share the buffer equally
-  size_t channels;  ///< elements in a texel: 1, 2 or 4
-  ptxbind_edge edge;
-  bool interpolate;
-  bool normalized_coordinates;
-  bool normalized_values;
+  size_t width;                 ///< texels in a row, for `tex2D`
+  size_t height;                ///< the rows share the buffer equally
+  size_t channels;              ///< elements in a texel: 1, 2 or 4
+  ptxbind_edge edge;            ///< on both axes
+  bool interpolate;             ///< linearly, between neighbouring texels
+  bool normalized_coordinates;  ///< from 0 to 1, in place of texel numbers
+  bool normalized_values;       ///< read 8- and 16-bit integers as floats within [-1, 1]
 } ptxbind_texture_options;
 
 /// It keeps its buffer's memory alive.
@@ -230,6 +283,8 @@ typedef struct ptxbind_texture ptxbind_texture;
 /// `options` may be null.
 PTXBIND_CHECKED ptxbind_texture_create(const ptxbind_buffer* buffer, const ptxbind_texture_options* options,
                                        ptxbind_texture** texture);
+
+/// Lets go of its buffer's memory too.
 PTXBIND_API void ptxbind_texture_destroy(ptxbind_texture* texture);
 
 /// What a `cudaTextureObject_t` parameter takes.
@@ -253,6 +308,8 @@ typedef int (*ptxbind_callback)(void* native_stream, void* user);
 
 /// A queue that notes its work, and runs it on `stream` when submitted. Null is the legacy default stream.
 PTXBIND_CHECKED ptxbind_batch_create(ptxbind_queue* stream, int flags, ptxbind_queue** batch);
+
+/// Asynchronous, as if everything noted had been launched on the stream in that order.
 PTXBIND_CHECKED ptxbind_batch_submit(ptxbind_queue* batch);
 
 /// Runs the callback when the batch is submitted, after all earlier work and before all later.
@@ -267,18 +324,18 @@ PTXBIND_CHECKED ptxbind_batch_call_captured(ptxbind_queue* batch, const char* ke
 
 /// Another library's work, with every option. Set the members that are not needed to zero.
 typedef struct ptxbind_call {
-  ptxbind_callback callback;
-  void* user;
-  void (*release)(void* user);  ///< runs once, when `user` is no longer needed, also after a failure
-  const char* key;              ///< with one, the work is captured and touches only the buffers below
-  const ptxbind_buffer* const* reads;
-  size_t read_count;
-  ptxbind_buffer* const* writes;
-  size_t write_count;
+  ptxbind_callback callback;           ///< queues the work
+  void* user;                          ///< is passed to `callback` and `release`
+  void (*release)(void* user);         ///< runs once, when `user` is no longer needed, also after a failure
+  const char* key;                     ///< with one, the work is captured and touches only the buffers below
+  const ptxbind_buffer* const* reads;  ///< the buffers that it only reads
+  size_t read_count;                   ///< the length of `reads`
+  ptxbind_buffer* const* writes;       ///< the buffers that it may write
+  size_t write_count;                  ///< the length of `writes`
   /// Unless this is null, the call may run beside others. It names all else that it shares with them, such as
   /// a plan or a workspace: calls with a name in common keep their order.
   const char* const* state;
-  size_t state_count;
+  size_t state_count;  ///< the length of `state`
 } ptxbind_call;
 
 /// On a batch, this is one of the two calls above, but the callback may run at any time up to the submit, so
@@ -291,6 +348,7 @@ PTXBIND_CHECKED ptxbind_batch_forget(ptxbind_queue* batch, const char* key);
 /// Sends this thread's work with a null queue to a batch, until the scope is ended on the same thread.
 typedef struct ptxbind_scope ptxbind_scope;
 
+/// Opens a scope on this thread.
 PTXBIND_CHECKED ptxbind_scope_begin(ptxbind_queue* batch, ptxbind_scope** scope);
 
 /// Submits the batch. A failure is kept for the thread's next wait.
@@ -298,6 +356,8 @@ PTXBIND_API void ptxbind_scope_end(ptxbind_scope* scope);
 
 /// The members of ptxbind::BatchCounts.
 typedef struct ptxbind_counts {
+  /// @{
+  /// As in ptxbind::BatchCounts.
   size_t submits;
   size_t plain_runs;
   size_t new_plans;
@@ -308,8 +368,10 @@ typedef struct ptxbind_counts {
   size_t launches_run;
   size_t bypasses;
   size_t early_starts;
+  /// @}
 } ptxbind_counts;
 
+/// How many submits, replays and launches there have been.
 PTXBIND_CHECKED ptxbind_batch_counts(ptxbind_queue* batch, ptxbind_counts* counts);
 
 /// Waits for rewritten kernels that are being compiled. Only benchmarks and tests need it.
@@ -323,6 +385,7 @@ PTXBIND_CHECKED ptxbind_batch_graphviz(ptxbind_queue* batch, const char** text);
 
 // Launches
 
+/// Which of the four functions below made a launch.
 typedef enum ptxbind_shape {
   PTXBIND_GRID = 1,  ///< not 0, so that a launch that is only partly initialised is refused
   PTXBIND_LINEAR = 2,
@@ -332,18 +395,25 @@ typedef enum ptxbind_shape {
 
 /// Made by one of the four functions below. Its fields may then be changed.
 typedef struct ptxbind_launch {
-  ptxbind_queue* queue;
-  int64_t extent[3];  ///< blocks for PTXBIND_GRID, and otherwise elements
-  int64_t block[3];   ///< a first extent of 0 leaves it to the library
-  int64_t cluster[3];
-  int64_t shared_bytes;
-  ptxbind_shape shape;
-  bool cooperative;
+  ptxbind_queue* queue;  ///< where it goes
+  int64_t extent[3];     ///< blocks for PTXBIND_GRID, and otherwise elements
+  int64_t block[3];      ///< a first extent of 0 leaves it to the library
+  int64_t cluster[3];    ///< blocks in a cluster; compute capability 9.0 and later
+  int64_t shared_bytes;  ///< dynamic shared memory
+  ptxbind_shape shape;   ///< how to read `extent`
+  bool cooperative;      ///< all blocks are resident at once, so the grid can synchronise
 } ptxbind_launch;
 
+/// One thread an element along x, in blocks of 256 unless the kernel's own bounds need another size.
 PTXBIND_API ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue);
+
+/// The same in blocks of the size that gives the kernel its highest occupancy.
 PTXBIND_API ptxbind_launch ptxbind_occupying(int64_t n, ptxbind_queue* queue);
+
+/// One thread an element on all three axes.
 PTXBIND_API ptxbind_launch ptxbind_tiled(int64_t nx, int64_t ny, int64_t nz, ptxbind_queue* queue);
+
+/// Exactly this grid and block.
 PTXBIND_API ptxbind_launch ptxbind_grid(int64_t grid_x, int64_t grid_y, int64_t grid_z, int64_t block_x,
                                         int64_t block_y, int64_t block_z, ptxbind_queue* queue);
 
@@ -351,16 +421,16 @@ PTXBIND_API ptxbind_launch ptxbind_grid(int64_t grid_x, int64_t grid_y, int64_t 
 
 /// Generated files define one each, and users check those in, so its layout cannot change.
 typedef struct ptxbind_module {
-  const char* table;
-  size_t table_size;
-  void* state;
+  const char* table;  ///< its images and signatures
+  size_t table_size;  ///< in bytes
+  void* state;        ///< the library's; null at first
 } ptxbind_module;
 
 /// `value` points to `size` bytes. For PTXBIND_POINTER it is a `ptxbind_buffer*`, and `size` is not used.
 typedef struct ptxbind_argument {
-  ptxbind_kind kind;
-  uint32_t size;
-  const void* value;
+  ptxbind_kind kind;  ///< of the value
+  uint32_t size;      ///< of the value, in bytes
+  const void* value;  ///< is read before the launch returns
 } ptxbind_argument;
 
 /// The number of a kernel, by its name in the source or in the PTX.
@@ -368,17 +438,22 @@ PTXBIND_CHECKED ptxbind_module_find(ptxbind_module* module, const char* name, si
 
 /// A module from PTX text. Only such a module may be destroyed.
 PTXBIND_CHECKED ptxbind_module_from_ptx(const char* text, ptxbind_module** module);
+
+/// Only for a module from ptxbind_module_from_ptx().
 PTXBIND_API void ptxbind_module_destroy(ptxbind_module* module);
 
 /// What a kernel needs and allows on the current device.
 typedef struct ptxbind_resources {
-  int max_block_threads;
-  int registers;
-  size_t static_shared_bytes;
-  size_t local_bytes;
+  int max_block_threads;       ///< the largest block that it can run in
+  int registers;               ///< for each thread
+  size_t static_shared_bytes;  ///< for each block
+  size_t local_bytes;          ///< for each thread
 } ptxbind_resources;
 
+/// Loads the kernel, and gives its registers, memory and largest block.
 PTXBIND_CHECKED ptxbind_kernel_resources(ptxbind_module* module, size_t kernel, ptxbind_resources* resources);
+
+/// The block size that keeps most of the kernel's threads resident.
 PTXBIND_CHECKED ptxbind_kernel_best_block_size(ptxbind_module* module, size_t kernel, size_t shared_bytes,
                                                int* threads);
 
@@ -392,6 +467,8 @@ typedef struct ptxbind_baked ptxbind_baked;
 /// Gives each of `count` parameters, by its name, a value.
 PTXBIND_CHECKED ptxbind_baked_create(ptxbind_module* module, size_t kernel, const char* const* parameters,
                                      const ptxbind_argument* values, size_t count, ptxbind_baked** baked);
+
+/// The original kernel is not affected.
 PTXBIND_API void ptxbind_baked_destroy(ptxbind_baked* baked);
 
 /// Why every launch runs the original; empty if baking was safe.
@@ -401,13 +478,20 @@ PTXBIND_API const char* ptxbind_baked_refusal(const ptxbind_baked* baked);
 PTXBIND_CHECKED ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_launch* launch,
                                      const ptxbind_argument* arguments, size_t count);
 
-// What generated wrappers call.
+/// Launches a kernel by its number, and checks the arguments. Generated wrappers call this and the next
+/// three.
 PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,
                                       const ptxbind_argument* arguments, size_t count);
+
+/// Fails unless the buffer suits a pointer to the struct of that name and size.
 PTXBIND_CHECKED ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
                                       const char* parameter);
+
+/// Sets a variable, after a wait for all work in the context.
 PTXBIND_CHECKED ptxbind_module_set(ptxbind_module* module, const char* variable, const void* values,
                                    size_t element_size, size_t count);
+
+/// Reads a variable, after such a wait.
 PTXBIND_CHECKED ptxbind_module_get(ptxbind_module* module, const char* variable, void* values,
                                    size_t element_size, size_t count);
 
@@ -415,10 +499,12 @@ PTXBIND_CHECKED ptxbind_module_get(ptxbind_module* module, const char* variable,
 PTXBIND_CHECKED ptxbind_module_set_on(ptxbind_module* module, const char* variable, const void* values,
                                       size_t bytes, ptxbind_queue* queue);
 
-// What generated files call as their code enters and leaves the process. None touches the driver.
+/// @{
+/// What generated files call as their code enters and leaves the process. None touches the driver.
 PTXBIND_API void ptxbind_module_enter(ptxbind_module* module);
 PTXBIND_API void ptxbind_module_leave(ptxbind_module* module);
 PTXBIND_API void ptxbind_struct_declare(const char* c_name, const char* name);
+/// @}
 
 /// Forces an image such as `sm_80` for one module, or for all if that is null. An empty name lifts that.
 PTXBIND_CHECKED ptxbind_set_target(ptxbind_module* module, const char* target);

@@ -20,8 +20,10 @@ struct EventState;
 /// A point in a stream. Copies are the same event.
 class PTXBIND_API Event {
  public:
+  /// Without timing an event is cheaper, and milliseconds_since() throws.
   enum class Timing : bool { off, on };
 
+  /// A new event on the current device.
   explicit Event(Timing timing = Timing::on);
 
   // With no move, none is ever left empty.
@@ -30,13 +32,13 @@ class PTXBIND_API Event {
 
   /// Marks the end of the work queued so far, noted work included.
   void record(Queue queue = {});
-  void synchronize() const;
-  bool done() const;
+  void synchronize() const;  ///< waits for the work before its last record
+  bool done() const;         ///< whether that work has ended
 
   /// Waits for this event and gives the GPU's time between the two.
   float milliseconds_since(const Event& start) const;
 
-  CUevent_st* native() const;
+  CUevent_st* native() const;  ///< the `CUevent`, for another library
 
  private:
   friend class Stream;
@@ -46,6 +48,7 @@ class PTXBIND_API Event {
 /// A queue of work that runs in order. Copies are the same stream.
 class PTXBIND_API Stream {
  public:
+  /// How it is ordered with the legacy default stream.
   enum class Mode : std::uint8_t {
     blocking,      ///< ordered with the legacy default stream, as from `cudaStreamCreate`
     non_blocking,  ///< ordered by events only
@@ -64,14 +67,17 @@ class PTXBIND_API Stream {
 
   /// Waits for the work queued so far, noted work included.
   void synchronize() const;
+
+  /// Whether that work has ended. It submits noted work, but does not wait.
   bool done() const;
 
   /// Later work on this stream waits for the event's last record.
   void wait(const Event& event) const;
 
-  Device device() const;
-  CUstream_st* native() const;
+  Device device() const;        ///< the one that it runs on
+  CUstream_st* native() const;  ///< the `CUstream`, for another library
 
+  /// Lets `.on(stream)`, `fill(value, stream)` and their like take it.
   operator Queue() const { return queue_; }
 
  private:

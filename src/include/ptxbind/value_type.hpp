@@ -12,6 +12,7 @@ namespace ptxbind {
 
 /// A type as far as a check at run time can know it. Generated tables store the kinds by number.
 struct ValueType {
+  /// The sort of value, whatever its size.
   enum class Kind : std::uint8_t {
     untyped = 0,  ///< `void` behind a pointer, or PTX bytes: anything of the right size
     boolean = 1,
@@ -23,9 +24,9 @@ struct ValueType {
     record = 7,  ///< a struct, union, vector or other value that is passed as its bytes
   };
 
-  Kind kind = Kind::untyped;
-  bool is_const = false;  ///< said of what a pointer points to
-  std::uint32_t size = 0;
+  Kind kind = Kind::untyped;  ///< its sort
+  bool is_const = false;      ///< said of what a pointer points to
+  std::uint32_t size = 0;     ///< in bytes
 
   constexpr bool operator==(const ValueType&) const = default;
 };
@@ -81,19 +82,22 @@ struct SameOnDevice : std::is_same<Host, Device> {};
 
 /// `long` and `long long`, or `char` and `signed char`.
 template <class Host, class Device>
-requires(std::is_integral_v<Host>&& std::is_integral_v<Device>) struct SameOnDevice<Host, Device>
-    : std::bool_constant<value_type_of<Host>() == value_type_of<Device>()> {
-};
+  requires(std::is_integral_v<Host> && std::is_integral_v<Device>)
+struct SameOnDevice<Host, Device> : std::bool_constant<value_type_of<Host>() == value_type_of<Device>()> {};
 
 /// A flat buffer for `float rows[][4]`.
 template <class Host, class Device, std::size_t N>
-requires(!std::is_array_v<Host>) struct SameOnDevice<Host, Device[N]> : SameOnDevice<Host, Device> {
-};
+  requires(!std::is_array_v<Host>)
+struct SameOnDevice<Host, Device[N]> : SameOnDevice<Host, Device> {};
 
-/// Whether a `Host*` may become a `Device*`. It never drops `const`.
 template <class Host, class Device>
-concept PointsTo = (std::is_const_v<Device> || !std::is_const_v<Host>)&&(
-    std::is_void_v<Device> || SameOnDevice<std::remove_cv_t<Host>, std::remove_cv_t<Device>>::value);
+concept KeepsConst = std::is_const_v<Device> || !std::is_const_v<Host>;
+
+/// Whether a `Host*` may become a `Device*`.
+template <class Host, class Device>
+concept PointsTo =
+    KeepsConst<Host, Device> &&
+    (std::is_void_v<Device> || SameOnDevice<std::remove_cv_t<Host>, std::remove_cv_t<Device>>::value);
 
 /// A table of pointers for `float** rows`.
 template <class Host, class Device>

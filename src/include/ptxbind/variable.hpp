@@ -37,29 +37,39 @@ class Variable {
   /// Refers to both the module and the name.
   constexpr Variable(const Module& module, std::string_view name) : module_(&module), name_(name) {}
 
+  /// Its value in the current context.
   Value get() const {
     return detail::filled_value<Value>([&](void* to) { module_->read_variable(name_, to, sizeof(T)); });
   }
 
-  void set(const Value& value) const requires(!std::is_const_v<T>) {
+  /// Replaces that value.
+  void set(const Value& value) const
+    requires(!std::is_const_v<T>)
+  {
     module_->write_variable(name_, &value, sizeof(T));
   }
 
   /// A whole array from a flat range.
   template <detail::HostRangeOf<Element> Range>
-  void set(const Range& values) const requires(std::is_array_v<T> && !std::is_const_v<T>) {
+  void set(const Range& values) const
+    requires(std::is_array_v<T> && !std::is_const_v<T>)
+  {
     const std::span<const Element> elements(values);
     module_->write_variable(name_, elements.data(), elements.size_bytes());
   }
 
   /// Queues the change, and copies the value before it returns. Only the queue's own work is ordered with it.
-  void set(const Value& value, Queue queue) const requires(!std::is_const_v<T>) {
+  void set(const Value& value, Queue queue) const
+    requires(!std::is_const_v<T>)
+  {
     module_->write_variable(name_, &value, sizeof(T), queue);
   }
 
   /// The same for a flat range.
   template <detail::HostRangeOf<Element> Range>
-  void set(const Range& values, Queue queue) const requires(std::is_array_v<T> && !std::is_const_v<T>) {
+  void set(const Range& values, Queue queue) const
+    requires(std::is_array_v<T> && !std::is_const_v<T>)
+  {
     const std::span<const Element> elements(values);
     module_->write_variable(name_, elements.data(), elements.size_bytes(), queue);
   }

@@ -88,7 +88,9 @@ void host_code(int* out) {
 }
 
 extern "C" __global__ void concept(int* launch, int requires, int std, int ptxbind, int, int param_4) {
+  // clang-format off
   *launch = requires + std + ptxbind + param_4;
+  // clang-format on
 }
 extern "C" __global__ void calls_module(int* out) { *out = 1; }
 struct blur {

@@ -24,9 +24,13 @@ PTXBIND_API void copyunpad(Span<float> dst, Dim3 size, Span<const float> padded,
 PTXBIND_API void copypad(Span<float> padded, Dim3 padded_size, Span<const float> src, Dim3 size,
                          Queue queue = {});
 
+/// A value for each axis, or the components of a field.
 template <class T>
 struct Xyz {
+  /// @{
+  /// The three values.
   T x{}, y{}, z{};
+  /// @}
 };
 
 /// Where the stiffness between two regions stands in its table.
@@ -35,18 +39,19 @@ constexpr std::size_t stiffness_index(std::uint8_t one, std::uint8_t other) {
   return high * (high + 1) / 2 + std::min(one, other);
 }
 
+/// The size of that table, for 256 regions.
 constexpr std::size_t stiffness_entries = stiffness_index(255, 255) + 1;
 
 /// The grid and the material of an exchange field.
 struct Exchange {
-  Dim3 size{};
+  Dim3 size{};                         ///< cells on each axis
   Xyz<bool> periodic{};                ///< an open edge is clamped
   Xyz<float> weight{1, 1, 1};          ///< usually 2 / cell_size^2
   float jz = 1;                        ///< scales the weight along z
   Span<const float> stiffness{};       ///< `stiffness_entries` values
   Span<const std::uint8_t> regions{};  ///< one for each cell
   Span<const float> saturation{};      ///< one for each cell, or none for all ones
-  float saturation_factor = 1;
+  float saturation_factor = 1;         ///< multiplies `saturation`
 };
 
 /// For each cell, adds to `b` the sum over its six neighbours of weight * stiffness * (neighbour's m - own

@@ -15,22 +15,27 @@ namespace ptxbind::bundled {
 template <class T>
 class Span {
  public:
-  using element_type = T;
+  using element_type = T;  ///< `T`
 
   Span() = default;
 
+  /// All of a Buffer or Slice.
   template <class Source>
-  requires std::is_convertible_v<Source, Ptr<T>> && requires(Source source) { detail::memory_of(source); }
+    requires std::is_convertible_v<Source, Ptr<T>> && requires(Source source) { detail::memory_of(source); }
   Span(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
       : Span(detail::memory_of(source).reference(), source.size()) {}
 
+  /// Adds `const`.
   template <detail::PointsTo<T> U>
   Span(const Span<U>& other) : Span(other.reference(), other.size()) {}
 
+  /// `size` elements of another library's memory.
   template <detail::PointsTo<T> U>
   Span(const Ptr<U>& pointer, Count size) : Span(pointer.reference(), size) {}
 
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return size_; }  ///< the number of elements
+
+  /// Where they start, for the library.
   const detail::Reference& reference() const { return reference_; }
 
  private:
@@ -42,6 +47,8 @@ class Span {
   std::size_t size_ = 0;
 };
 
+/// @{
+/// The elements' type is that of the source.
 template <class T>
 Span(Buffer<T>&) -> Span<T>;
 template <class T>
@@ -50,6 +57,7 @@ template <class T>
 Span(const Slice<T>&) -> Span<T>;
 template <class T>
 Span(const Ptr<T>&, Count) -> Span<T>;
+/// @}
 
 template <class Source, class T>
 concept SpanOf = std::is_convertible_v<Source, Span<T>>;
@@ -58,6 +66,7 @@ concept SpanOf = std::is_convertible_v<Source, Span<T>>;
 template <class T>
 struct Scalar : Span<T> {};
 
+/// Marks a Buffer or Slice of one element as a scalar operand.
 template <class Source>
 auto scalar(Source&& element) {
   const Span span(element);
@@ -68,23 +77,27 @@ auto scalar(Source&& element) {
 /// negative stride at its last. A stride of zero repeats the first element.
 template <class T>
 struct Strided {
-  using element_type = T;
+  using element_type = T;  ///< `T`
 
+  /// The function that takes it checks that the elements lie within the memory.
   Strided(Span<T> within, Count elements, std::int64_t bytes)
       : memory(within), count(elements), stride(bytes) {}
 
+  /// Every element of a Buffer, Slice or Span, in order.
   template <SpanOf<T> Source>
   Strided(Source&& all)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
       : memory(all), count(memory.size()), stride(sizeof(T)) {}
 
+  /// Adds `const`.
   template <detail::PointsTo<T> U>
   Strided(const Strided<U>& other) : Strided(other.memory, other.count, other.stride) {}
 
-  Span<T> memory;
-  std::uint64_t count;
-  std::int64_t stride;
+  Span<T> memory;       ///< holds all the elements
+  std::uint64_t count;  ///< of the elements
+  std::int64_t stride;  ///< in bytes
 };
 
+/// A Strided of the memory's own element type.
 template <class Source>
 auto strided(Source&& memory, Count count, std::int64_t stride_bytes) {
   const Span span(memory);
