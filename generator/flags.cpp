@@ -306,8 +306,8 @@ class FlagReader {
     --depth_;
   }
 
-  /// The host compiler only preprocesses. The paths among its flags become ours, so that we see what it
-  /// reads.
+  /// The host compiler only preprocesses.
+  /// The paths among its flags become ours, so that we see what it reads.
   bool read_host_flags(const std::string& text, const std::string& value) {
     require_plain(value);
     const Words words = split_list(value);

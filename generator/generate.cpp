@@ -69,8 +69,7 @@ void validate(const Options& options) {
   if (options.keeps_ptx && !options.assembler.for_machine_code.empty()) {
     fail(
         "the ptxas flag {} cannot reach the driver, which assembles PTX. Leave it out, or make machine code "
-        "only, "
-        "as with --arch none --cubin 80,90",
+        "only, as with --arch none --cubin 80,90",
         options.assembler.for_machine_code.front());
   }
 }
@@ -104,8 +103,8 @@ void import_into(Build& build, const Options& options) {
   const auto unwanted = [&](const Code& code) {
     return std::ranges::count(options.targets, code.target) == 0;
   };
-  // The PTX is given, so --arch can only choose among it. For a run with several kinds of input it may name
-  // none.
+  // The PTX is given, so --arch can only choose among it.
+  // For a run with several kinds of input it may name none.
   if (!std::ranges::all_of(build.images, unwanted)) std::erase_if(build.images, unwanted);
 }
 

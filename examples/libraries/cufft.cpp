@@ -1,5 +1,5 @@
-// Smooths the three components of a field in Fourier space, with one plan, with three, and with a batched
-// one.
+// Smooths the three components of a field in Fourier space, with one plan, with three,
+// and with a batched one.
 #include <cufft.h>
 
 #include <array>
@@ -38,8 +38,8 @@ class Transforms {
     cufftDestroy(backward_);
   }
 
-  // Trap: a plan has a work area. Naming the plan keeps its calls in order, and lets other plans' calls run
-  // beside them.
+  // Trap: a plan has a work area. Naming the plan keeps its calls in order,
+  // and lets other plans' calls run beside them.
   void forward(const ptxbind::Slice<float>& values, const ptxbind::Slice<ptxbind::float2>& spectrum) {
     to_.call(forward_key_, {values}, {spectrum}, {forward_key_},
              [plan = forward_, in = values.data(), out = complex(spectrum)](CUstream_st* stream) {

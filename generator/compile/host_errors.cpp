@@ -82,8 +82,7 @@ std::string advice_on_host_errors(const CompileWithout& compile, const PathMap& 
   return fmt::format(
       "\n\nEvery error lies in host code, which ptxbind does not use but nvcc must parse:\n  {}\n"
       "Put that code, and any that uses it, between `#ifndef PTXBIND_GENERATING` and `#endif`, or move the "
-      "kernels "
-      "to a file of their own. If it launches templates, name their instances with --instantiate.",
+      "kernels to a file of their own. If it launches templates, name their instances with --instantiate.",
       join(*places, "\n  "));
 }
 

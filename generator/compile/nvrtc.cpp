@@ -117,8 +117,8 @@ class Nvrtc final : public Compiler {
     const fs::path unit = workspace_.path() / workspace_.new_job();
     write_file(unit, opening_lines(job, options_));
 
-    // NVRTC does not say what it read, and stumbles over a byte-order mark. So we read the user's files for
-    // it.
+    // NVRTC does not say what it read, and stumbles over a byte-order mark.
+    // So we read the user's files for it.
     const std::vector<SourceText> files = read_with_includes(unit, std::span(directories).subspan(1));
     Compilation result;
     Workers::Message request{with_resolved_includes(files.front(), files) + job.appendix};

@@ -26,8 +26,8 @@ bool is_safe_in_quotes(std::string_view path);
 /// A program as a shell would find it; empty if there is none.
 std::filesystem::path find_program(const std::filesystem::path& name);
 
-/// The given ones, or else the nvcc on PATH, under CUDA_HOME or CUDA_PATH, or in /usr/local/cuda. Runs
-/// nothing.
+/// The given ones, or else the nvcc on PATH, under CUDA_HOME or CUDA_PATH, or in /usr/local/cuda.
+/// Runs nothing.
 std::vector<std::filesystem::path> find_nvccs(const std::vector<std::filesystem::path>& given);
 
 /// The same, with what each nvcc says of itself.

@@ -95,8 +95,7 @@ void check_against_images(Description& description, std::span<const Code> images
       if (const auto read = misaligned.find(entry.name); read != misaligned.end() && kernel.refusal.empty()) {
         kernel.refusal = fmt::format(
             "the compiler reads parameter {} with a misaligned load, as it may within a packed struct; give "
-            "its "
-            "type alignas(16)",
+            "its type alignas(16)",
             read->second + 1);
       }
       if (!kernel.refusal.empty()) continue;

@@ -31,8 +31,8 @@ class Probe {
   static std::string member_of(const std::string& type, const std::string& member);
   static std::string base_of(const std::string& type, const std::string& base);
 
-  /// About the type, less its pointers, extents and qualifiers. Null until it is answered, or if it cannot
-  /// be.
+  /// About the type, less its pointers, extents and qualifiers.
+  /// Null until it is answered, or if it cannot be.
   const Facts* ask(const std::string& type);
 
   /// Whether a name with fewer template arguments means the same instance. False until it is answered.

@@ -90,8 +90,8 @@ std::string text_of(Tokens tokens) {
   return text;
 }
 
-/// Whether a function parameter's type is plainly made of it, as in `const T*`. Its default is then never
-/// used.
+/// Whether a function parameter's type is plainly made of it, as in `const T*`.
+/// Its default is then never used.
 bool is_deduced(const std::string& name, const std::vector<Tokens>& parameters) {
   return std::ranges::any_of(parameters, [&](Tokens parameter) {
     return find_outermost(parameter, name) < find_outermost(parameter, "=") &&

@@ -128,8 +128,8 @@ class Round {
     }
   }
 
-  /// The mangled name tells `wchar_t` from `int`, which DWARF does not, and names a type even among
-  /// overloads.
+  /// The mangled name tells `wchar_t` from `int`, which DWARF does not,
+  /// and names a type even among overloads.
   Type read_spelled(const dwarf::Entry& entry, const std::string& spelling, const std::string& by_position) {
     if (const auto plain = spelled_type(spelling, [](const std::string&) { return std::nullopt; }))
       return *plain;

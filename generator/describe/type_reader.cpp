@@ -126,8 +126,8 @@ Type TypeReader::read_unnamed(const Entry& entry, const std::string& expression)
     const auto negative = [](const Entry* child) { return static_cast<std::int64_t>(child->value) < 0; };
     return integer_type(entry.size, std::ranges::any_of(entry.children, negative));
   }
-  // With no facts yet, one visit is enough to ask about the members. Later it must only not be its own
-  // member.
+  // With no facts yet, one visit is enough to ask about the members.
+  // Later it must only not be its own member.
   if (entry.size == 0 || !entered_.insert(&entry).second) return opaque_type(entry.size);
   Definition definition{
       .kind = entry.tag == Tag::union_ ? Definition::Kind::union_ : Definition::Kind::structure,

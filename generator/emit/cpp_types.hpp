@@ -23,8 +23,8 @@ class CppTypes {
   /// `kernels::fluid`
   std::string namespace_of(const Name& name) const;
 
-  /// As it is declared. A template's instance has no arguments if it cannot share a declaration with the
-  /// others.
+  /// As it is declared. A template's instance has no arguments if it cannot share a
+  /// declaration with the others.
   const Name& name_of(std::size_t definition) const { return places_[definition].name; }
 
   std::string qualified(std::size_t definition) const;

@@ -35,8 +35,7 @@ func {function}({parameters}cfg *config) {{
 
 constexpr std::string_view go_keywords =
     "_ break case chan const continue default defer else fallthrough for func go goto if import interface "
-    "map "
-    "package range return select struct switch type var";
+    "map package range return select struct switch type var";
 
 constexpr std::string_view go_numbers =
     "bool byte float32 float64 int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64";

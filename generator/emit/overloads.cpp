@@ -74,8 +74,8 @@ bool are_close(const Kernel& a, const Kernel& b) {
                             [](const Parameter& x, const Parameter& y) { return are_close(x.type, y.type); });
 }
 
-/// Ptr and Int convert alike from whatever fits, so where overloads are close each parameter names its
-/// rivals.
+/// Ptr and Int convert alike from whatever fits,
+/// so where overloads are close each parameter names its rivals.
 Wrapper wrap_among(std::size_t index, std::span<const std::size_t> siblings, std::span<const Kernel> kernels,
                    const CppTypes& types) {
   const Kernel& kernel = kernels[index];

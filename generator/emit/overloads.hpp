@@ -1,5 +1,5 @@
-// Which C++ functions stand for the kernels of one name, so that a call picks what it would pick in the
-// source.
+// Which C++ functions stand for the kernels of one name,
+// so that a call picks what it would pick in the source.
 #pragma once
 
 #include <cstddef>

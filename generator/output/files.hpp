@@ -14,8 +14,8 @@ struct OutputFile {
 /// Whether the file exists with just these bytes.
 bool is_on_disk(const OutputFile& file);
 
-/// Writes the files that differ from what is there. Each appears whole, and none does unless all can be
-/// written.
+/// Writes the files that differ from what is there.
+/// Each appears whole, and none does unless all can be written.
 void write_changed(const std::vector<OutputFile>& files);
 
 /// A rule for Make or Ninja.

@@ -34,8 +34,8 @@ Searches find_searches(const std::set<std::string>& files, std::vector<std::stri
     Search search{header.is_quoted ? fs::path(file).parent_path() : "", header.name, "", header.is_test};
     search.found = searches.first_found(search, paths);
     const std::vector<std::string> candidates = searches.candidates(search);
-    // A file that was read has its digest, and one that an #include would find but was not read plays no
-    // part.
+    // A file that was read has its digest,
+    // and one that an #include would find but was not read plays no part.
     const bool is_covered = !search.found.empty() &&
                             (files.contains(search.found) ? search.found == candidates[0] : !header.is_test);
     if (!candidates.empty() && !is_covered) searches.all.insert(std::move(search));

@@ -30,8 +30,8 @@ struct Searches {
   std::string first_found(const Search& search, const PathMap& paths) const;
 };
 
-/// Those that the user's files among `files` name. Conditions are not weighed, so some may never have been
-/// made.
+/// Those that the user's files among `files` name.
+/// Conditions are not weighed, so some may never have been made.
 Searches find_searches(const std::set<std::string>& files, std::vector<std::string> directories,
                        const Source& source, const Options& options);
 

@@ -39,8 +39,7 @@ std::string join(const Items& items, std::string_view separator, const Spell& sp
 
 template <class Items>
 std::string join(const Items& items, std::string_view separator) {
-  return join(
-      items, separator, [](const auto& item) -> const auto& { return item; });
+  return join(items, separator, [](const auto& item) -> const auto& { return item; });
 }
 
 }  // namespace ptxbind::generator

@@ -51,8 +51,8 @@ BRIDGE(preload, (true), void)
 BRIDGE(report_after_exit, (), void)
 // clang-format on
 
-// `words` are the grid and the block, and then for each argument a word with its size and kind, and its
-// bytes.
+// `words` are the grid and the block, and then for each argument a word with its size and kind,
+// and its bytes.
 static inline failure* go_launch(uintptr_t module, size_t kernel, uintptr_t queue, const int64_t* words,
                                  size_t count) {
   const ptxbind_launch launch =

@@ -58,8 +58,8 @@ struct BinaryJob {
 enum class Form { vector_vector, vector_scalar, scalar_vector, scalar_scalar };
 
 template <class T, Form form>
-constexpr int binary_items = form == Form::scalar_scalar ? 1
-                                                         : (form == Form::vector_vector ? 8 : 16) / sizeof(T);
+constexpr int binary_items =
+    form == Form::scalar_scalar ? 1 : (form == Form::vector_vector ? 8 : 16) / sizeof(T);
 
 /// Powers are bound by arithmetic. On a long vector a thread shares some of it among this many elements.
 template <class T>

@@ -887,4 +887,4 @@ static const ptxbind::detail::Registration ptxbind_registration(corner_module);
 PTXBIND_END_GENERATED
 // NOLINTEND
 
-// ptxbind stamp {"header":"70a84e8961fd161f","inputs":{"source-corner/corner.cu":"48c6a7a6b6ef2ac9","source-corner/divide.cuh":"c5665d579a1dac6c","source-corner/elementwise.cuh":"c8bd46cbb7fe30c0","source-corner/parameters.hpp":"f213ae7c39f3064f"},"settings":"88be9f9025aee667","source":"bf300116a2af3ddf"}
+// ptxbind stamp {"header":"70a84e8961fd161f","inputs":{"source-corner/corner.cu":"48c6a7a6b6ef2ac9","source-corner/divide.cuh":"c5665d579a1dac6c","source-corner/elementwise.cuh":"c8bd46cbb7fe30c0","source-corner/parameters.hpp":"c48a763b365b42d5"},"settings":"88be9f9025aee667","source":"bf300116a2af3ddf"}

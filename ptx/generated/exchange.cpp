@@ -2855,4 +2855,4 @@ static const ptxbind::detail::Registration ptxbind_registration(exchange_module)
 PTXBIND_END_GENERATED
 // NOLINTEND
 
-// ptxbind stamp {"header":"1a348401d47bafe7","inputs":{"source-exchange/divide.cuh":"c5665d579a1dac6c","source-exchange/exchange.cu":"41edb8a83f72350c","source-exchange/pack.cuh":"a9f67bc2bec89e0b","source-exchange/parameters.hpp":"f213ae7c39f3064f"},"settings":"88be9f9025aee667","source":"e00d8bd03fb6f805"}
+// ptxbind stamp {"header":"1a348401d47bafe7","inputs":{"source-exchange/divide.cuh":"c5665d579a1dac6c","source-exchange/exchange.cu":"41edb8a83f72350c","source-exchange/pack.cuh":"a9f67bc2bec89e0b","source-exchange/parameters.hpp":"c48a763b365b42d5"},"settings":"88be9f9025aee667","source":"e00d8bd03fb6f805"}

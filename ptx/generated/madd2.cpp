@@ -132,4 +132,4 @@ void madd2(const ptxbind::Launch& launch, ptxbind::Ptr<float> dst, ptxbind::Ptr<
 PTXBIND_END_GENERATED
 // NOLINTEND
 
-// ptxbind stamp {"header":"304952e7e40c4291","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"f213ae7c39f3064f"},"settings":"37de2cc88b96a885","source":"50227233ddeea924"}
+// ptxbind stamp {"header":"304952e7e40c4291","inputs":{"source-madd2/elementwise.cuh":"c8bd46cbb7fe30c0","source-madd2/madd2.cu":"d6a64db717df39bb","source-madd2/parameters.hpp":"c48a763b365b42d5"},"settings":"37de2cc88b96a885","source":"50227233ddeea924"}

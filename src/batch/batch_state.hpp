@@ -10,8 +10,8 @@
 
 namespace ptxbind::detail {
 
-/// Takes notes and submits them. The mutex of its stream's PendingWork guards it, since any thread may need
-/// them submitted.
+/// Takes notes and submits them. The mutex of its stream's PendingWork guards it,
+/// since any thread may need them submitted.
 class BatchState final : public Recorder {
  public:
   BatchState(const Stream& stream, const BatchOptions& options);

@@ -25,8 +25,8 @@ constexpr auto least_time_for_launch = 1000ns;
 constexpr std::size_t smallest_part = 6;
 
 // Where the host is about as slow as the GPU, the last part runs after all the noting, so none may be long.
-// A cut costs the host as much as a few launches take the GPU, and the sum of the two is least at a square
-// root.
+// A cut costs the host as much as a few launches take the GPU,
+// and the sum of the two is least at a square root.
 constexpr int longest_wait_of_slow_host = 4;  // in noting times
 constexpr double launches_in_cost_of_cut = 6;
 

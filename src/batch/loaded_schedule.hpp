@@ -13,8 +13,8 @@ namespace ptxbind::detail {
 struct LoadedSchedule : opt::Schedule {
   std::string name{};
   std::shared_ptr<const opt::LaunchGraph> graph{};  ///< null for the run as noted
-  std::vector<std::shared_ptr<CompiledKernel>>
-      kernels{};  ///< for each cluster; null where it is a note as it is
+  /// For each cluster; null where it is a note as it is.
+  std::vector<std::shared_ptr<CompiledKernel>> kernels{};
 
   /// For each note. Such a call's nodes become the graph's own, which is faster than a child graph.
   std::vector<bool> steady_calls{};

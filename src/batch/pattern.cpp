@@ -30,8 +30,8 @@ std::uint64_t pair(std::uint64_t high, std::uint64_t low) { return high << 32 | 
 void Pattern::find_identities(const std::vector<NotedPointer>& pointers) {
   identities_.assign(pointers.size(), none);
   targets_.clear();
-  // Open addressing: this runs on every submit, and a std::unordered_map would cost more than the launches
-  // save.
+  // Open addressing: this runs on every submit,
+  // and a std::unordered_map would cost more than the launches save.
   buckets_.assign(std::bit_ceil(2 * pointers.size() + 2), none);
   const int shift = 64 - std::countr_zero(buckets_.size());
   for (std::size_t i = 0; i < pointers.size(); ++i) {

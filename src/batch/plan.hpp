@@ -19,8 +19,8 @@ class Plan {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  /// Queues the run. False if that took plain launches, because a graph could not be made; the plan is then
-  /// spent.
+  /// Queues the run. False if that took plain launches, because a graph could not be made;
+  /// the plan is then spent.
   bool launch(Run& run, const Pattern& pattern);
 
   /// The one that ran last.

@@ -1,5 +1,5 @@
-// A batch's use of shadows: it follows the contents of its buffers, and lends shadows to the kernels that
-// need them.
+// A batch's use of shadows: it follows the contents of its buffers,
+// and lends shadows to the kernels that need them.
 #pragma once
 
 #include <memory>

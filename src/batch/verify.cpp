@@ -107,8 +107,8 @@ class Comparison {
                value_at<std::uint64_t>(&actual[start]);
   }
 
-  /// Whether it may still lack stores that were dropped, because only a later launch overwrites it, or none
-  /// does.
+  /// Whether it may still lack stores that were dropped, because only a later launch overwrites it,
+  /// or none does.
   bool is_unread(const AddressRange& range) const {
     return std::ranges::any_of(unwritten_,
                                [&](std::uint32_t tag) { return run_.pointers()[tag].reach.overlaps(range); });
@@ -193,8 +193,7 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
     if (const std::string difference = comparison->find_difference(); !difference.empty()) {
       fail(
           "PTXBIND_VERIFY: with the schedule '{}', {}. Unless a kernel races with itself, adds floats "
-          "atomically or "
-          "leaves a device_span, that is a fault of ptxbind.",
+          "atomically or leaves a device_span, that is a fault of ptxbind.",
           schedule.name, difference);
     }
     compared += comparison->repeats ? notes.size() : 0;

@@ -5,8 +5,8 @@
 namespace ptxbind::detail {
 namespace {
 
-/// A side of the default stream's rule: that stream and the blocking streams of its context wait for each
-/// other.
+/// A side of the default stream's rule:
+/// that stream and the blocking streams of its context wait for each other.
 struct Side {
   const StreamState& stream;
   bool counts_as_default;
@@ -35,8 +35,8 @@ void catch_up(StreamState& stream, StreamSet related) {
                              stream.followed_default_work != default_work;
   const bool was_in_scope = (related & scope_bit) != 0 && stream.followed_scope_submits != scope_submits;
   if (!was_forgotten && !was_in_scope) return;
-  if (CallCapture::is_active() || driver::is_capturing(stream.native()))
-    return;  // A graph waits for nothing outside.
+  // A graph waits for nothing outside.
+  if (CallCapture::is_active() || driver::is_capturing(stream.native())) return;
   const CapturesHeldOff no_captures = hold_off_captures(stream.context());
   if (const ContextScope scope(legacy.context()); legacy.is_held_by_capture()) return;
   stream.follow(legacy);
@@ -47,10 +47,10 @@ void catch_up(StreamState& stream, StreamSet related) {
 void follow_batches(StreamState& stream, StreamSet related) {
   StreamActivity& activity = stream.activity();
   stream.pending().flush();
-  if (stream.is_captured_by_program())
-    return;  // Its work does not run now, and a graph waits for nothing outside.
-  // Work on the default stream may have meant to be in a batch, so it also follows what was submitted
-  // earlier.
+  // Its work does not run now, and a graph waits for nothing outside.
+  if (stream.is_captured_by_program()) return;
+  // Work on the default stream may have meant to be in a batch,
+  // so it also follows what was submitted earlier.
   const StreamSet candidates = activity.noting.get() | (stream.is_default() ? activity.detached.get() : 0);
   const StreamSet shares_memory = related | activity.unbounded;
   const Side direct{stream, stream.is_default()};

@@ -11,8 +11,8 @@ namespace ptxbind::detail {
 /// Whether work that goes straight to `stream` needs a DirectWork around it.
 inline bool has_batches(const StreamState& stream) { return stream.activity().with_batches.get() != 0; }
 
-/// Lives while work goes straight to a stream. It submits the notes that must come first, and puts the stream
-/// after them.
+/// Lives while work goes straight to a stream.
+/// It submits the notes that must come first, and puts the stream after them.
 class DirectWork {
  public:
   /// `related` has the users of the memory that the work may reach.

@@ -21,8 +21,8 @@ class LoadGate {
   explicit LoadGate(Context& home) : context_(home) {}
 
   /// For a caller that will ask again. It waits only about as long as queued work has lately taken, and not
-  /// at all while a kernel that was running at the last attempt still is. `own` is where the caller is about
-  /// to launch.
+  /// at all while a kernel that was running at the last attempt still is.
+  /// `own` is where the caller is about to launch.
   bool try_pass(const StreamState& own) { return try_pass(&own); }
   bool try_pass(const StreamState* own = nullptr);
 

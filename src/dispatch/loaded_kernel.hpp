@@ -57,8 +57,8 @@ class LoadedKernel {
   /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
   bool publishes_addresses() const { return publishes_addresses_; }
 
-  /// Whether it may store an address, of whatever type, or follow one that it has not been given as a
-  /// pointer.
+  /// Whether it may store an address, of whatever type,
+  /// or follow one that it has not been given as a pointer.
   bool may_pass_addresses_through_memory(std::span<const Argument> arguments) {
     is_bounded(arguments);
     return loads_or_stores_addresses_ || !has_examined_pointers(arguments);

@@ -223,8 +223,7 @@ void ModuleState::check_retargeting(std::optional<image::Target> forced) {
       if (!instance(loaded.context, verdict.image).rejection.empty()) continue;
       fail(
           "module {} has variables, and leaving its loaded image {} for {} would lose their values. Set the "
-          "target before "
-          "the module's first use.",
+          "target before the module's first use.",
           table_.name, to_string(table_.images[loaded.image]), to_string(table_.images[verdict.image]));
     }
   }

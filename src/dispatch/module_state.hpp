@@ -63,8 +63,8 @@ class ModuleState {
 
   Whole load_whole(Context& user, driver::Compiler compiler = driver::Compiler::loader);
 
-  /// Forces a target for one module, or with none given for all. Throws, changing nothing, if variables would
-  /// be lost.
+  /// Forces a target for one module, or with none given for all.
+  /// Throws, changing nothing, if variables would be lost.
   static void set_target(ModuleState* module, std::optional<image::Target> target);
 
  private:

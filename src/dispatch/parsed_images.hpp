@@ -18,8 +18,8 @@ struct ParsedPtx {
   ir::Index index;
 };
 
-/// The PTX of a table's images, parsed when first needed. For machine code that is the PTX of the same
-/// target.
+/// The PTX of a table's images, parsed when first needed.
+/// For machine code that is the PTX of the same target.
 class ParsedImages {
  public:
   explicit ParsedImages(const image::Table& table) : table_(table), entries_(table.images.size()) {}

@@ -55,8 +55,8 @@ class StagingPool {
 /// A copy needs no multiprocessor, so it is the way to watch a kernel that holds them all and never ends.
 bool may_poll(const QueueState& queue, const Allocation& buffer) {
   StreamState& stream = *queue.stream;
-  if (&stream.context() != &stream.context().home())
-    return false;  // The slots' graphs are the home context's.
+  // The slots' graphs are the home context's.
+  if (&stream.context() != &stream.context().home()) return false;
   if (queue.recorder != nullptr && stream.pending().has_notes()) return true;
   const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
   return ((buffer.possible_users() | stream.activity().unbounded) & all_streams & ~ordered & ~stream.bit()) ==

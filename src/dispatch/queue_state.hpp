@@ -13,8 +13,8 @@ class StreamState;
 /// Whose order noted work must keep. A scope's work stands for work on the default stream.
 enum class Standing : bool { own_stream, default_stream };
 
-/// What a Queue refers to. These are used again and never freed, so a stale Queue can be told by its
-/// generation.
+/// What a Queue refers to. These are used again and never freed,
+/// so a stale Queue can be told by its generation.
 class QueueState {
  public:
   StreamState* stream = nullptr;

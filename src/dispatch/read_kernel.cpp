@@ -7,8 +7,8 @@
 namespace ptxbind::detail {
 namespace {
 
-// A row of blocks does one read, and a thread one word. It loads single bytes, since a slice may have any
-// alignment.
+// A row of blocks does one read, and a thread one word.
+// It loads single bytes, since a slice may have any alignment.
 constexpr const char* read_kernel_template = R"({header}
 .address_size 64
 .visible .entry {name}(.param .align 8 .b8 launch[{size}])

@@ -2,8 +2,8 @@
 // the other, so no thread overwrites what its neighbours still read.
 //
 // The contents may stay in the shadow from one submit to the next, while only launches that one stream's
-// batch has noted use the buffer: those get its present address as they are submitted. Any other use brings
-// it home.
+// batch has noted use the buffer: those get its present address as they are submitted.
+// Any other use brings it home.
 #pragma once
 
 #include <atomic>
@@ -29,8 +29,8 @@ class Shadow {
 
   static void recall_all(const Context& context);
 
-  /// Gives back the memory of all of a context's, but for those that a submit is using. False if they had
-  /// none.
+  /// Gives back the memory of all of a context's, but for those that a submit is using.
+  /// False if they had none.
   static bool release_all(const Context& context);
 
   /// Whether a device would have enough memory left for others after giving this much.

@@ -30,8 +30,8 @@ class Signature {
            kernel_.parameters[slot.parameter].type.kind == ValueType::Kind::record;
   }
 
-  /// Writes size() bytes, but for padding. Throws, naming the parameter, for an argument that does not suit
-  /// it.
+  /// Writes size() bytes, but for padding.
+  /// Throws, naming the parameter, for an argument that does not suit it.
   void pack(std::span<const Argument> arguments, std::byte* bytes) const {
     if (arguments.size() != expected_.size()) [[unlikely]]
       fail_count(arguments.size());

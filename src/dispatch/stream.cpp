@@ -38,8 +38,8 @@ std::shared_ptr<StreamState> create_stream(Stream::Mode mode) {
   return register_stream(context, native, flags, StreamState::Ownership::own);
 }
 
-/// A wait or an event on the default stream covers every batch, as a launch there may have been meant for
-/// one.
+/// A wait or an event on the default stream covers every batch,
+/// as a launch there may have been meant for one.
 detail::StreamSet covered_by_mark(const StreamState& stream) {
   return stream.is_default() ? detail::all_streams : 0;
 }

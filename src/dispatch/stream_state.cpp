@@ -37,8 +37,8 @@ void StreamState::end_leases() {
 bool StreamState::is_held_by_capture() const {
   int capture = cuda::capture_status_none;
   const cuda::Status status = api().cuStreamIsCapturing.attempt(native_, &capture);
-  if (status == cuda::Status::capture_implicit)
-    return true;  // A blocking stream's capture holds the default.
+  // A blocking stream's capture holds the default.
+  if (status == cuda::Status::capture_implicit) return true;
   if (status != cuda::Status::success) driver::fail_with(status, "cuStreamIsCapturing");
   return capture != cuda::capture_status_none;
 }

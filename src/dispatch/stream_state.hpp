@@ -42,8 +42,8 @@ class StreamState {
   bool has_own_handle() const { return !is_per_thread() && (!is_default() || &context_.home() == &context_); }
 
   /// A borrowed stream's owner may destroy it as soon as the program's last Stream for it is gone. So whoever
-  /// finds a stream in the registry holds one of these while using its handle. It is false once that is too
-  /// late.
+  /// finds a stream in the registry holds one of these while using its handle.
+  /// It is false once that is too late.
   using HandleLease = std::shared_lock<std::shared_mutex>;
   HandleLease lease_handle();
   void end_leases();

@@ -1,5 +1,5 @@
-// When the driver may be called: not once the process has begun to exit, nor in a child forked after first
-// use.
+// When the driver may be called: not once the process has begun to exit,
+// nor in a child forked after first use.
 #pragma once
 
 namespace ptxbind::driver {
@@ -9,13 +9,13 @@ bool is_off_limits();
 
 bool is_forked_child();
 
-/// Runs `hook` when exit begins, before any static is destroyed; later hooks run first. Not in a forked
-/// child.
+/// Runs `hook` when exit begins, before any static is destroyed; later hooks run first.
+/// Not in a forked child.
 void at_exit(void (*hook)());
 
 /// For after a call that may have compiled. The driver opens its compiler late, and exit() from another
-/// thread than the main one would otherwise destroy that compiler's statics before our hooks had stopped
-/// using it.
+/// thread than the main one would otherwise destroy that compiler's statics before our
+/// hooks had stopped using it.
 void renew_exit_watch();
 
 /// Starts to watch for fork and exit. `in_child` runs in each child.

@@ -169,8 +169,7 @@ Table read_table(std::string_view bytes) {
   if (header->format > table_format) {
     fail(
         "a kernel table has format {}, and this ptxbind reads formats up to {}. Update the library, or "
-        "generate "
-        "the file again with the ptxbind that matches it.",
+        "generate the file again with the ptxbind that matches it.",
         header->format, table_format);
   }
   const std::string_view content = bytes.substr(header->length, header->content_bytes);

@@ -8,8 +8,8 @@
 
 namespace ptxbind::ir {
 
-/// The part of a module that a kernel names, itself or through its callees. Both lists are in the module's
-/// order.
+/// The part of a module that a kernel names, itself or through its callees.
+/// Both lists are in the module's order.
 struct Closure {
   std::vector<const Function*> functions{};  ///< the kernel too, and callees that are only declared
   std::vector<const Variable*> variables{};

@@ -274,8 +274,8 @@ class Clusterer {
     return cluster;
   }
 
-  /// The parts of a chain between which no node is so linked to earlier ones, in the order of their first
-  /// nodes.
+  /// The parts of a chain between which no node is so linked to earlier ones,
+  /// in the order of their first nodes.
   Chains parts_of(const Chain& chain, bool (Clusterer::*is_linked)(NodeId, const Chain&) const) const {
     std::vector<Chain> parts;
     for (const NodeId node : chain) {

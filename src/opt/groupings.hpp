@@ -10,8 +10,8 @@
 namespace ptxbind::opt {
 
 /// The cheapest sequence of clusters that does all the work. It follows one grouping at a time, and may
-/// change to another wherever both have done the same nodes. Of equally cheap ones, the earlier grouping
-/// wins.
+/// change to another wherever both have done the same nodes.
+/// Of equally cheap ones, the earlier grouping wins.
 std::vector<const Cluster*> cheapest_clusters(std::span<const Schedule> groupings,
                                               const std::function<float(const Cluster&)>& cost_of);
 

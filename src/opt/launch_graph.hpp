@@ -18,8 +18,8 @@ struct Pointer {
   ir::Binding binding{};
   bool is_foreign = false;  ///< its extent is unknown, so `binding.buffer` means nothing
   ir::AccessSet access{};   ///< given for a call, and found for a launch
-  bool is_dead_after =
-      false;  ///< its buffer has been dropped, so nothing reads it after the graph's last node
+  /// Its buffer has been dropped, so nothing reads it after the graph's last node.
+  bool is_dead_after = false;
 
   bool is_used() const { return !binding.is_null && !access.is_empty(); }
 };

@@ -40,8 +40,8 @@ struct Allowed {
 /// What is worth timing as a whole where all launches are small, the likeliest winner first.
 std::vector<Strategy> strategies_to_time(const Allowed& allowed);
 
-/// The ways in which those gather nodes into clusters. Large launches get the fastest for each stretch of
-/// the graph.
+/// The ways in which those gather nodes into clusters.
+/// Large launches get the fastest for each stretch of the graph.
 std::vector<Strategy> groupings_to_time(const Allowed& allowed);
 
 /// The one to use without timing.

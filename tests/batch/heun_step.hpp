@@ -14,8 +14,8 @@ namespace ptxbind::test {
 
 class HeunStep {
  public:
-  /// Each component's launches may have a queue of their own; `join` and `fork` stand around those that need
-  /// all three.
+  /// Each component's launches may have a queue of their own;
+  /// `join` and `fork` stand around those that need all three.
   using Queues = std::array<Queue, 3>;
 
   explicit HeunStep(int n) : n_(n), regions_(n * n), stiffness_{0.01F} {

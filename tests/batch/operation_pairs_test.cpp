@@ -170,8 +170,8 @@ class MeetingKernels {
       operations.push_back(
           std::regex_replace(operation, std::regex(R"(^(add|sub|mul)\.(f|sat))"), "$1.rn.$2"));
     }
-    // One meeting can make the passes careful with its whole kernel, so the pairs that never do are kept
-    // together.
+    // One meeting can make the passes careful with its whole kernel,
+    // so the pairs that never do are kept together.
     const std::regex sum("add|sub|fma");
     std::vector<Pair> pairs = pairs_of(family);
     std::stable_partition(pairs.begin(), pairs.end(), [&](const Pair& pair) {

@@ -130,8 +130,8 @@ class Composer {
   std::mt19937& random_;
   const std::vector<RandomKernel>& kernels_;
   Theme theme_ = Theme::anything;
-  bool swaps_arrays_ =
-      true;  ///< otherwise a call with a key has the same buffers often enough to be replayed
+  /// Otherwise a call with a key has the same buffers often enough to be replayed.
+  bool swaps_arrays_ = true;
   int usual_n_ = 0;
   int usual_block_ = 0;
   int usual_offset_odds_ = 0;

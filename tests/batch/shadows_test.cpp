@@ -75,8 +75,8 @@ struct Rotation {
 
   bool has_shadow() const { return batch->explain().find("through shadows") != std::string::npos; }
 
-  /// Goes on until so many steps have used a shadow. Whichever schedule wins, each is timed in bursts of
-  /// four.
+  /// Goes on until so many steps have used a shadow.
+  /// Whichever schedule wins, each is timed in bursts of four.
   void run_into_shadow(int steps) {
     for (int i = 0; i < 300 && steps > 0; ++i) {
       run(1);

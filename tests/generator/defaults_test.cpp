@@ -9,9 +9,9 @@
 
 using ptxbind::Buffer;
 
-#define COMPILES(T, ...)                                              \
-  []<class Out>(Out*) {                                               \
-    return requires(Out & out, ptxbind::Launch one) { __VA_ARGS__; }; \
+#define COMPILES(T, ...)                                             \
+  []<class Out>(Out*) {                                              \
+    return requires(Out& out, ptxbind::Launch one) { __VA_ARGS__; }; \
   }(static_cast<Buffer<T>*>(nullptr))
 
 TEST_CASE("template arguments that are left out are the template's defaults") {

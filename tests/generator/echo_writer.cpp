@@ -32,8 +32,8 @@ class Writer {
  public:
   explicit Writer(unsigned seed) : random_(seed) {}
 
-  // nvcc reads a struct within a packed one as if it were aligned, and a packed bit-field past its struct's
-  // end.
+  // nvcc reads a struct within a packed one as if it were aligned,
+  // and a packed bit-field past its struct's end.
   std::string device = R"(#include <cuda_fp16.h>
 template <class T>
 struct alignas(64) Copy {
@@ -252,8 +252,8 @@ using Words = std::vector<unsigned long long>;
   std::string expected_;
   int count_ = 0;
   bool any_packed_ = false;  ///< within the parameter being written
-  bool packs_ =
-      false;  ///< whether that may be packed, or else may have bases: the generator refuses both at once
+  /// Whether that may be packed, or else may have bases: the generator refuses both at once.
+  bool packs_ = false;
 };
 
 }  // namespace

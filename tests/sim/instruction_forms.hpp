@@ -15,8 +15,8 @@ struct Tolerance {
 };
 
 /// PTX that computes `d` from `a`, `b`, `c` and `e`. `<x|y>` stands for each of its alternatives, and `T` for
-/// each of `types`. It may use `t` (32 bits), `w` (64), `p`, `q`, and 8 bytes at `cell` or, in shared memory,
-/// `scell`.
+/// each of `types`. It may use `t` (32 bits), `w` (64), `p`, `q`, and 8 bytes at `cell` or,
+/// in shared memory, `scell`.
 struct Family {
   std::string_view text;
   std::string_view types;

@@ -1,5 +1,5 @@
-// What a batch costs where it cannot gain: in a scope on memory that others hold, and on work that never
-// repeats.
+// What a batch costs where it cannot gain:
+// in a scope on memory that others hold, and on work that never repeats.
 #include <optional>
 #include <random>
 

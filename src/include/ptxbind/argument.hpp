@@ -17,8 +17,8 @@ template <Integer T>
 class Int;
 
 /// A `float`, `double` or `bool` parameter of a generated wrapper. It takes what C++ converts, but for
-/// pointers. A plain `float` would silently win over another header's overload for `int`, whose Int is a
-/// class.
+/// pointers. A plain `float` would silently win over another header's overload for `int`,
+/// whose Int is a class.
 template <class T>
 class Number {
  public:
@@ -100,8 +100,8 @@ struct Argument {
   /// @}
 };
 
-/// An integer parameter of a generated wrapper. It takes any integer, and the launch throws if that does not
-/// fit.
+/// An integer parameter of a generated wrapper.
+/// It takes any integer, and the launch throws if that does not fit.
 template <Integer T>
 class Int {
  public:

@@ -68,8 +68,8 @@ struct BufferUse {
   std::size_t bytes;            ///< 0 if that is not known
 };
 
-/// The function of a call with a key. Where it is a lambda that holds plain values, those count as part of
-/// the key.
+/// The function of a call with a key.
+/// Where it is a lambda that holds plain values, those count as part of the key.
 class KeyedCall {
  public:
   /// Takes anything that can be called with a `CUstream`.
@@ -117,8 +117,8 @@ class PTXBIND_API Batch {
   /// Asynchronous, as if everything noted had been launched on the stream in that order.
   void submit();
 
-  /// Runs `f` with the native stream when the batch is submitted, after all earlier work and before all
-  /// later.
+  /// Runs `f` with the native stream when the batch is submitted,
+  /// after all earlier work and before all later.
   void call(NativeCall f);
 
   /// The same for an `f` that only queues work on the stream, and touches no buffer of the program but those

@@ -10,8 +10,8 @@ struct CUctx_st;
 
 namespace ptxbind {
 
-/// A GPU. Buffers, streams and launches go to the thread's current context, or with none to device 0's
-/// primary one.
+/// A GPU. Buffers, streams and launches go to the thread's current context,
+/// or with none to device 0's primary one.
 class PTXBIND_API Device {
  public:
   /// By its number, from 0. Throws if there is no such device.

@@ -76,12 +76,11 @@ constexpr T from_bytes(const char (&start)[Size]) {
 
 [[gnu::error(
     "a constructor in the CUDA source sets this struct's members, and ptxbind cannot tell to what. Give "
-    "every "
-    "member a value, or take the type from its header with --host-include")]] void
+    "every member a value, or take the type from its header with --host-include")]] void
 missing_initial_value();
 
-/// The initialiser of a member whose initial value is not known. Code that leaves the member out does not
-/// compile.
+/// The initialiser of a member whose initial value is not known.
+/// Code that leaves the member out does not compile.
 template <class T>
 T must_be_given() {
   missing_initial_value();
@@ -181,8 +180,8 @@ class Bytes : public detail::Flexible {
       }(static_cast<__VA_ARGS__*>(nullptr)),                                         \
       #__VA_ARGS__ "::" #member " differs between the host's header and the device")
 
-/// The same for a bit-field, where the compiler can look at the type's bits: its first and last are the
-/// device's.
+/// The same for a bit-field, where the compiler can look at the type's bits:
+/// its first and last are the device's.
 #define PTXBIND_CHECK_BIT_FIELD(member, offset, width, ...)                                               \
   static_assert(                                                                                          \
       []<class Host>(Host*) {                                                                             \

@@ -77,8 +77,8 @@ class PTXBIND_API Memory {
   }
 
   std::shared_ptr<Allocation> owner_;
-  Reference
-      reference_;  ///< kept whole: built field by field at each launch, it would stall the copies that follow
+  /// Kept whole: built field by field at each launch, it would stall the copies that follow.
+  Reference reference_;
   std::size_t bytes_ = 0;
 };
 

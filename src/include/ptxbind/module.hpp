@@ -163,8 +163,8 @@ PTXBIND_API void preload(std::span<const Module> modules, Preload when = Preload
 
 namespace detail {
 
-/// Makes a generated module known to preload() while its code is in the process. It does not touch the
-/// driver.
+/// Makes a generated module known to preload() while its code is in the process.
+/// It does not touch the driver.
 class PTXBIND_API Registration {
  public:
   explicit Registration(const Module& module);

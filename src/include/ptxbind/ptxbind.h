@@ -78,8 +78,8 @@ typedef struct ptxbind_kernel_time {
   double milliseconds;    ///< on the GPU, for those
 } ptxbind_kernel_time;
 
-/// Visits each kernel's times so far, the slowest first. There are none without PTXBIND_PROFILE or
-/// PTXBIND_SYNC.
+/// Visits each kernel's times so far, the slowest first.
+/// There are none without PTXBIND_PROFILE or PTXBIND_SYNC.
 PTXBIND_CHECKED ptxbind_kernel_times(void (*visit)(const ptxbind_kernel_time* time, void* user), void* user);
 
 /// For a program that ends without C's exit handlers, as Go's do. With PTXBIND_PROFILE or PTXBIND_SYNC, it
@@ -182,8 +182,8 @@ PTXBIND_CHECKED ptxbind_buffer_borrow(ptxbind_kind kind, size_t element_size, si
 
 /// @{
 /// Creates or borrows a buffer of structs, which then suits only pointers to that struct. `type` is
-/// the name of its mirror, such as "kernels_Cell". With any other text, the first wrapper that takes the
-/// buffer decides.
+/// the name of its mirror, such as "kernels_Cell".
+/// With any other text, the first wrapper that takes the buffer decides.
 PTXBIND_CHECKED ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
                                             size_t count, const void* values, ptxbind_buffer** buffer);
 PTXBIND_CHECKED ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, size_t element_size,
@@ -478,8 +478,8 @@ PTXBIND_API const char* ptxbind_baked_refusal(const ptxbind_baked* baked);
 PTXBIND_CHECKED ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_launch* launch,
                                      const ptxbind_argument* arguments, size_t count);
 
-/// Launches a kernel by its number, and checks the arguments. Generated wrappers call this and the next
-/// three.
+/// Launches a kernel by its number, and checks the arguments.
+/// Generated wrappers call this and the next three.
 PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,
                                       const ptxbind_argument* arguments, size_t count);
 

@@ -22,8 +22,8 @@ struct TextureOptions {
   bool normalized_values = false;       ///< read 8- and 16-bit integers as floats within [-1, 1]
 };
 
-/// A texture object over a buffer of integers or floats, which it keeps alive. Pass it for a
-/// `cudaTextureObject_t`.
+/// A texture object over a buffer of integers or floats, which it keeps alive.
+/// Pass it for a `cudaTextureObject_t`.
 class PTXBIND_API Texture {
  public:
   /// Over a Buffer or Slice.

@@ -35,8 +35,8 @@ struct AccessSet {
   /// It may read with `ld.global.nc` after the kernel has stored something.
   bool may_read_stale = false;
 
-  /// Empty where the launch's shape or an address is not known: any thread may then touch any byte of the
-  /// buffer.
+  /// Empty where the launch's shape or an address is not known:
+  /// any thread may then touch any byte of the buffer.
   std::optional<Footprint> footprint{};
 
   /// All its accesses, with the branches that lead to them. They say more than the footprint, and may be

@@ -22,8 +22,8 @@ struct Access {
 /// Follows the pointers in the 8-byte slots `pointers` through the kernel and its callees, trusting neither
 /// `const` nor `.nc`. Refuses a kernel that may do more than these accesses, `printf` and `assert`.
 ///
-/// With `has_baked_nulls`, the kernel was traced before, so an address that is a mere number is never
-/// followed.
+/// With `has_baked_nulls`, the kernel was traced before,
+/// so an address that is a mere number is never followed.
 std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers,
                                    bool has_baked_nulls = false);
 

@@ -37,8 +37,8 @@ struct Effects {
   bool keeps_to_pointers() const { return !unknown && variables.empty(); }
 };
 
-/// Slots that are not among `pointers` count as integers, and an address made from integers alone makes the
-/// effects unknown.
+/// Slots that are not among `pointers` count as integers,
+/// and an address made from integers alone makes the effects unknown.
 Effects effects(const Program& program, std::span<const Slot> pointers);
 Effects effects(const Index& index, std::string_view kernel, std::span<const Slot> pointers);
 

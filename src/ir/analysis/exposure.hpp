@@ -1,6 +1,6 @@
 // The assembler simplifies floating-point code in ways that change bits: it cancels two reciprocals, or turns
-// a minimum and a maximum into a saturation. This finds what a rewritten kernel shows it that the original
-// did not.
+// a minimum and a maximum into a saturation.
+// This finds what a rewritten kernel shows it that the original did not.
 #pragma once
 
 #include <vector>
@@ -25,8 +25,8 @@ class Exposure {
 
   /// The assembler may know more of the value than before: that it is a constant, equals another, or comes
   /// from some operation. So it is for whatever a pass added, the launch's shape and loads, for indices made
-  /// of those, and where such a value chooses between two others. Data is taken to be computed from concealed
-  /// values.
+  /// of those, and where such a value chooses between two others.
+  /// Data is taken to be computed from concealed values.
   bool is_exposed(Value value) const;
 
   /// The operation may read the value as it is, although that is exposed. Its own result is exposed instead.

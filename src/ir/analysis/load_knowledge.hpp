@@ -1,5 +1,5 @@
-// What an assembler could work out about a loaded value, if it knew all that there is to know of the
-// addresses.
+// What an assembler could work out about a loaded value,
+// if it knew all that there is to know of the addresses.
 #pragma once
 
 #include <cstdint>

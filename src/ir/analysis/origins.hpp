@@ -10,8 +10,8 @@ namespace ptxbind::ir {
 
 /// Which buffers an address may be made from.
 struct Origin {
-  /// Sorted. The caller's pointers come first, and then `Program::variables`, of which only those with state
-  /// occur.
+  /// Sorted. The caller's pointers come first, and then `Program::variables`,
+  /// of which only those with state occur.
   std::vector<std::uint32_t> buffers{};
   bool may_be_private = false;  ///< in shared, local or parameter memory
   bool may_be_table = false;    ///< in one of the compiler's constants

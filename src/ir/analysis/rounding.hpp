@@ -11,8 +11,8 @@ namespace ptxbind::ir {
 /// It computes with floating-point numbers, and does not merely move or select their bits.
 bool is_arithmetic(const Operation& operation);
 
-/// A `mul`, `add` or `sub` with no rounding modifier. The assembler may contract it with a neighbour and
-/// round once.
+/// A `mul`, `add` or `sub` with no rounding modifier.
+/// The assembler may contract it with a neighbour and round once.
 bool is_bare(const Operation& operation);
 
 /// Whether an assembler might make one operation of these two. It is taken to do so with any arithmetic, but

@@ -93,8 +93,8 @@ class Baker {
 };
 
 std::string remark(const Cluster& cluster) {
-  if (cluster.chains[0].size() > 1 || cluster.chains[0][0].is_rewritten)
-    return {};  // each stage has its own, and they always go with fusion
+  // Each stage has its own, and they always go with fusion.
+  if (cluster.chains[0].size() > 1 || cluster.chains[0][0].is_rewritten) return {};
   std::string text = known_block(cluster) ? ", the launch shape" : "";
   const std::vector<std::string>& names = cluster.chains[0][0].parameter_names;
   for (const auto& [slot, size, bits] : cluster.constants(0)) {

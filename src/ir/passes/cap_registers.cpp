@@ -1,5 +1,5 @@
-// Limits a thread's registers, so that a multiprocessor holds more threads. The assembler spills what is
-// over.
+// Limits a thread's registers, so that a multiprocessor holds more threads.
+// The assembler spills what is over.
 #include <algorithm>
 
 #include "ir/passes/edits.hpp"

@@ -5,8 +5,8 @@
 
 namespace ptxbind::ir {
 
-/// Refuses a kernel whose bits might change if the assembler saw more of it, in ways that the conceal pass
-/// cannot prevent.
+/// Refuses a kernel whose bits might change if the assembler saw more of it,
+/// in ways that the conceal pass cannot prevent.
 void require_exposable(const Program& program);
 
 /// A pass must call this if it lets the assembler learn anything about a value, and `require_exposable`

@@ -166,8 +166,8 @@ bool MemoryOrder::is_read_only(const Operation& load) const {
 
 bool MemoryOrder::may_go_first(const Position& load) {
   if (!is_plain_access(*load.operation) || paths_.is_in_cycle(load.block)) return false;
-  if (load.operation->form->space() == Space::global && !buffers_.contains(load.operation))
-    return false;  // null
+  // Null.
+  if (load.operation->form->space() == Space::global && !buffers_.contains(load.operation)) return false;
   const bool may_change = !is_read_only(*load.operation);
   return std::ranges::none_of(obstacles_, [&](const Position& earlier) {
     const Operation& operation = *earlier.operation;

@@ -1,8 +1,8 @@
 // Does the work of several independent launches of one kernel in a single launch, in no particular order.
 // Each sees its own arguments, `%ctaid` and `%nctaid`.
 //
-// The first parameter becomes an array of the launches' argument blocks. The second, if any, is the table of
-// grids.
+// The first parameter becomes an array of the launches' argument blocks.
+// The second, if any, is the table of grids.
 #include <algorithm>
 #include <array>
 #include <unordered_map>

@@ -111,8 +111,8 @@ void forward(StageEditor& editor, Operation load, const std::vector<Value>& lane
   }
 }
 
-// Subtracting the pointer would be shorter, but an address that is made from such a difference cannot be
-// traced.
+// Subtracting the pointer would be shorter,
+// but an address that is made from such a difference cannot be traced.
 Value Offsets::distance(StageEditor& editor, Value address, Indices& indices) const {
   Value sum = editor.integer(0);
   const Operation* step = definitions_[address];

@@ -78,8 +78,8 @@ class Reduction {
               "{} may need an element that another block makes");
   }
 
-  // How many of the producer's threads each block needs, if it needs those alone, and the blocks need them in
-  // their order.
+  // How many of the producer's threads each block needs, if it needs those alone,
+  // and the blocks need them in their order.
   std::optional<std::int64_t> find_share() {
     const IndexExpression number = block_number(consumer_.shape);
     std::int64_t share = end_;
@@ -157,8 +157,8 @@ class Reduction {
     return editor_.code().move(editor_.code().assignable(4), first).results[0];
   }
 
-  // The cell that a load reads whole, if the consumer's own thread has made it and nobody can have changed
-  // it.
+  // The cell that a load reads whole,
+  // if the consumer's own thread has made it and nobody can have changed it.
   std::optional<Cell> source_of(const Need& need) const {
     const std::uint32_t identity = consumer_.pointers[need.site->pointer].identity;
     const std::int64_t place = need.site->offset->constant;
@@ -191,8 +191,8 @@ class Reduction {
     return false;
   }
 
-  // Each block does its share before it begins, and waits for that unless each thread needs only its own
-  // work.
+  // Each block does its share before it begins,
+  // and waits for that unless each thread needs only its own work.
   void produce_first(std::int64_t share) {
     const StoredValues values = share <= block_ ? registers() : StoredValues{};
     std::map<Position, Cell> sources;

@@ -138,8 +138,8 @@ class RoundingWriter {
   Program run(std::span<const RoundingChoice> choices, const Roundings& ways) && {
     std::map<Value, const Rounding*> chosen;
     for (std::size_t i = 0; i < choices.size(); ++i) {
-      // A product with nothing to decide waits for the rest, as its rounding would also decide the sums after
-      // it.
+      // A product with nothing to decide waits for the rest,
+      // as its rounding would also decide the sums after it.
       if (choices[i].is_sum || choices[i].ways.size() > 1) chosen[choices[i].result] = ways[i];
     }
     // Only its own rounding keeps a product apart from a scaling.

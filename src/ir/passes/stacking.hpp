@@ -23,8 +23,8 @@ struct Stacking {
 struct StackedGrids {
   Stacking stacking{};
   Extents grid{};  ///< to launch the merged kernel with
-  std::vector<std::uint32_t>
-      table{};  ///< for each launch its grid, then its first block on the axis; or empty
+  /// For each launch its grid, then its first block on the axis; or empty.
+  std::vector<std::uint32_t> table{};
 };
 
 /// Stacks the grids so that the fewest blocks are idle. Refuses where that passes CUDA's limits on a grid, or

@@ -54,13 +54,13 @@ const std::vector<AccessSet>& StageCache::access_sets(const Stage& stage) {
 }
 
 Stage StageCache::flattened(const Stage& stage, const Shape& row) {
-  const auto place = [&](Entry & entry) -> auto& { return entry.flattened[{row.grid, row.block}]; };
+  const auto place = [&](Entry& entry) -> auto& { return entry.flattened[{row.grid, row.block}]; };
   const auto work_out = [&] { return attempt([&] { return ir::flattened(stage, numbering(stage), row); }); };
   return with_kernel_of(stage, ask(stage, place, work_out));
 }
 
 Stage StageCache::narrowed(const Stage& stage, std::int64_t word) {
-  const auto place = [&](Entry & entry) -> auto& { return entry.narrowed[word]; };
+  const auto place = [&](Entry& entry) -> auto& { return entry.narrowed[word]; };
   const auto work_out = [&] { return attempt([&] { return ir::narrowed(stage, numbering(stage), word); }); };
   return with_kernel_of(stage, ask(stage, place, work_out));
 }

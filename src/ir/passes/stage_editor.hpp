@@ -52,8 +52,8 @@ class StageEditor {
   Imported import(const Stage& other);
 
   /// Has control go on into an imported kernel, which sees `indices` as its thread's. An index may be
-  /// `no_value` to leave it as it is. Where the kernel ends, control goes to `end`, unless that is
-  /// `no_block`.
+  /// `no_value` to leave it as it is.
+  /// Where the kernel ends, control goes to `end`, unless that is `no_block`.
   void call(const Stage& other, const Imported& place, const AxisValues& indices, BlockId end);
 
   /// Has `blocks` see those indices, and the extents of `shape`.

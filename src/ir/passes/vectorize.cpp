@@ -156,8 +156,8 @@ class Vectorizer {
     }
   }
 
-  /// They get a branch of their own. Even when its guard fails, a load waits for the one that set its
-  /// register.
+  /// They get a branch of their own.
+  /// Even when its guard fails, a load waits for the one that set its register.
   void add_single_loads() {
     Procedure& kernel = program_.kernel();
     const BlockId first = kernel.layout.front();

@@ -137,8 +137,8 @@ class Promoter {
     }
   }
 
-  // Blocks come in the tree's preorder, so a definition that does not dominate this one dominates no later
-  // one.
+  // Blocks come in the tree's preorder,
+  // so a definition that does not dominate this one dominates no later one.
   Value current(Register& read, BlockId block) {
     std::vector<Definition>& stack = read.definitions;
     while (!stack.empty() && !flow_.dominators.dominates(stack.back().block, block)) stack.pop_back();

@@ -35,8 +35,8 @@ inline constexpr Format e4m3_format{4, 3, false};
 double widen(const Format& format, u32 bits);
 u32 narrow(const Format& format, double value, Rounding rounding = Rounding::nearest_even);
 
-/// As `narrow`, for `.ftz`: a value that is subnormal before the format's range cuts its precision gives
-/// zero.
+/// As `narrow`, for `.ftz`: a value that is subnormal before the format's range cuts
+/// its precision gives zero.
 u32 narrow_flushing(const Format& format, double value, Rounding rounding = Rounding::nearest_even);
 
 /// `a + b`, with the last bit set if it is inexact. Narrowing that rounds as the exact sum would.

@@ -1,5 +1,5 @@
-// Sums of products of 8- to 64-bit integers (which wrap), float, double and their std::complex (which are not
-// conjugated).
+// Sums of products of 8- to 64-bit integers (which wrap), float,
+// double and their std::complex (which are not conjugated).
 #pragma once
 
 #include <ptxbind/export.hpp>
