@@ -154,6 +154,7 @@ void BatchState::mark_dropped(const Allocation& buffer) {
 
 void BatchState::note_call(Action call, CallTime time) {
   state_.share();
+  add_to(state_.activity().with_calls, state_.bit());
   add_to(state_.activity().unbounded, state_.bit());
   const auto lock = lock_to_note(Standing::own_stream, Buffers());
   if (state_.pending().is_submitting()) return call(state_.native());
@@ -165,6 +166,7 @@ void BatchState::note_call(Action call, CallTime time) {
 
 void BatchState::note_call(const CallDescription& description, Action call) {
   state_.share();
+  add_to(state_.activity().with_calls, state_.bit());
   std::vector<Allocation*> buffers;
   buffers.reserve(description.reads.size() + description.writes.size());
   for (const std::span uses : {description.reads, description.writes}) {

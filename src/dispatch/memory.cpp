@@ -29,6 +29,17 @@ Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind, Con
   if (contents == Contents::zeros) owner_->zero(element_size);
 }
 
+void Memory::run_waiting_calls() const noexcept {
+  if (driver::is_off_limits() || PendingWork::is_within_submit()) return;
+  StreamRegistry& registry = StreamRegistry::of(owner_->context());
+  const StreamSet candidates = registry.activity().with_calls & registry.activity().noting.get();
+  if (candidates == 0) return;
+  owner_->context().clean_up([&] {
+    for (const auto& stream : registry.in(candidates))
+      stream->pending().submit_calls_that_may_use(*owner_, OnFailure::keep);
+  });
+}
+
 Memory Memory::part(std::size_t offset, std::size_t count, std::size_t element_size) const {
   const std::size_t size = bytes_ / element_size;
   if (offset > size || count > size - offset) {

@@ -52,6 +52,8 @@ struct StreamActivity {
   /// Their kernels may have stored the address of a buffer that they were given.
   std::atomic<StreamSet> storing_addresses{0};
 
+  std::atomic<StreamSet> with_calls{0};  ///< their batches have had some
+
   /// The default streams that have had a launch. Every wait covers them, so their kernels need no analysis.
   std::atomic<StreamSet> default_in_use{0};
 

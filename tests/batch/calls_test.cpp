@@ -356,3 +356,15 @@ TEST_CASE("a call's buffer may be freed, and a new one get its address") {
   });
   CHECK(batch.counts().replays > 30);
 }
+
+TEST_CASE("a call sees a change in a value that it holds beside a slice") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  repeat(batch, 24, [&](int step) {
+    batch.call("set", {}, {value}, [slice = value.slice(), wanted = step / 12](CUstream_st* stream) {
+      raw().cuMemsetD32Async(reinterpret_cast<cuda::Address>(slice.data()), wanted, 1, stream);
+    });
+    CHECK(value.get(0) == step / 12);
+  });
+  CHECK(batch.counts().replays > 12);
+}

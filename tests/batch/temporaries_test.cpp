@@ -127,8 +127,8 @@ TEST_CASE("a buffer that a call may use is not dropped before the call has run")
   for (int i = 0; i < 4; ++i) {
     Buffer<int> temporary(2);
     temporary.fill(i, batch);
-    const auto copy = [&out, from = Ptr<const int>(temporary.subspan(1))](CUstream_st* /*native*/) {
-      kernels::pop_all(linear(1, 1), out, from);
+    const auto copy = [&](CUstream_st* native) {
+      raw().cuMemcpyAsync(address_of(out), address_of(temporary), sizeof(int), native);
     };
     has_key ? batch.call("copy", {temporary}, {out}, copy) : batch.call(copy);
   }

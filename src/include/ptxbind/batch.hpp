@@ -69,28 +69,24 @@ struct BufferUse {
 };
 
 /// The function of a call with a key.
-/// Where it is a lambda that holds plain values, those count as part of the key.
+/// What a lambda holds by value counts as part of the key, but not what that points to.
 class KeyedCall {
  public:
   /// Takes anything that can be called with a `CUstream`.
   template <class Function>
     requires std::is_convertible_v<Function, std::function<void(CUstream_st*)>>
-  KeyedCall(Function function) : values_(values_of(function)), function_(std::move(function)) {}
-
- private:
-  friend class Batch;
-
-  template <class Function>
-  static std::string values_of(Function& function) {
-    if constexpr (std::is_trivially_copyable_v<Function> && !std::is_empty_v<Function>) {
+  KeyedCall(Function function) {
+    if constexpr (!std::is_empty_v<Function>) {
 #if __has_builtin(__builtin_clear_padding)
       __builtin_clear_padding(&function);
 #endif
-      return {reinterpret_cast<const char*>(&function), sizeof function};
-    } else {
-      return {};
+      values_.assign(reinterpret_cast<const char*>(&function), sizeof function);
     }
+    function_ = std::move(function);
   }
+
+ private:
+  friend class Batch;
 
   std::string values_;
   std::function<void(CUstream_st*)> function_;

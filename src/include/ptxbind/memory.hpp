@@ -42,6 +42,10 @@ class PTXBIND_API Memory {
     return *this;
   }
 
+  ~Memory() {
+    if (owner_.use_count() == 1) run_waiting_calls();
+  }
+
   std::size_t bytes() const { return bytes_; }
   const Reference& reference() const { return reference_; }
 
@@ -67,6 +71,9 @@ class PTXBIND_API Memory {
 
   Memory(std::shared_ptr<Allocation> owner, const Reference& reference, std::size_t bytes)
       : owner_(std::move(owner)), reference_(reference), bytes_(bytes) {}
+
+  /// A call that a batch has not run yet may refer to the Buffer, which must then still be whole.
+  void run_waiting_calls() const noexcept;
 
   void check_count(std::size_t count, std::size_t element_size) const;
 
