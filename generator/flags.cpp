@@ -32,12 +32,12 @@ enum class Action : std::uint8_t {
   assembler_flag,  ///< nvcc hands the flag itself to ptxas
 };
 
-enum class Value : bool { none, needed };
+enum class FlagValue : bool { none, needed };
 
 struct Flag {
   std::string_view long_name;
   std::string_view short_name;
-  Value value = Value::needed;
+  FlagValue value = FlagValue::needed;
   Action action = Action::pass;
   const char* advice = nullptr;
 };
@@ -48,41 +48,41 @@ constexpr const char* own_output = "ptxbind decides what nvcc makes, and where";
 constexpr const char* no_linking = "separate compilation and linking of device code are not supported";
 
 constexpr Flag refused(std::string_view long_name, std::string_view short_name, const char* advice,
-                       Value value = Value::none) {
+                       FlagValue value = FlagValue::none) {
   return {long_name, short_name, value, Action::refuse, advice};
 }
 
 // A flag that is not here takes no separate word, and goes to the compiler as it is.
 constexpr Flag flags[] = {
-    {"--define-macro", "-D", Value::needed, Action::define},
-    {"--undefine-macro", "-U", Value::needed, Action::undefine},
-    {"--include-path", "-I", Value::needed, Action::include_path},
-    {"--system-include", "-isystem", Value::needed, Action::system_path},
-    {"--pre-include", "-include", Value::needed, Action::first_header},
-    {"--compiler-bindir", "-ccbin", Value::needed, Action::host_compiler},
-    {"--compiler-options", "-Xcompiler", Value::needed, Action::host_flags},
-    {"--options-file", "-optf", Value::needed, Action::options_file},
-    {"--x", "-x", Value::needed, Action::language},
-    {"--relocatable-device-code", "-rdc", Value::needed, Action::relocatable},
-    {"--default-stream", "-default-stream", Value::needed, Action::default_stream},
-    {"--ptxas-options", "-Xptxas", Value::needed, Action::assembler_flags},
-    {"--maxrregcount", "-maxrregcount", Value::needed, Action::assembler_flag},
-    {"--fmad", "-fmad", Value::needed, Action::assembler_flag},
-    {"--resource-usage", "-res-usage", Value::none, Action::assembler_flag},
-    {"--Ofast-compile", "-Ofc", Value::needed, Action::assembler_flag},
-    {"--device-stack-protector", "-device-stack-protector", Value::needed, Action::assembler_flag},
-    {"--sanitize", "-sanitize", Value::needed, Action::assembler_flag},
+    {"--define-macro", "-D", FlagValue::needed, Action::define},
+    {"--undefine-macro", "-U", FlagValue::needed, Action::undefine},
+    {"--include-path", "-I", FlagValue::needed, Action::include_path},
+    {"--system-include", "-isystem", FlagValue::needed, Action::system_path},
+    {"--pre-include", "-include", FlagValue::needed, Action::first_header},
+    {"--compiler-bindir", "-ccbin", FlagValue::needed, Action::host_compiler},
+    {"--compiler-options", "-Xcompiler", FlagValue::needed, Action::host_flags},
+    {"--options-file", "-optf", FlagValue::needed, Action::options_file},
+    {"--x", "-x", FlagValue::needed, Action::language},
+    {"--relocatable-device-code", "-rdc", FlagValue::needed, Action::relocatable},
+    {"--default-stream", "-default-stream", FlagValue::needed, Action::default_stream},
+    {"--ptxas-options", "-Xptxas", FlagValue::needed, Action::assembler_flags},
+    {"--maxrregcount", "-maxrregcount", FlagValue::needed, Action::assembler_flag},
+    {"--fmad", "-fmad", FlagValue::needed, Action::assembler_flag},
+    {"--resource-usage", "-res-usage", FlagValue::none, Action::assembler_flag},
+    {"--Ofast-compile", "-Ofc", FlagValue::needed, Action::assembler_flag},
+    {"--device-stack-protector", "-device-stack-protector", FlagValue::needed, Action::assembler_flag},
+    {"--sanitize", "-sanitize", FlagValue::needed, Action::assembler_flag},
 
-    refused("--gpu-architecture", "-arch", use_arch, Value::needed),
-    refused("--gpu-code", "-code", use_arch, Value::needed),
-    refused("--generate-code", "-gencode", use_arch, Value::needed),
+    refused("--gpu-architecture", "-arch", use_arch, FlagValue::needed),
+    refused("--gpu-code", "-code", use_arch, FlagValue::needed),
+    refused("--generate-code", "-gencode", use_arch, FlagValue::needed),
     refused("--generate-dependencies", "-M", use_depfile),
     refused("--generate-nonsystem-dependencies", "-MM", use_depfile),
     refused("--generate-dependencies-with-compile", "-MD", use_depfile),
     refused("--generate-nonsystem-dependencies-with-compile", "-MMD", use_depfile),
     refused("--generate-dependency-targets", "-MP", use_depfile),
-    refused("--dependency-output", "-MF", use_depfile, Value::needed),
-    refused("--dependency-target-name", "-MT", use_depfile, Value::needed),
+    refused("--dependency-output", "-MF", use_depfile, FlagValue::needed),
+    refused("--dependency-target-name", "-MT", use_depfile, FlagValue::needed),
     refused("--cubin", "-cubin", "--cubin 90 adds machine code"),
     refused("--cuda", "-cuda", own_output),
     refused("--fatbin", "-fatbin", own_output),
@@ -100,12 +100,12 @@ constexpr Flag flags[] = {
     refused("--clean-targets", "-clean", own_output),
     refused("--objdir-as-tempdir", "-objtemp", own_output),
     refused("--fdevice-syntax-only", "-fdevice-syntax-only", own_output),
-    refused("--output-file", "-o", own_output, Value::needed),
-    refused("--output-directory", "-odir", own_output, Value::needed),
-    refused("--keep-dir", "-keep-dir", own_output, Value::needed),
-    refused("--time", "-time", own_output, Value::needed),
-    refused("--fdevice-time-trace", "-fdevice-time-trace", own_output, Value::needed),
-    refused("--entries", "-e", "every kernel of a file is kept", Value::needed),
+    refused("--output-file", "-o", own_output, FlagValue::needed),
+    refused("--output-directory", "-odir", own_output, FlagValue::needed),
+    refused("--keep-dir", "-keep-dir", own_output, FlagValue::needed),
+    refused("--time", "-time", own_output, FlagValue::needed),
+    refused("--fdevice-time-trace", "-fdevice-time-trace", own_output, FlagValue::needed),
+    refused("--entries", "-e", "every kernel of a file is kept", FlagValue::needed),
     refused("--device-c", "-dc", no_linking),
     refused("--device-link", "-dlink", no_linking),
     refused("--dlink-time-opt", "-dlto", no_linking),
@@ -127,7 +127,7 @@ constexpr Flag flags[] = {
     {"--dopt", "-dopt"},
     {"--optimization-info", "-opt-info"},
     {"--jump-table-density", "-jtd"},
-    {"--jobserver", "-jobserver", Value::none},
+    {"--jobserver", "-jobserver", FlagValue::none},
     {"--Werror", "-Werror"},
     {"--diag-error", "-diag-error"},
     {"--diag-suppress", "-diag-suppress"},
@@ -284,7 +284,7 @@ class FlagReader {
         return true;
       case Action::assembler_flag:
         read_assembler_flags(
-            {std::string(flag.short_name) + (flag.value == Value::needed ? '=' + value : "")});
+            {std::string(flag.short_name) + (flag.value == FlagValue::needed ? '=' + value : "")});
         return true;
     }
     return true;
@@ -375,7 +375,7 @@ bool is_nvcc_flag(std::string_view word) { return find_flag(word) != nullptr; }
 
 bool takes_next_word(std::string_view flag) {
   const Flag* known = find_flag(flag);
-  return known != nullptr && known->value == Value::needed && !contains(flag, "=");
+  return known != nullptr && known->value == FlagValue::needed && !contains(flag, "=");
 }
 
 void add_compiler_flags(std::span<const std::string> words, Options& options) {

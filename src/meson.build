@@ -1,8 +1,12 @@
 public_includes = include_directories('include')
 internal_includes = include_directories('.', 'include')
 
+# Headers and templates are most of the work, so this takes less than half the time of compiling each file.
+unity = get_option('unity_build') ? ['unity=on', 'unity_size=1000'] : []
+
 # Each folder is a static library with hidden symbols; the shared libraries export only their API.
-internal_library = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true, 'include_directories': internal_includes}
+internal_library = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true, 'include_directories': internal_includes,
+  'override_options': unity}
 
 subdir('base')
 subdir('ir')
@@ -22,15 +26,14 @@ endif
 
 has_shared = get_option('default_library') != 'static'
 has_static = get_option('default_library') != 'shared'
-if has_static
-  library_sources += files('base/embedded_fmt.cpp')
-endif
+embedded_fmt = has_static ? static_library('embedded-fmt', 'base/embedded_fmt.cpp', dependencies: fmt, kwargs: internal_library) : []
 
 # nodelete: a plug-in may be closed, but the library's threads and exit hooks must stay.
 ptxbind_library = library('ptxbind', library_sources,
   version: meson.project_version(),
   soversion: 1,
   dependencies: [driver, image, json, opt],
+  link_whole: embedded_fmt,
   cpp_args: library_arguments,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
   link_depends: 'exports.map',

@@ -52,8 +52,8 @@ struct Library {
   int (*ptx)(Program, char*) = nullptr;
 };
 
-std::string text_of(Library::Program program, int (*get_size)(Library::Program, std::size_t*),
-                    int (*get)(Library::Program, char*)) {
+std::string program_text(Library::Program program, int (*get_size)(Library::Program, std::size_t*),
+                         int (*get)(Library::Program, char*)) {
   std::size_t size = 0;
   if (get_size(program, &size) != 0 || size == 0) return {};
   std::string text(size, '\0');
@@ -93,8 +93,8 @@ Workers::Message translate(const Library& library, const Workers::Message& reque
   }
   for (const char* instance : parts_of(request, Part::instance)) library.add_name(program, instance);
   const bool compiled = library.compile(program, static_cast<int>(flags.size()), flags.data()) == 0;
-  Workers::Message reply{text_of(program, library.log_size, library.log),
-                         compiled ? text_of(program, library.ptx_size, library.ptx) : ""};
+  Workers::Message reply{program_text(program, library.log_size, library.log),
+                         compiled ? program_text(program, library.ptx_size, library.ptx) : ""};
   library.destroy(&program);
   return reply;
 }

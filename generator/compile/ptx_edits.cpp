@@ -14,10 +14,6 @@ namespace {
 
 using Tokens = std::span<const Token>;
 
-bool is_one_of(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, token.text) != words.end();
-}
-
 /// Where the body opens, for the kernel whose `.entry` starts the tokens. Null if it has no body, or has
 /// bounds of its own, which outrank the flag.
 const char* place_for_register_limit(Tokens tokens) {

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// Embedded parts and minor revisions, which run the PTX of the target before them.
 constexpr int covered_by_another[] = {32, 37, 53, 62, 72, 87, 88, 101, 103, 107, 110, 121};
 
-std::string ask(const std::vector<std::string>& command) {
+std::string output_of(const std::vector<std::string>& command) {
   const Outcome outcome = run(command);
   if (outcome.exit_code != 0) fail("`{}` failed:\n{}", join(command, " "), trim(outcome.output));
   return outcome.output;
@@ -38,11 +38,11 @@ Toolkit examine_toolkit(const fs::path& nvcc) {
   Toolkit toolkit{.nvcc = fs::canonical(nvcc).filename() == "nvcc" ? fs::canonical(nvcc) : nvcc};
   if (!is_safe_in_quotes(toolkit.nvcc.string()))
     fail("{}: nvcc would hand its own path to a shell as code; move the toolkit", toolkit.nvcc.string());
-  const std::string about = ask({toolkit.nvcc, "--version"});
+  const std::string about = output_of({toolkit.nvcc, "--version"});
   if (!contains(about, "release ")) fail("{} is not nvcc: --version names no release", nvcc.string());
   toolkit.version = image::parse_cuda_version(between(about, "release ", ','));
 
-  const std::string listed = ask({toolkit.nvcc, "--list-gpu-arch"});
+  const std::string listed = output_of({toolkit.nvcc, "--list-gpu-arch"});
   for (const std::string_view line : split(trim(listed), '\n')) {
     if (line.starts_with("compute_")) toolkit.capabilities.push_back(image::parse_target(trim(line)).sm);
   }

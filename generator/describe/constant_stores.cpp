@@ -14,7 +14,7 @@ using ir::Operand;
 constexpr std::size_t most_steps = 1 << 24;
 
 /// A number, or a place within the object.
-struct Value {
+struct StoredValue {
   std::uint64_t bits = 0;
   bool is_address = false;
 };
@@ -38,12 +38,12 @@ class Evaluator {
   }
 
  private:
-  std::optional<Value> read(const Operand& operand) const {
+  std::optional<StoredValue> read(const Operand& operand) const {
     if (operand.name.empty() && operand.elements.empty())
-      return Value{static_cast<std::uint64_t>(operand.value)};
+      return StoredValue{static_cast<std::uint64_t>(operand.value)};
     const auto found = registers_.find(operand.name);
     if (found == registers_.end()) return {};
-    return Value{found->second.bits + operand.value, found->second.is_address};
+    return StoredValue{found->second.bits + operand.value, found->second.is_address};
   }
 
   bool step(const Instruction& instruction) {
@@ -65,9 +65,9 @@ class Evaluator {
     return true;
   }
 
-  std::optional<Value> compute(const Instruction& instruction) const {
+  std::optional<StoredValue> compute(const Instruction& instruction) const {
     const std::string& opcode = instruction.opcode;
-    if (opcode == "ld" && instruction.has("param")) return Value{0, true};
+    if (opcode == "ld" && instruction.has("param")) return StoredValue{0, true};
     const auto a = read(instruction.operands[1]);
     if (opcode == "ld" && instruction.modifiers.back()[0] != 's')
       return load(a, ir::type_size(instruction.modifiers.back()));
@@ -78,32 +78,32 @@ class Evaluator {
     if (!a || !b || instruction.operands.size() != 3 || !is_integer || ir::type_size(type) == 0) return {};
     const int unused = 64 - 8 * static_cast<int>(ir::type_size(type));
     if (opcode == "add" && instruction.modifiers.size() == 1 && !(a->is_address && b->is_address))
-      return Value{(a->bits + b->bits) << unused >> unused, a->is_address || b->is_address};
+      return StoredValue{(a->bits + b->bits) << unused >> unused, a->is_address || b->is_address};
     if ((opcode == "and" || opcode == "or") && !a->is_address && !b->is_address)
-      return Value{opcode == "and" ? a->bits & b->bits : a->bits | b->bits};
+      return StoredValue{opcode == "and" ? a->bits & b->bits : a->bits | b->bits};
     const bool tests_for_null = opcode == "setp" && a->is_address && !b->is_address && b->bits == 0;
     if (tests_for_null && (instruction.has("eq") || instruction.has("ne")))
-      return Value{instruction.has("ne")};
+      return StoredValue{instruction.has("ne")};
     if (opcode != "setp" || a->is_address != b->is_address) return {};
     // With the top bit flipped, signed numbers compare as unsigned ones.
     const std::uint64_t flip = type.starts_with('s') ? std::uint64_t{1} << 63 : 0;
     const std::uint64_t left = (a->bits << unused) ^ flip;
     const std::uint64_t right = (b->bits << unused) ^ flip;
-    if (instruction.has("lt")) return Value{left < right};
+    if (instruction.has("lt")) return StoredValue{left < right};
     if (instruction.has("eq") || instruction.has("ne"))
-      return Value{(left == right) == instruction.has("eq")};
+      return StoredValue{(left == right) == instruction.has("eq")};
     return {};
   }
 
-  bool is_within(const std::optional<Value>& place, std::size_t width) const {
+  bool is_within(const std::optional<StoredValue>& place, std::size_t width) const {
     return place && place->is_address && width <= std::min<std::size_t>(size_, 8) &&
            place->bits <= size_ - width;
   }
 
   /// A bit-field is set by changing the bytes around it.
-  std::optional<Value> load(const std::optional<Value>& place, std::size_t width) const {
+  std::optional<StoredValue> load(const std::optional<StoredValue>& place, std::size_t width) const {
     if (!is_within(place, width)) return {};
-    Value value;
+    StoredValue value;
     if (place->bits < bytes_.size()) bytes_.copy(reinterpret_cast<char*>(&value.bits), width, place->bits);
     return value;
   }
@@ -126,7 +126,7 @@ class Evaluator {
   const std::vector<ir::Statement>& body_;
   std::size_t size_;
   std::map<std::string, std::size_t> labels_;
-  std::map<std::string, Value> registers_;
+  std::map<std::string, StoredValue> registers_;
   std::size_t next_ = 0;
   bool returned_ = false;
   std::string bytes_;

@@ -11,7 +11,7 @@ namespace ptxbind::generator {
 namespace {
 
 // C++11 with no header. It follows the user's macros, hence the trailing underscores.
-constexpr std::string_view preamble = R"(
+constexpr std::string_view probe_preamble = R"(
 namespace ptxbind_probe {
 template <class T_> struct Core_ { typedef T_ type_; };
 template <class T_> struct Core_<T_*> : Core_<T_> {};
@@ -121,7 +121,7 @@ std::string Probe::code() const {
         "> >::type_);\n",
         file_of(i), i, questions_[i].type);
   }
-  return text.empty() ? text : std::string(preamble) + text;
+  return text.empty() ? text : std::string(probe_preamble) + text;
 }
 
 void Probe::read_answers(const ir::Module& module, const dwarf::DebugInfo& debug) {

@@ -8,10 +8,6 @@ namespace {
 
 using Tokens = std::span<const Token>;
 
-bool is_one_of(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, token.text) != words.end();
-}
-
 /// The index after the token, or after the bracket that closes it. Only between angle brackets do further
 /// ones count, since within other brackets they may be comparisons.
 std::size_t after(Tokens tokens, std::size_t at) {

@@ -56,9 +56,9 @@ struct CParameter {
   std::string unconverted{};  ///< for an integer, its declaration as a ptxbind_number
 };
 
-class WrapperWriter {
+class CWrapperWriter {
  public:
-  WrapperWriter(const Description& description, const image::Table& table, const CppSettings& settings)
+  CWrapperWriter(const Description& description, const image::Table& table, const CppSettings& settings)
       : root_(settings.root_namespace),
         types_(description, root_, settings.host, taken_),
         module_(claim(c_name(root_, table.name + "_module"), taken_)) {
@@ -209,7 +209,7 @@ class WrapperWriter {
 }  // namespace
 
 CppText emit_c(const Description& description, const image::Table& table, const CppSettings& settings) {
-  const WrapperWriter writer(description, table, settings);
+  const CWrapperWriter writer(description, table, settings);
   const std::string bytes = write_table(table, settings.compression);
   const std::string anchor = fmt::format("{}_v{:08x}", writer.module(), stable_hash(bytes) >> 32);
   std::string includes;

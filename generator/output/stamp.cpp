@@ -30,7 +30,7 @@ std::string digest(std::string_view text) {
   return fmt::format("{:016x}", hash);
 }
 
-std::string names_of(const std::vector<image::Target>& targets) {
+std::string comma_separated(const std::vector<image::Target>& targets) {
   return join(targets, ",", [](image::Target target) { return to_string(target); });
 }
 
@@ -80,8 +80,8 @@ bool is_generated(std::string_view text) {
 }
 
 std::string settings_digest(const Source& source, const Options& options, const HostHeaders& host) {
-  json settings{options.cpp_namespace, options.compression, names_of(options.targets),
-                names_of(options.cubins), options.min_driver ? options.min_driver->value : 0};
+  json settings{options.cpp_namespace, options.compression, comma_separated(options.targets),
+                comma_separated(options.cubins), options.min_driver ? options.min_driver->value : 0};
   if (source.kind == Source::Kind::cuda) {
     std::vector<std::string> first_headers;
     for (const FirstHeader& header : options.first_headers) first_headers.push_back(header.name);

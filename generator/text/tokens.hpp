@@ -1,7 +1,9 @@
 // Just enough of C++'s grammar to find includes, namespaces and string literals. Never signatures.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +19,10 @@ struct Token {
   Kind kind;
   std::string_view text;
 };
+
+inline bool is_one_of(const Token& token, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, token.text) != words.end();
+}
 
 /// The tokens refer to `text`. Comments are dropped.
 std::vector<Token> tokenize(std::string_view text);

@@ -9,15 +9,16 @@
 namespace ptxbind::detail {
 namespace {
 
-using Kind = NotedPointer::Kind;
+using PointerKind = NotedPointer::Kind;
 
 opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, const Pattern& pattern,
                               bool slices_move) {
-  opt::Pointer pointer{.binding = {.slot = noted.slot, .is_null = noted.kind == Kind::null, .tag = index},
-                       .is_foreign = noted.kind == Kind::foreign,
-                       .access = {.reads = true, .writes = noted.is_written},
-                       .is_dead_after = noted.is_dead_after};
-  if (noted.kind == Kind::known) {
+  opt::Pointer pointer{
+      .binding = {.slot = noted.slot, .is_null = noted.kind == PointerKind::null, .tag = index},
+      .is_foreign = noted.kind == PointerKind::foreign,
+      .access = {.reads = true, .writes = noted.is_written},
+      .is_dead_after = noted.is_dead_after};
+  if (noted.kind == PointerKind::known) {
     pointer.binding.identity = pattern.identity(index);
     pointer.binding.buffer = pattern.region(index);
   }

@@ -14,7 +14,7 @@ using driver::api;
 // A kernel may choose its way by a pointer's alignment, so a copy keeps this much of it.
 constexpr std::uint64_t kept_alignment = 256;
 
-std::span<const NotedPointer> pointers_of(const Run& run, const Note& note) {
+std::span<const NotedPointer> noted_pointers(const Run& run, const Note& note) {
   return std::span(run.pointers()).subspan(note.first_pointer, note.pointer_count);
 }
 
@@ -36,7 +36,7 @@ MemoryCopies::MemoryCopies(const Run& run, std::span<const std::uint32_t> notes,
   std::vector<AddressRange> reaches;
   std::set<std::uint64_t> cuts;  // Wherever one allocation may end and the next begin.
   for (const std::uint32_t note : notes) {
-    for (const NotedPointer& pointer : pointers_of(run, run.notes()[note])) {
+    for (const NotedPointer& pointer : noted_pointers(run, run.notes()[note])) {
       if (pointer.kind != NotedPointer::Kind::known) continue;
       reaches.push_back(pointer.reach);
       cuts.insert({pointer.reach.begin, pointer.reach.end});
@@ -75,7 +75,7 @@ void MemoryCopies::write_copies(const Contents& contents) const {
 void MemoryCopies::launch(const Run& run, const Note& note) const {
   const std::span<const std::size_t> offsets = note.kernel->signature().offsets();
   std::vector<std::byte> bytes(run.bytes() + note.offset, run.bytes() + note.offset + note.size);
-  for (const NotedPointer& pointer : pointers_of(run, note)) {
+  for (const NotedPointer& pointer : noted_pointers(run, note)) {
     if (pointer.kind != NotedPointer::Kind::known) continue;
     const Piece& piece = *std::ranges::lower_bound(pieces_, pointer.reach.begin, {},
                                                    [](const Piece& each) { return each.range.begin; });

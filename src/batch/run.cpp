@@ -11,12 +11,12 @@
 
 namespace ptxbind::detail {
 
-using Kind = NotedPointer::Kind;
+using PointerKind = NotedPointer::Kind;
 
 inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   pointer.address = reference.address;
   if (reference.address == 0) return;
-  pointer.kind = Kind::known;
+  pointer.kind = PointerKind::known;
   address_hash_ = std::rotl(address_hash_ + reference.address, 23) * 0x9e3779b97f4a7c15;
   if (reference.owner != nullptr) {
     pointer.owner = reference.owner;
@@ -26,7 +26,8 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   }
   has_bare_addresses_ = true;
   if (reference.promised_bytes == 0) {
-    pointer.kind = Kind::foreign;  // Wherever it points, it may be the end of an array that lies before.
+    pointer.kind =
+        PointerKind::foreign;  // Wherever it points, it may be the end of an array that lies before.
     return;
   }
   if (reference.promised_bytes != whole_allocation) {
@@ -34,11 +35,11 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   } else if (const AddressRange* allocation = program_allocations_.reach_of(reference.address)) {
     pointer.reach = *allocation;
   } else {
-    pointer.kind = Kind::foreign;
+    pointer.kind = PointerKind::foreign;
     return;
   }
   has_spans_ = true;
-  for (const std::uint32_t member : found_by_address_) pointers_[member].kind = Kind::foreign;
+  for (const std::uint32_t member : found_by_address_) pointers_[member].kind = PointerKind::foreign;
   found_by_address_.clear();
 }
 
@@ -48,7 +49,7 @@ void Run::locate_member(NotedPointer& pointer, std::uint64_t address, Context& c
   locate(pointer, {.address = address});
   if (address == 0 || has_spans_) return;
   if (const auto buffer = context.part<ExposedRanges>().find(address)) {
-    pointer.kind = Kind::known;
+    pointer.kind = PointerKind::known;
     pointer.reach = *buffer;
     found_by_address_.push_back(&pointer - pointers_.data());
   }

@@ -13,7 +13,7 @@
 namespace ptxbind::detail {
 namespace {
 
-using Contents = MemoryCopies::Contents;
+using Snapshot = MemoryCopies::Contents;
 
 /// Whether running it a second time, on copies, leaves no trace.
 bool can_run_twice(const opt::Node& node) {
@@ -25,7 +25,7 @@ bool can_run_twice(const opt::Node& node) {
 }
 
 /// The element at some address, as the last launch that may write it sees it.
-struct Element {
+struct WrittenElement {
   std::string owner = "memory that no launch is known to write";
   std::uint64_t base = 0;  ///< the pointer's value
   ValueType type{.kind = ValueType::Kind::untyped, .size = 1};
@@ -42,7 +42,7 @@ double real_at(const std::byte* bytes, const ValueType& type) {
   return type.size == 4 ? value_at<float>(bytes) : value_at<double>(bytes);
 }
 
-std::string describe(const std::byte* bytes, const ValueType& type) {
+std::string value_text(const std::byte* bytes, const ValueType& type) {
   const auto bits = value_at<std::uint64_t>(bytes, std::min<std::size_t>(type.size, 8));
   if (type.kind == ValueType::Kind::floating) return fmt::format("{} ({:#x})", real_at(bytes, type), bits);
   const unsigned unused = 64 - 8 * std::min<unsigned>(type.size, 8);
@@ -66,7 +66,7 @@ class Comparison {
 
   /// Once the schedule has run. Empty if it did as plain launches do, or if those do not repeat themselves.
   std::string find_difference() {
-    const Contents expected = run_plainly();
+    const Snapshot expected = run_plainly();
     std::string difference = first_difference(copies_.read_originals(), expected);
     repeats = difference.empty() || run_plainly() == expected;
     return repeats ? difference : "";
@@ -75,14 +75,14 @@ class Comparison {
   bool repeats = true;
 
  private:
-  Contents run_plainly() const {
+  Snapshot run_plainly() const {
     copies_.write_copies(before_);
     for (const opt::NodeId note : notes_) copies_.launch(run_, run_.notes()[note]);
     return copies_.read_copies();
   }
 
-  Element element_at(std::uint64_t address) const {
-    Element element{.base = address};
+  WrittenElement element_at(std::uint64_t address) const {
+    WrittenElement element{.base = address};
     for (const opt::NodeId id : notes_) {
       for (const opt::Pointer& pointer : graph_.nodes[id].pointers) {
         const NotedPointer& noted = run_.pointers()[pointer.binding.tag];
@@ -114,7 +114,7 @@ class Comparison {
                                [&](std::uint32_t tag) { return run_.pointers()[tag].reach.overlaps(range); });
   }
 
-  std::string first_difference(const Contents& actual, const Contents& expected) const {
+  std::string first_difference(const Snapshot& actual, const Snapshot& expected) const {
     for (std::size_t piece = 0; piece < actual.size(); ++piece) {
       if (is_unread(copies_.pieces()[piece].range)) continue;
       const std::vector<std::byte>& ours = actual[piece];
@@ -122,7 +122,7 @@ class Comparison {
       for (std::size_t at = 0; at < ours.size(); ++at) {
         const std::uint64_t address = copies_.pieces()[piece].range.begin + at;
         if (ours[at] == theirs[at] || is_same_pointer(ours, theirs, at, address)) continue;
-        Element element = element_at(address);
+        WrittenElement element = element_at(address);
         const auto distance = static_cast<std::int64_t>(address - element.base);
         const std::int64_t size = element.type.size;
         const std::size_t within = (distance % size + size) % size;
@@ -142,7 +142,7 @@ class Comparison {
                              static_cast<int>(ours[at]), static_cast<int>(theirs[at]));
         return fmt::format("element {} of {} is {}, and after plain launches {}",
                            (distance - static_cast<std::int64_t>(within)) / size, element.owner,
-                           describe(&ours[start], element.type), describe(&theirs[start], element.type));
+                           value_text(&ours[start], element.type), value_text(&theirs[start], element.type));
       }
     }
     return {};
@@ -153,7 +153,7 @@ class Comparison {
   std::vector<opt::NodeId> notes_;
   std::vector<std::uint32_t> unwritten_;  ///< see `opt::Cluster`
   MemoryCopies copies_;
-  Contents before_;
+  Snapshot before_;
 };
 
 }  // namespace

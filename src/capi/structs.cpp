@@ -14,7 +14,7 @@ namespace ptxbind::capi {
 namespace {
 
 /// The structs that generated files have declared. It keeps copies, since a plug-in may be closed.
-struct Registry {
+struct StructRegistry {
   std::mutex mutex;  ///< guards both members
   std::set<std::string> names;
   std::map<std::string, const char*> by_c_name;
@@ -32,7 +32,7 @@ HeldStruct::HeldStruct(std::string_view spelling) : c_name_(spelling) {
 
 const char* HeldStruct::name() {
   if (const char* known = name_) return known;
-  auto& registry = immortal<Registry>();
+  auto& registry = immortal<StructRegistry>();
   const std::lock_guard lock(registry.mutex);
   const auto found = registry.by_c_name.find(c_name_);
   if (name_ == nullptr && found != registry.by_c_name.end()) name_ = found->second;
@@ -41,7 +41,7 @@ const char* HeldStruct::name() {
 
 bool HeldStruct::settle(const char* wanted) {
   if (name() == nullptr) {
-    auto& registry = immortal<Registry>();
+    auto& registry = immortal<StructRegistry>();
     const std::lock_guard lock(registry.mutex);
     if (name_ == nullptr) name_ = registry.intern(wanted);
   }
@@ -57,7 +57,7 @@ void ptxbind_struct_declare(const char* c_name, const char* name) {
   guarded([&] {
     std::string compact = given(c_name, "c_name");
     std::erase(compact, ' ');
-    auto& registry = immortal<Registry>();
+    auto& registry = immortal<StructRegistry>();
     const std::lock_guard lock(registry.mutex);
     registry.by_c_name.emplace(compact, registry.intern(given(name, "name")));
   });

@@ -12,7 +12,7 @@ struct ptxbind_texture {
 
 namespace {
 
-TextureOptions options_of(const ptxbind_texture_options& options) {
+TextureOptions texture_options(const ptxbind_texture_options& options) {
   using Edge = TextureOptions::Edge;
   constexpr Edge edges[] = {Edge::clamp, Edge::wrap, Edge::mirror, Edge::border};
   if (static_cast<unsigned>(options.edge) >= std::size(edges))
@@ -33,7 +33,7 @@ ptxbind_status ptxbind_texture_create(const ptxbind_buffer* buffer, const ptxbin
   return answer(texture, "texture", [&] {
     const detail::Memory& memory = memory_of(buffer);
     return new ptxbind_texture{detail::Internals::make<Texture>(
-        memory, buffer->element, options != nullptr ? options_of(*options) : TextureOptions{})};
+        memory, buffer->element, options != nullptr ? texture_options(*options) : TextureOptions{})};
   });
 }
 

@@ -47,19 +47,19 @@ class Transfers {
   cuda::Address anchor_ = 0;
 };
 
-enum class Purpose : std::uint8_t { wait, transfer, free };
+enum class WaitPurpose : std::uint8_t { wait, transfer, free };
 
 /// Submits the notes that `usage` may depend on, and waits for all of its streams but the one that it gives,
 /// if any. Captures are held off until it is destroyed.
 class Wait {
  public:
-  Wait(Context& home, const Usage& usage, Purpose purpose) {
+  Wait(Context& home, const Usage& usage, WaitPurpose purpose) {
     refuse_wait_in_capture();
     StreamRegistry& registry = StreamRegistry::of(home);
     StreamActivity& activity = registry.activity();
     const StreamSet users = usage.users | activity.unbounded;
     submit_notes(home, usage.is_exposed ? all_streams : users,
-                 purpose == Purpose::free ? OnFailure::keep : OnFailure::throw_to_owner);
+                 purpose == WaitPurpose::free ? OnFailure::keep : OnFailure::throw_to_owner);
 
     // Our other streams are asked first too, because waiting for the context holds up other threads. Those
     // that other code has are not: it may begin a capture just as we ask.
@@ -75,17 +75,17 @@ class Wait {
     no_captures_ = hold_off_captures(home);
     for (const auto& stream : streams_) {
       // A transfer on a blocking stream follows the default stream's work by itself.
-      const bool follows_last = purpose == Purpose::transfer && stream == streams_.back() &&
+      const bool follows_last = purpose == WaitPurpose::transfer && stream == streams_.back() &&
                                 last_ != nullptr && last_->is_default() &&
                                 stream->is_ordered_with_default() && &stream->context() == &last_->context();
       if (!follows_last) finish();
       // By the end of a block of code, a borrowed stream may be gone before its wrapper.
-      const bool may_be_gone = purpose == Purpose::free && stream->is_borrowed() && !stream->is_default();
+      const bool may_be_gone = purpose == WaitPurpose::free && stream->is_borrowed() && !stream->is_default();
       StreamState::HandleLease lease = stream->lease_handle();
       if (!lease || !stream->has_own_handle() || may_be_gone) {
         needs_context = true;
       } else if (stream->is_held_by_capture()) {
-        if (purpose == Purpose::transfer && !stream->is_default() && (usage.users & stream->bit()) != 0)
+        if (purpose == WaitPurpose::transfer && !stream->is_default() && (usage.users & stream->bit()) != 0)
           throw Error("a buffer cannot be read or uploaded while a stream that uses it is being captured");
         needs_context = true;
       } else {
@@ -137,19 +137,19 @@ void await(const Context& context, const Awaited& awaited, const std::function<v
 
 void wait_for(const Context& context, const Usage& usage) {
   await(context.home(), {.buffer = usage.buffer},
-        [&] { Wait(context.home(), usage, Purpose::wait).finish(); });
+        [&] { Wait(context.home(), usage, WaitPurpose::wait).finish(); });
 }
 
 void wait_to_free(const Context& context, const Usage& usage) {
   if (CallCapture::spoil()) return;
-  Wait(context.home(), usage, Purpose::free).finish();
+  Wait(context.home(), usage, WaitPurpose::free).finish();
 }
 
 void transfer_and_wait(const Context& context, const Usage& usage, const Action& transfer) {
   Context& home = context.home();
   await(home, {.buffer = usage.buffer}, [&] {
     // The last stream carries the transfer, which saves one of two waits in the usual case.
-    const Wait wait(home, usage, Purpose::transfer);
+    const Wait wait(home, usage, WaitPurpose::transfer);
     transfer(wait.last() != nullptr ? wait.last()->native() : home.part<Transfers>().stream());
   });
 }

@@ -8,31 +8,32 @@
 namespace ptxbind::detail {
 namespace {
 
-using Kind = ValueType::Kind;
+using ValueKind = ValueType::Kind;
 
 static_assert(std::endian::native == std::endian::little, "a narrow integer is the first bytes of its bits");
 
-bool is_integer(Kind kind) {
-  return kind == Kind::signed_integer || kind == Kind::unsigned_integer || kind == Kind::boolean;
+bool is_integer_kind(ValueKind kind) {
+  return kind == ValueKind::signed_integer || kind == ValueKind::unsigned_integer ||
+         kind == ValueKind::boolean;
 }
 
 /// Bare PTX does not say which 64-bit parameters are pointers.
 bool may_be_pointer(const ValueType& type) {
-  return type.kind == Kind::pointer ||
-         (type.size == 8 && (type.kind == Kind::integer || type.kind == Kind::untyped));
+  return type.kind == ValueKind::pointer ||
+         (type.size == 8 && (type.kind == ValueKind::integer || type.kind == ValueKind::untyped));
 }
 
 std::string in_words(const ValueType& type) {
   switch (type.kind) {
-    case Kind::boolean:
+    case ValueKind::boolean:
       return "bool";
-    case Kind::signed_integer:
+    case ValueKind::signed_integer:
       return fmt::format("int{}_t", type.size * 8);
-    case Kind::unsigned_integer:
+    case ValueKind::unsigned_integer:
       return fmt::format("uint{}_t", type.size * 8);
-    case Kind::floating:
+    case ValueKind::floating:
       return type.size == 4 ? "float" : "double";
-    case Kind::pointer:
+    case ValueKind::pointer:
       return "pointer";
     default:
       return type.size == 0 ? "void" : fmt::format("{}-byte struct", type.size);
@@ -48,7 +49,7 @@ std::string in_words(const ValueType& type) {
 [[noreturn, gnu::cold]] void reject_type(const image::Kernel& kernel, std::size_t index,
                                          const Argument& argument) {
   const std::string given =
-      argument.type.kind == Kind::pointer
+      argument.type.kind == ValueKind::pointer
           ? fmt::format("{}{}*", argument.element.is_const ? "const " : "", in_words(argument.element))
           : in_words(argument.type);
   reject(kernel, index, "cannot take a value of type " + given);
@@ -56,24 +57,25 @@ std::string in_words(const ValueType& type) {
 
 bool fits(const Argument& argument, const ValueType& type) {
   const std::uint64_t bits = argument.reference.address;
-  if (type.kind == Kind::boolean) return bits <= 1;
+  if (type.kind == ValueKind::boolean) return bits <= 1;
   const unsigned unused = 64 - 8 * type.size;
-  if (argument.type.kind == Kind::signed_integer && static_cast<std::int64_t>(bits) < 0) {
-    return type.kind != Kind::unsigned_integer && static_cast<std::int64_t>(bits) >= (INT64_MIN >> unused);
+  if (argument.type.kind == ValueKind::signed_integer && static_cast<std::int64_t>(bits) < 0) {
+    return type.kind != ValueKind::unsigned_integer &&
+           static_cast<std::int64_t>(bits) >= (INT64_MIN >> unused);
   }
-  return bits <= (UINT64_MAX >> unused >> (type.kind == Kind::signed_integer ? 1 : 0));
+  return bits <= (UINT64_MAX >> unused >> (type.kind == ValueKind::signed_integer ? 1 : 0));
 }
 
 std::uint64_t integer_limit(const ValueType& type) {
-  const bool is_number =
-      type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer || type.kind == Kind::integer;
+  const bool is_number = type.kind == ValueKind::signed_integer || type.kind == ValueKind::unsigned_integer ||
+                         type.kind == ValueKind::integer;
   return is_number && type.size - 1 < 8 ? std::uint64_t{1} << (8 * type.size - 1) : 0;
 }
 
 bool suits(const ValueType& given, const ValueType& wanted) {
-  if (wanted.kind == Kind::untyped && wanted.is_const) return true;
+  if (wanted.kind == ValueKind::untyped && wanted.is_const) return true;
   if (given.is_const && !wanted.is_const) return false;
-  if (wanted.kind == Kind::untyped || given.kind == Kind::untyped) return true;
+  if (wanted.kind == ValueKind::untyped || given.kind == ValueKind::untyped) return true;
   return given.kind == wanted.kind && given.size == wanted.size;
 }
 
@@ -81,13 +83,14 @@ template <class Float, class Bits>
 std::uint64_t converted(const Argument& argument) {
   const std::uint64_t bits = argument.reference.address;
   Float value{};
-  if (argument.type.kind == Kind::floating) {
+  if (argument.type.kind == ValueKind::floating) {
     value = argument.type.size == 4
                 ? static_cast<Float>(std::bit_cast<float>(static_cast<std::uint32_t>(bits)))
                 : static_cast<Float>(std::bit_cast<double>(bits));
   } else {
-    value = argument.type.kind == Kind::signed_integer ? static_cast<Float>(static_cast<std::int64_t>(bits))
-                                                       : static_cast<Float>(bits);
+    value = argument.type.kind == ValueKind::signed_integer
+                ? static_cast<Float>(static_cast<std::int64_t>(bits))
+                : static_cast<Float>(bits);
   }
   return std::bit_cast<Bits>(value);
 }
@@ -101,7 +104,7 @@ Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
     offsets_.push_back((size_ + alignment - 1) / alignment * alignment);
     size_ = offsets_.back() + parameter.type.size;
     expected_.push_back({parameter.type, parameter.element, static_cast<std::uint32_t>(offsets_.back()),
-                         parameter.type.kind == Kind::record ? 0 : parameter.type.size,
+                         parameter.type.kind == ValueKind::record ? 0 : parameter.type.size,
                          integer_limit(parameter.type)});
     if (may_be_pointer(parameter.type)) pointer_slots_.push_back({index, 0});
     for (const std::uint32_t offset : parameter.pointer_offsets) pointer_slots_.push_back({index, offset});
@@ -114,10 +117,11 @@ void Signature::fail_count(std::size_t given) const {
 
 void Signature::convert(std::size_t index, const Argument& argument, std::byte* to) const {
   const ValueType& type = expected_[index].type;
-  if (argument.type.kind != Kind::record) {
+  if (argument.type.kind != ValueKind::record) {
     const std::uint64_t bits = scalar_bits(kernel_, index, argument);
     std::memcpy(to, &bits, type.size);
-  } else if (argument.type.size == type.size && (type.kind == Kind::record || type.kind == Kind::untyped)) {
+  } else if (argument.type.size == type.size &&
+             (type.kind == ValueKind::record || type.kind == ValueKind::untyped)) {
     std::memcpy(to, argument.bytes, type.size);
   } else {
     reject_type(kernel_, index, argument);
@@ -127,22 +131,23 @@ void Signature::convert(std::size_t index, const Argument& argument, std::byte* 
 std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t index, const Argument& argument) {
   const image::Parameter& parameter = kernel.parameters[index];
   const ValueType& type = parameter.type;
-  const Kind given = argument.type.kind;
+  const ValueKind given = argument.type.kind;
   const std::uint64_t bits = argument.reference.address;
-  if (given == Kind::record) reject_type(kernel, index, argument);
-  if (given == Kind::pointer) {
-    if (type.kind == Kind::pointer ? suits(argument.element, parameter.element) : may_be_pointer(type))
+  if (given == ValueKind::record) reject_type(kernel, index, argument);
+  if (given == ValueKind::pointer) {
+    if (type.kind == ValueKind::pointer ? suits(argument.element, parameter.element) : may_be_pointer(type))
       return bits;
-  } else if (argument.type == type || (type.kind == Kind::untyped && argument.type.size == type.size)) {
+  } else if (argument.type == type || (type.kind == ValueKind::untyped && argument.type.size == type.size)) {
     return bits;
-  } else if (type.kind == Kind::floating) {
+  } else if (type.kind == ValueKind::floating) {
     return type.size == 4 ? converted<float, std::uint32_t>(argument)
                           : converted<double, std::uint64_t>(argument);
-  } else if (is_integer(given) && type.size <= 8 && type.kind != Kind::pointer && type.kind != Kind::record) {
+  } else if (is_integer_kind(given) && type.size <= 8 && type.kind != ValueKind::pointer &&
+             type.kind != ValueKind::record) {
     if (fits(argument, type)) return bits;
     reject(kernel, index,
-           given == Kind::signed_integer ? fmt::format("cannot hold {}", static_cast<std::int64_t>(bits))
-                                         : fmt::format("cannot hold {}", bits));
+           given == ValueKind::signed_integer ? fmt::format("cannot hold {}", static_cast<std::int64_t>(bits))
+                                              : fmt::format("cannot hold {}", bits));
   }
   reject_type(kernel, index, argument);
 }

@@ -4,12 +4,12 @@
 
 namespace ptxbind::detail {
 
-using Kind = StreamState::Kind;
+using StreamKind = StreamState::Kind;
 using Ownership = StreamState::Ownership;
 
-StreamSet StreamRegistry::take_bit(const Context& context, Kind kind) {
+StreamSet StreamRegistry::take_bit(const Context& context, StreamKind kind) {
   unsigned index = 0;  // The home context's default stream shares its bit with none.
-  if (kind != Kind::legacy_default || &context != &context.home()) {
+  if (kind != StreamKind::legacy_default || &context != &context.home()) {
     // Bits go round, so that a buffer is slow to mistake a new stream for one that used it long ago.
     constexpr unsigned choices = std::countr_zero(scope_bit) - 1;
     for (unsigned tried = 0; tried <= choices; ++tried) {
@@ -22,7 +22,7 @@ StreamSet StreamRegistry::take_bit(const Context& context, Kind kind) {
   return StreamSet{1} << index;
 }
 
-std::shared_ptr<StreamState> StreamRegistry::add(Context& context, cuda::Stream native, Kind kind,
+std::shared_ptr<StreamState> StreamRegistry::add(Context& context, cuda::Stream native, StreamKind kind,
                                                  Ownership ownership) {
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; ownership == Ownership::borrowed && i < entries_.size(); ++i) {
@@ -100,7 +100,8 @@ void StreamRegistry::outlast_orphans(const std::function<void()>& wait) {
 }
 
 DefaultStream::DefaultStream(Context& context)
-    : state(StreamRegistry::of(context).add(context, nullptr, Kind::legacy_default, Ownership::borrowed)),
+    : state(
+          StreamRegistry::of(context).add(context, nullptr, StreamKind::legacy_default, Ownership::borrowed)),
       queue(state->queue_state()) {}
 
 }  // namespace ptxbind::detail

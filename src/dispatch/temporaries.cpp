@@ -23,7 +23,7 @@ constexpr std::size_t most_kept_blocks = 512;
 
 // So that a size which changes at each step keeps its block, a block serves sizes up to a quarter smaller,
 // and one that has been outgrown is replaced with room to spare.
-bool fits(std::size_t bytes, std::size_t capacity) {
+bool suits_block(std::size_t bytes, std::size_t capacity) {
   return bytes <= capacity && capacity - bytes <= bytes / 4;
 }
 std::size_t with_room_to_grow(std::size_t bytes) { return bytes + bytes / 8; }
@@ -207,9 +207,9 @@ Temporaries::Block Temporaries::take(std::size_t bytes) {
     if (kept->may_be_noted) {
       noted_bytes += capacity;
       ++noted_blocks;
-      if (noted == kept_.end() && fits(bytes, capacity)) noted = kept;
-    } else if (!fits(bytes, capacity)) {
-      has_grown = has_grown || fits(capacity, bytes);
+      if (noted == kept_.end() && suits_block(bytes, capacity)) noted = kept;
+    } else if (!suits_block(bytes, capacity)) {
+      has_grown = has_grown || suits_block(capacity, bytes);
     } else if (idle == kept_.end() || rank(*kept) < rank(*idle)) {
       idle = kept;
     }

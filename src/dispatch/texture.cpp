@@ -9,16 +9,17 @@
 namespace ptxbind {
 namespace {
 
-using Kind = ValueType::Kind;
+using ValueKind = ValueType::Kind;
 
 int format_of(ValueType element) {
-  if (element.kind == Kind::floating && element.size == 4) return cuda::format_f32;
-  if ((element.kind != Kind::signed_integer && element.kind != Kind::unsigned_integer) || element.size > 4) {
+  if (element.kind == ValueKind::floating && element.size == 4) return cuda::format_f32;
+  if ((element.kind != ValueKind::signed_integer && element.kind != ValueKind::unsigned_integer) ||
+      element.size > 4) {
     fail(
         "a texture's elements are floats or integers of up to 32 bits; for vectors use as<float>() and "
         "`channels`");
   }
-  return (element.kind == Kind::signed_integer ? cuda::format_s8 : cuda::format_u8) +
+  return (element.kind == ValueKind::signed_integer ? cuda::format_s8 : cuda::format_u8) +
          std::countr_zero(element.size);
 }
 
@@ -57,7 +58,7 @@ cuda::Resource resource_for(const detail::Memory& memory, ValueType element, con
 void check_sampling(ValueType element, const TextureOptions& options) {
   using Edge = TextureOptions::Edge;
   const bool repeats = options.edge == Edge::wrap || options.edge == Edge::mirror;
-  const bool is_integer = element.kind != Kind::floating;
+  const bool is_integer = element.kind != ValueKind::floating;
   if (options.width == 0 && options.height == 0 &&
       (repeats || options.interpolate || options.normalized_coordinates)) {
     fail(

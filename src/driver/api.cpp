@@ -56,7 +56,7 @@ std::string describe_version(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-std::string describe(const cuda::Api& calls, Status status) {
+std::string describe_with(const cuda::Api& calls, Status status) {
   const char* detail = nullptr;
   calls.cuGetErrorString.attempt(status, &detail);
   return fmt::format("{} ({}){}{}", cuda::name_of(status), static_cast<int>(status),
@@ -77,10 +77,11 @@ std::string describe(const cuda::Api& calls, Status status) {
     case Status::system_driver_mismatch:
     case Status::compat_not_supported:
       throw problem(
-          fmt::format("{} does not match the NVIDIA kernel module: {}", library, describe(calls, status)),
+          fmt::format("{} does not match the NVIDIA kernel module: {}", library,
+                      describe_with(calls, status)),
           "Reboot after a driver update, or take the CUDA compatibility package off the library path.");
     default:
-      throw Unavailable(fmt::format("the CUDA driver did not start: {}", describe(calls, status)),
+      throw Unavailable(fmt::format("the CUDA driver did not start: {}", describe_with(calls, status)),
                         wants_simulator() ? "Check PTXBIND_DRIVER." : "Check that nvidia-smi works.",
                         calls.version, status);
   }
@@ -146,7 +147,7 @@ const cuda::Api& load_api() {
   return calls;
 }
 
-std::string describe(Status status) { return describe(api(), status); }
+std::string describe(Status status) { return describe_with(api(), status); }
 
 void fail_with(Status status, std::string_view what) {
   const char* advice = cuda::is_kernel_fault(status) && setting("PTXBIND_SYNC") != "1"

@@ -22,4 +22,5 @@ sim_library = shared_library('ptxbind-sim', sim_sources,
   # Its state outlives every caller, so dlclose must not unmap it.
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',
+  override_options: unity,
   install: true)

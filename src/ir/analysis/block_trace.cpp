@@ -16,7 +16,7 @@ constexpr int deepest_earlier_formula = 24;
 
 class BlockTracer {
  public:
-  BlockTracer(const Program& program, std::uint32_t threads, Position start)
+  BlockTracer(const Program& program, std::uint32_t threads, SitePosition start)
       : program_(program), kernel_(program.kernel()), definitions_(find_definitions(program)), start_(start) {
     for (std::uint32_t number = 0; number < threads; ++number) threads_.push_back({number, start});
   }
@@ -42,7 +42,7 @@ class BlockTracer {
 
   struct Thread {
     std::uint32_t number;
-    Position position;
+    SitePosition position;
     std::unordered_map<Value, FormulaId> registers{};
   };
 
@@ -238,7 +238,7 @@ class BlockTracer {
   const Program& program_;
   const Procedure& kernel_;
   std::vector<const Operation*> definitions_;
-  Position start_;
+  SitePosition start_;
   std::vector<Thread> threads_;  // that have not left
   std::map<Place, FormulaId> cells_;
   std::map<Place, Use> uses_;
@@ -256,7 +256,7 @@ bool is_block_barrier(const Program& program, const Operation& operation) {
          operation.inputs.size() == 1 && program.integer(operation.inputs[0]) == 0;
 }
 
-BlockTrace trace_block(const Program& program, std::uint32_t threads, Position start) {
+BlockTrace trace_block(const Program& program, std::uint32_t threads, SitePosition start) {
   const auto is_dynamic = [](const Variable& variable) {
     return variable.space == Space::shared && variable.linkage == Linkage::external;
   };

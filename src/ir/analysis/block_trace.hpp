@@ -34,7 +34,7 @@ struct BlockTrace {
 
 /// From `start`, which every thread of a block in one row passes once. Refuses code that does anything else,
 /// and threads that share a cell with no barrier between.
-BlockTrace trace_block(const Program& program, std::uint32_t threads, Position start);
+BlockTrace trace_block(const Program& program, std::uint32_t threads, SitePosition start);
 
 /// `bar.sync 0`, which `__syncthreads` is.
 bool is_block_barrier(const Program& program, const Operation& operation);

@@ -10,7 +10,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = ValueInfo::Kind;
+using ValueKind = ValueInfo::Kind;
 
 // Of a `duplicate`, the assembler can learn only that it equals another value.
 constexpr unsigned exposed = 1, forwarded = 2, duplicate = 4;
@@ -91,7 +91,7 @@ unsigned Exposure::flags_of(const Operation& operation, const std::vector<Flags>
 void Exposure::find_loaded_copies() {
   for (const BlockId id : flow_.dominators.order()) {
     for (const Operation& operation : program_.kernel().blocks[id].operations) {
-      const auto is_undefined = [&](Value value) { return program_.kind(value) == Kind::undefined; };
+      const auto is_undefined = [&](Value value) { return program_.kind(value) == ValueKind::undefined; };
       if (!std::ranges::all_of(operation.fallbacks, is_undefined)) {
         for (const Value result : operation.results) knowledge_[result] = LoadKnowledge::anything;
       } else if (operation.is_copy() && operation.is_added && program_.is_temporary(operation.results[0]) &&
@@ -166,7 +166,7 @@ void Exposure::find_sources() {
     for (const Phi& phi : block.phis) {
       Value only = no_value;
       for (const Phi::Input& input : phi.inputs) {
-        if (program_.kind(input.value) == Kind::undefined) continue;
+        if (program_.kind(input.value) == ValueKind::undefined) continue;
         const bool is_same = (only == no_value || only == sources_[input.value]) &&
                              !flow_.dominators.is_back_edge(input.from, id);
         only = is_same ? sources_[input.value] : phi.result;
@@ -206,8 +206,9 @@ void Exposure::find_exposed() {
   }
   std::vector<Flags> facts(flow.size());
   for (Value value = 0; value < program_.values.size(); ++value) {
-    const Kind kind = program_.kind(value);
-    if (kind == Kind::index || kind == Kind::extent || kind == Kind::name) facts[value].bits = exposed;
+    const ValueKind kind = program_.kind(value);
+    if (kind == ValueKind::index || kind == ValueKind::extent || kind == ValueKind::name)
+      facts[value].bits = exposed;
   }
   flow.solve(facts, [&](const Operation& operation) {
     const bool sets_predicate = program_.values[operation.results[0]].type == Type::pred;

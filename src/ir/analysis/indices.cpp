@@ -6,7 +6,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = ValueInfo::Kind;
+using ValueKind = ValueInfo::Kind;
 
 // A longer sum becomes an opaque term, which keeps time and memory in proportion to the kernel.
 constexpr std::size_t most_terms = 12;
@@ -97,16 +97,17 @@ void Indices::evaluate_block(const Block& block, const Conditions& given) {
 
 IndexExpression Indices::bits(Value value) {
   const ValueInfo& info = program_.values[value];
-  if (info.kind == Kind::integer) return {info.number};
-  if (info.kind == Kind::index) {
+  if (info.kind == ValueKind::integer) return {info.number};
+  if (info.kind == ValueKind::index) {
     return terms_[info.number].range.high == 0 ? IndexExpression{}
                                                : IndexExpression{.terms = {{info.number, 1}}};
   }
-  if (info.kind == Kind::extent && shape_) return {axis_lengths(*shape_)[info.number]};
+  if (info.kind == ValueKind::extent && shape_) return {axis_lengths(*shape_)[info.number]};
   const Range any =
-      info.kind == Kind::extent ? Range{1, INT32_MAX} : range_of(integer_type(size_of(info.type), true));
+      info.kind == ValueKind::extent ? Range{1, INT32_MAX} : range_of(integer_type(size_of(info.type), true));
   // A register that was not lifted may hold another number each time.
-  if (info.kind != Kind::temporary && info.kind != Kind::extent) return terms_.add_term({.range = any});
+  if (info.kind != ValueKind::temporary && info.kind != ValueKind::extent)
+    return terms_.add_term({.range = any});
   if (!expressions_[value]) expressions_[value] = terms_.add_term({.range = any});
   return *expressions_[value];
 }
@@ -303,7 +304,8 @@ Indices::Known Indices::evaluate_join(const Phi& phi, std::span<const Entry> ent
   std::vector<Terms::Alternative> alternatives;
   for (const Phi::Input& input : phi.inputs) {
     const auto entry = std::ranges::lower_bound(entries, input.from, {}, &Entry::from);
-    if (entry == entries.end() || entry->from != input.from || program_.kind(input.value) == Kind::undefined)
+    if (entry == entries.end() || entry->from != input.from ||
+        program_.kind(input.value) == ValueKind::undefined)
       continue;
     alternatives.push_back({operand(input.value, size_of(type)), entry->reach.get()});
   }

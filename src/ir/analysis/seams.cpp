@@ -21,7 +21,7 @@ struct Makers {
   }
 };
 
-std::vector<Makers> find_makers(const Program& program) {
+std::vector<Makers> find_seam_makers(const Program& program) {
   const DataFlow flow(program);
   std::vector<Makers> makers(flow.size());
   flow.solve(makers, [&](const Operation& operation) {
@@ -66,7 +66,7 @@ Seams::Seams(const Program& program)
       flow_(program.kernel()),
       ranks_(program.kernel().blocks.size()),
       definitions_(program.values.size(), {no_block, 0}) {
-  const std::vector<Makers> makers = find_makers(program);
+  const std::vector<Makers> makers = find_seam_makers(program);
   BlockId rank = 0;
   for (const BlockId id : flow_.dominators.order()) {
     ranks_[id] = rank++;
@@ -83,19 +83,19 @@ Seams::Seams(const Program& program)
   is_in_loop_ = find_blocks_in_loops(flow_, ranks_);
 }
 
-bool Seams::dominates(Position above, Position below) const {
+bool Seams::dominates(SitePosition above, SitePosition below) const {
   return above.first == below.first ? above.second <= below.second
                                     : flow_.dominators.dominates(above.first, below.first);
 }
 
-Position Seams::after_address(const Site& site) const {
+SitePosition Seams::after_address(const Site& site) const {
   const auto [block, position] = definitions_[site.operation->base()];
   return {site.position.first, block == site.position.first ? position + 1 : 0};
 }
 
-void Seams::require_seam(Position position) const {
+void Seams::require_seam(SitePosition position) const {
   for (const Pair& pair : pairs_) {
-    const Position maker = definitions_[pair.maker->results[0]];
+    const SitePosition maker = definitions_[pair.maker->results[0]];
     if (maker.first == no_block) continue;
     const bool is_between = precedes(maker, position) && !precedes(pair.user_position, position);
     const bool goes_round = !precedes(maker, pair.user_position) && is_in_loop(position.first);

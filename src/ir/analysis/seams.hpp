@@ -16,17 +16,17 @@ class Seams {
   explicit Seams(const Program& program);
 
   /// Whether the one comes first on every way through the kernel that has both, and goes round no loop.
-  bool precedes(Position first, Position second) const { return rank(first) < rank(second); }
+  bool precedes(SitePosition first, SitePosition second) const { return rank(first) < rank(second); }
 
   bool is_in_loop(BlockId block) const { return is_in_loop_[block]; }
-  bool dominates(Position above, Position below) const;
+  bool dominates(SitePosition above, SitePosition below) const;
   const ControlFlow& control_flow() const { return flow_; }
 
   /// The first place in the site's block at which its address is known.
-  Position after_address(const Site& site) const;
+  SitePosition after_address(const Site& site) const;
 
   /// Refuses unless branches may be added before the operation at this position.
-  void require_seam(Position position) const;
+  void require_seam(SitePosition position) const;
 
   /// Refuses a kernel that must not become the body of a loop: the assembler would move one of a pair out.
   void require_loopable() const;
@@ -35,16 +35,16 @@ class Seams {
   struct Pair {
     const Operation* maker;
     const Operation* user;
-    Position user_position;
+    SitePosition user_position;
   };
 
-  Position rank(Position position) const { return {ranks_[position.first], position.second}; }
+  SitePosition rank(SitePosition position) const { return {ranks_[position.first], position.second}; }
 
   const Program& program_;
   ControlFlow flow_;
   std::vector<BlockId> ranks_;
   std::vector<bool> is_in_loop_;
-  std::vector<Position> definitions_;  // by value
+  std::vector<SitePosition> definitions_;  // by value
   std::vector<Pair> pairs_;
 };
 

@@ -35,12 +35,12 @@ struct Element {
 };
 
 /// Where an operation stands in its kernel.
-using Position = std::pair<BlockId, std::size_t>;
+using SitePosition = std::pair<BlockId, std::size_t>;
 
 struct Site {
   const Operation* operation = nullptr;
-  Position position{no_block, 0};  ///< no block in a callee
-  std::size_t pointer = 0;         ///< its place in the list
+  SitePosition position{no_block, 0};  ///< no block in a callee
+  std::size_t pointer = 0;             ///< its place in the list
   bool reads = false;
   bool writes = false;
   std::int64_t size = 0;

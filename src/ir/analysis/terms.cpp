@@ -9,7 +9,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = Term::Kind;
+using TermKind = Term::Kind;
 
 // These keep time and memory in proportion to the kernel. Past them, less is known.
 constexpr std::size_t most_roots = 12;
@@ -42,7 +42,7 @@ std::vector<TermId> Terms::roots_of(const IndexExpression& expression) const {
   return roots;
 }
 
-IndexExpression Terms::formula(Kind kind, const Range& range, const IndexExpression& left,
+IndexExpression Terms::formula(TermKind kind, const Range& range, const IndexExpression& left,
                                const IndexExpression& right) {
   if (range.low == range.high) return {range.low};
   const auto [place, is_new] = formulas_.try_emplace({kind, left, right});
@@ -115,7 +115,7 @@ Terms::Known Terms::divide_again(const IndexExpression& dividend, std::int64_t d
   }
   for (const auto& [id, factor] : dividend.terms) {
     const Term& inner = terms_[id];
-    if (factor != 1 || inner.kind != Kind::quotient || !inner.right.is_constant()) continue;
+    if (factor != 1 || inner.kind != TermKind::quotient || !inner.right.is_constant()) continue;
     const IndexExpression rest = add(dividend, single(id), -1);
     if (!rest.is_constant() && (rest.terms.size() > 1 || !fractions_.contains(rest.terms[0].first))) continue;
     const Known whole = exact_sum(inner.left, 1, rest, inner.right.constant);
@@ -139,7 +139,7 @@ Terms::Known Terms::quotient(const IndexExpression& dividend, std::int64_t divis
   if (const Range narrow = divided(range(dividend, given)); narrow.low == narrow.high)
     return IndexExpression{narrow.low};
   if (Known simpler = divide_again(dividend, divisor, given)) return simpler;
-  return formula(Kind::quotient, divided(wide), dividend, {divisor});
+  return formula(TermKind::quotient, divided(wide), dividend, {divisor});
 }
 
 Terms::Known Terms::remainder(const IndexExpression& dividend, std::int64_t divisor,
@@ -150,17 +150,17 @@ Terms::Known Terms::remainder(const IndexExpression& dividend, std::int64_t divi
   const Known whole = quotient(dividend, divisor, {});
   Known difference = whole ? exact_sum(dividend, 1, *whole, -divisor) : std::nullopt;
   if (!difference || difference->is_constant()) return difference;
-  const IndexExpression term = formula(Kind::remainder, {0, divisor - 1}, dividend, {divisor});
+  const IndexExpression term = formula(TermKind::remainder, {0, divisor - 1}, dividend, {divisor});
   remainders_.try_emplace(term.terms[0].first, without_remainders(*difference));
   return term;
 }
 
-Terms::Known Terms::divide(Kind kind, const IndexExpression& left, const IndexExpression& right,
+Terms::Known Terms::divide(TermKind kind, const IndexExpression& left, const IndexExpression& right,
                            const Conditions& given) {
   const Range first = range(left);
   const Range second = range(right);
   if (!first.is_bounded() || !second.is_bounded() || second.low < 1) return std::nullopt;
-  const bool is_quotient = kind == Kind::quotient;
+  const bool is_quotient = kind == TermKind::quotient;
   if (right.is_constant()) {
     if (!is_within(left, {.low = 0}, given)) return std::nullopt;
     return is_quotient ? quotient(left, right.constant, given) : remainder(left, right.constant, given);
@@ -207,12 +207,12 @@ IndexExpression Terms::merge_fraction(const IndexExpression& sum, const Conditio
   return sum;
 }
 
-Terms::Known Terms::extreme(Kind kind, const IndexExpression& left, const IndexExpression& right,
+Terms::Known Terms::extreme(TermKind kind, const IndexExpression& left, const IndexExpression& right,
                             const Conditions& given) {
   const Range first = range(left);
   const Range second = range(right);
   if (!first.is_bounded() || !second.is_bounded()) return std::nullopt;
-  const bool is_minimum = kind == Kind::minimum;
+  const bool is_minimum = kind == TermKind::minimum;
   const Range lead = range(add(left, right, -1), given);
   if (lead.high <= 0) return is_minimum ? left : right;
   if (lead.low >= 0) return is_minimum ? right : left;
@@ -238,7 +238,8 @@ Terms::Known Terms::any_of(std::span<const Alternative> alternatives) {
     all = {std::min(all.low, own.low), std::max(all.high, own.high)};
   }
   if (all.low == all.high) return add(common, {all.low});
-  return add(common, add_term({Kind::selection, {floor_divide(all.low, unit), floor_divide(all.high, unit)}}),
+  return add(common,
+             add_term({TermKind::selection, {floor_divide(all.low, unit), floor_divide(all.high, unit)}}),
              unit);
 }
 
@@ -256,14 +257,14 @@ IndexExpression Terms::without_remainders(const IndexExpression& expression) con
 void Terms::add_formula(TermId id, Conditions& facts) const {
   const Term& term = terms_[id];
   const IndexExpression own = single(id);
-  if (term.kind == Kind::quotient && term.right.is_constant()) {
+  if (term.kind == TermKind::quotient && term.right.is_constant()) {
     const IndexExpression rest = add(term.left, own, -term.right.constant);
     facts.insert(facts.end(), {rest, add({term.right.constant - 1}, rest, -1)});
   } else if (const auto found = remainders_.find(id); found != remainders_.end()) {
     facts.insert(facts.end(), {add(own, found->second, -1), add(found->second, own, -1)});
-  } else if (term.kind == Kind::minimum) {
+  } else if (term.kind == TermKind::minimum) {
     facts.insert(facts.end(), {add(term.left, own, -1), add(term.right, own, -1)});
-  } else if (term.kind == Kind::maximum) {
+  } else if (term.kind == TermKind::maximum) {
     facts.insert(facts.end(), {add(own, term.left, -1), add(own, term.right, -1)});
   }
 }

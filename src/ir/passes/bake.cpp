@@ -105,12 +105,12 @@ std::string remark(const Cluster& cluster) {
   return text.replace(0, 1, "baked:");
 }
 
-void check(const Candidate& candidate, const Cluster& cluster) {
+void check_bake(const Candidate& candidate, const Cluster& cluster) {
   if (const auto block = known_block(cluster)) require_block(candidate.program, *block);
   if (!candidate.is_exposed) require_exposable(candidate.program);
 }
 
-std::string apply(Candidate& candidate, const Cluster& cluster) {
+std::string apply_bake(Candidate& candidate, const Cluster& cluster) {
   expose(candidate);
   if (const auto block = known_block(cluster)) fix_block(candidate.program, *block);
   Baker(candidate, cluster).run();
@@ -119,6 +119,6 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-extern const Pass bake_pass{.name = "bake", .failure = "not baked", .check = check, .apply = apply};
+extern const Pass bake_pass{.name = "bake", .failure = "not baked", .check = check_bake, .apply = apply_bake};
 
 }  // namespace ptxbind::ir

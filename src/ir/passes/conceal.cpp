@@ -167,9 +167,9 @@ class Concealer {
   std::unordered_map<Value, Copy> copies_;
 };
 
-bool is_wanted(const Candidate& candidate, const Cluster& /*cluster*/) { return candidate.is_exposed; }
+bool wants_conceal(const Candidate& candidate, const Cluster& /*cluster*/) { return candidate.is_exposed; }
 
-std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
+std::string apply_conceal(Candidate& candidate, const Cluster& /*cluster*/) {
   Concealer early(candidate, Exposure::Equality::concealed_at_once);
   Concealer late(candidate, Exposure::Equality::concealed_late);
   (late.cost() < early.cost() ? late : early).run();
@@ -182,7 +182,7 @@ std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
 extern const Pass conceal_pass{.name = "conceal",
                                .failure = "not rewritten",
                                .is_optional = false,
-                               .is_wanted = is_wanted,
-                               .apply = apply};
+                               .is_wanted = wants_conceal,
+                               .apply = apply_conceal};
 
 }  // namespace ptxbind::ir

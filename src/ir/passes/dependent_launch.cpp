@@ -13,7 +13,7 @@ namespace {
 constexpr int first_target_with_dependent_launch = 90;
 constexpr Version first_version_with_dependent_launch{7, 8};
 
-void check(const Candidate& candidate, const Cluster& /*cluster*/) {
+void check_dependent_launch(const Candidate& candidate, const Cluster& /*cluster*/) {
   const Program& program = candidate.program;
   require_known_instructions(program);
   require_same_warps(program, first_target_with_dependent_launch);
@@ -26,7 +26,7 @@ bool may_precede_wait(const Operation& operation) {
          (operation.category() == Category::load || !operation.form->has_floats());
 }
 
-std::string apply(Candidate& candidate, const Cluster& cluster) {
+std::string apply_dependent_launch(Candidate& candidate, const Cluster& cluster) {
   Program& program = candidate.program;
   if (target_number(program.header) < first_target_with_dependent_launch) program.header.target = "sm_90";
   program.header.version = std::max(program.header.version, first_version_with_dependent_launch);
@@ -50,7 +50,9 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 
 }  // namespace
 
-extern const Pass dependent_launch_pass{
-    .name = "dependent-launch", .failure = "no dependent launch", .check = check, .apply = apply};
+extern const Pass dependent_launch_pass{.name = "dependent-launch",
+                                        .failure = "no dependent launch",
+                                        .check = check_dependent_launch,
+                                        .apply = apply_dependent_launch};
 
 }  // namespace ptxbind::ir

@@ -40,11 +40,11 @@ std::vector<std::uint32_t> remove_dead_integer_code(Program& program) {
   return uses;
 }
 
-bool is_wanted(const Candidate& /*candidate*/, const Cluster& cluster) {
+bool wants_drop_arguments(const Candidate& /*candidate*/, const Cluster& cluster) {
   return cluster.chains[0].size() > 1 || cluster.chains[0][0].is_rewritten;
 }
 
-std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
+std::string apply_drop_arguments(Candidate& candidate, const Cluster& /*cluster*/) {
   const std::vector<std::uint32_t> uses = remove_dead_integer_code(candidate.program);
   std::vector<Value>& parameters = candidate.program.kernel().parameters;
   std::vector<ArgumentPlan> kept;
@@ -61,7 +61,7 @@ std::string apply(Candidate& candidate, const Cluster& /*cluster*/) {
 extern const Pass drop_arguments_pass{.name = "drop-arguments",
                                       .failure = "not fused",
                                       .is_optional = false,
-                                      .is_wanted = is_wanted,
-                                      .apply = apply};
+                                      .is_wanted = wants_drop_arguments,
+                                      .apply = apply_drop_arguments};
 
 }  // namespace ptxbind::ir

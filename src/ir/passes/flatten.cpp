@@ -201,7 +201,7 @@ class Flattener {
   }
 
   // Whatever follows the thread's number is computed from it, and not from indices that were cut out of it.
-  void simplify(Operation& operation, Position position) {
+  void simplify(Operation& operation, SitePosition position) {
     if (const auto found = sites_at_.find(position); found != sites_at_.end()) {
       const Site& site = *found->second;
       const auto line = sites_.line(site, numbering_.number);
@@ -234,7 +234,7 @@ class Flattener {
   const Numbering& numbering_;
   Sites sites_;
   StageEditor editor_;
-  std::map<Position, const Site*> sites_at_;
+  std::map<SitePosition, const Site*> sites_at_;
   Value number_ = no_value;
 };
 

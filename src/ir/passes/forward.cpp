@@ -15,7 +15,7 @@ namespace {
 
 // Bytes that a thread moves with one instruction, and the registers that stand in for them. As in a cache,
 // two predicates say at run time whether the registers are valid and whether memory is behind.
-struct Cell {
+struct ForwardedCell {
   const ArrayUse* array = nullptr;
   Footprint bytes{};
   std::vector<Value> lanes{};
@@ -85,8 +85,8 @@ class Forwarder {
 
   void run() {
     Builder opening(program_, kernel_.blocks[start_].operations);
-    for (Cell& cell : cells_) declare(opening, cell);
-    for (Cell& cell : cells_) {
+    for (ForwardedCell& cell : cells_) declare(opening, cell);
+    for (ForwardedCell& cell : cells_) {
       if (cell.is_loaded_first) fill(opening, cell, start_, {});
     }
     for (const BlockId id : flow_.dominators.order()) {
@@ -105,7 +105,7 @@ class Forwarder {
       }
     }
     Builder closing(program_, kernel_.blocks[end_].operations);
-    for (const Cell& cell : cells_) {
+    for (const ForwardedCell& cell : cells_) {
       if (!cell.is_stored) continue;
       closing.store(Space::global, bits_type(cell.lane_size()), cell.lanes, cell.address, 0).guard = {
           cell.is_surely_stored ? no_value : cell.is_dirty};
@@ -170,7 +170,7 @@ class Forwarder {
   }
 
   // The assembler shares the arithmetic that cells have in common.
-  void declare(Builder& builder, Cell& cell) {
+  void declare(Builder& builder, ForwardedCell& cell) {
     for (Value& lane : cell.lanes) lane = builder.assignable(cell.register_size());
     cell.is_valid = builder.move(builder.assignable(0), builder.integer(0)).results[0];
     cell.is_dirty = builder.move(builder.assignable(0), builder.integer(0)).results[0];
@@ -192,17 +192,17 @@ class Forwarder {
     cell.address = builder.compute(Opcode::add, {}, Type::s64, {element, builder.integer(cell.bytes.begin)});
   }
 
-  bool is_surely_valid(const Cell& cell, BlockId block) const {
+  bool is_surely_valid(const ForwardedCell& cell, BlockId block) const {
     return cell.valid_from != no_block && flow_.dominators.dominates(cell.valid_from, block);
   }
 
-  void mark_valid(Builder& builder, Cell& cell, BlockId block, Guard guard) {
+  void mark_valid(Builder& builder, ForwardedCell& cell, BlockId block, Guard guard) {
     if (is_surely_valid(cell, block)) return;
     builder.move(cell.is_valid, builder.integer(1)).guard = guard;
     if (!guard) cell.valid_from = block;
   }
 
-  void fill(Builder& builder, Cell& cell, BlockId block, Guard guard) {
+  void fill(Builder& builder, ForwardedCell& cell, BlockId block, Guard guard) {
     if (is_surely_valid(cell, block)) return;
     Value is_needless = block == start_ ? no_value : cell.is_valid;
     if (guard) {
@@ -215,7 +215,7 @@ class Forwarder {
     mark_valid(builder, cell, block, guard);
   }
 
-  void load(Builder& builder, Cell& cell, const Operation& access, BlockId block) {
+  void load(Builder& builder, ForwardedCell& cell, const Operation& access, BlockId block) {
     fill(builder, cell, block, access.guard);
     const bool has_sign = is_signed(access.form->type());
     for (std::size_t i = 0; i < cell.lanes.size(); ++i) {
@@ -230,7 +230,7 @@ class Forwarder {
     }
   }
 
-  void store(Builder& builder, Cell& cell, const Operation& access, BlockId block) {
+  void store(Builder& builder, ForwardedCell& cell, const Operation& access, BlockId block) {
     const std::size_t size = cell.register_size();
     for (std::size_t i = 0; i < cell.lanes.size(); ++i) {
       Value value = data_of(access)[i];
@@ -256,7 +256,7 @@ class Forwarder {
   ControlFlow flow_;
   BlockId start_, end_;
   BlockId before_aborts_ = no_block;  // a thread has left this block before an assertion can stop it
-  std::vector<Cell> cells_;
+  std::vector<ForwardedCell> cells_;
   std::map<std::pair<BlockId, std::size_t>, std::size_t> cell_at_;  // by block and position
   std::map<AxisNumbers, Value> indices_;                            // by strides
 };

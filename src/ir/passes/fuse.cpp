@@ -31,7 +31,7 @@ std::vector<std::tuple<Slot, bool, std::size_t>> aliasing_of(const Chain& chain)
   return pattern;
 }
 
-std::vector<Fusable> analyze(const Cluster& cluster) {
+std::vector<Fusable> analyze_cluster(const Cluster& cluster) {
   std::vector<Fusable> all;
   std::vector<Fusion> fusions(cluster.chains.size());
   for (std::size_t place = 0; place < cluster.chains[0].size(); ++place) {
@@ -85,10 +85,10 @@ class Joiner {
       each.exit = bare_operation(Opcode::bra, {}, each.exit->guard);
       each.targets = {end_};
     }
-    const std::optional<BoundsCheck>& check = fusable.bounds_check;
-    if (!check || (!shares_check && !check->margins.empty())) return;
-    const BlockId body = place.first_block + check->body;
-    Block& checking = block(place.first_block + check->block);
+    const std::optional<BoundsCheck>& check_fuse = fusable.bounds_check;
+    if (!check_fuse || (!shares_check && !check_fuse->margins.empty())) return;
+    const BlockId body = place.first_block + check_fuse->body;
+    Block& checking = block(place.first_block + check_fuse->block);
     if (shares_check && number == 0) {
       const bool leaves_if_taken = checking.next == body;
       const Guard guard = checking.exit->guard;
@@ -98,7 +98,7 @@ class Joiner {
     }
     checking.targets.clear();
     checking.next = body;
-    if (checking.exit) start_ = split_edge(program_.kernel(), place.first_block + check->block, body);
+    if (checking.exit) start_ = split_edge(program_.kernel(), place.first_block + check_fuse->block, body);
   }
 
   void finish() {
@@ -146,11 +146,11 @@ class Joiner {
   BlockId end_ = no_block;                    // after the latest stage
 };
 
-bool is_wanted(const Candidate& /*candidate*/, const Cluster& cluster) {
+bool wants_fuse(const Candidate& /*candidate*/, const Cluster& cluster) {
   return cluster.chains[0].size() > 1;
 }
 
-void check(const Candidate& /*candidate*/, const Cluster& cluster) {
+void check_fuse(const Candidate& /*candidate*/, const Cluster& cluster) {
   if (cluster.grids_vary) refuse(Obstacle::launch_shape, {}, "the grids change from one submit to the next");
   const Chain& first = cluster.chains[0];
   for (const Chain& chain : cluster.chains) {
@@ -161,9 +161,9 @@ void check(const Candidate& /*candidate*/, const Cluster& cluster) {
   }
 }
 
-std::string apply(Candidate& candidate, const Cluster& cluster) {
+std::string apply_fuse(Candidate& candidate, const Cluster& cluster) {
   const Chain& chain = cluster.chains[0];
-  const std::vector<Fusable> stages = analyze(cluster);
+  const std::vector<Fusable> stages = analyze_cluster(cluster);
   const bool shares_check = share_bounds_check(stages);
   Joiner joiner(candidate, chain[0].kernel->header);
   for (std::uint32_t i = 0; i < chain.size(); ++i) joiner.append(chain[i], i, stages[i], shares_check);
@@ -178,8 +178,8 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 extern const Pass fuse_pass{.name = "fuse",
                             .failure = "not fused",
                             .is_optional = false,
-                            .is_wanted = is_wanted,
-                            .check = check,
-                            .apply = apply};
+                            .is_wanted = wants_fuse,
+                            .check = check_fuse,
+                            .apply = apply_fuse};
 
 }  // namespace ptxbind::ir

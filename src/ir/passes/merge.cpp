@@ -205,9 +205,9 @@ void redirect(Program& program, const std::unordered_map<Value, std::int64_t>& o
   }
 }
 
-bool is_wanted(const Candidate& /*candidate*/, const Cluster& cluster) { return cluster.chains.size() > 1; }
+bool wants_merge(const Candidate& /*candidate*/, const Cluster& cluster) { return cluster.chains.size() > 1; }
 
-void check(const Candidate& candidate, const Cluster& cluster) {
+void check_merge(const Candidate& candidate, const Cluster& cluster) {
   const Extents& block = cluster.chains[0][0].shape.block;
   for (const Chain& chain : cluster.chains) {
     if (chain[0].shape.block != block)
@@ -220,7 +220,7 @@ void check(const Candidate& candidate, const Cluster& cluster) {
   require_independent_chains(cluster);
 }
 
-std::string apply(Candidate& candidate, const Cluster& cluster) {
+std::string apply_merge(Candidate& candidate, const Cluster& cluster) {
   Program& program = candidate.program;
   const StackedGrids stacked = stacked_grids(candidate, cluster);
   expose(candidate);
@@ -244,8 +244,8 @@ std::string apply(Candidate& candidate, const Cluster& cluster) {
 extern const Pass merge_pass{.name = "merge",
                              .failure = "not merged",
                              .is_optional = false,
-                             .is_wanted = is_wanted,
-                             .check = check,
-                             .apply = apply};
+                             .is_wanted = wants_merge,
+                             .check = check_merge,
+                             .apply = apply_merge};
 
 }  // namespace ptxbind::ir

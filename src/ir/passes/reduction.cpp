@@ -178,7 +178,7 @@ class Reduction {
     return *found;
   }
 
-  bool cooperates_before(Position position) const {
+  bool cooperates_before(SitePosition position) const {
     for (const BlockId id : program_.kernel().layout) {
       const std::vector<Operation>& operations = program_.kernel().blocks[id].operations;
       for (std::size_t i = 0; i < operations.size(); ++i) {
@@ -195,7 +195,7 @@ class Reduction {
   // and waits for that unless each thread needs only its own work.
   void produce_first(std::int64_t share) {
     const StoredValues values = share <= block_ ? registers() : StoredValues{};
-    std::map<Position, Cell> sources;
+    std::map<SitePosition, Cell> sources;
     bool all_are_own = true;
     for (const Need& need : needs_) {
       const IndexExpression lead = lead_of(need);
@@ -232,7 +232,7 @@ class Reduction {
 
   // Where each thread does the producer's work that it has not needed: after all needs, and before any thread
   // leaves or waits for another.
-  Position find_last_call() const {
+  SitePosition find_last_call() const {
     const ControlFlow& flow = seams_.control_flow();
     const Dominators later = post_dominators(flow);
     for (const BlockId id : flow.dominators.order()) {
@@ -262,10 +262,10 @@ class Reduction {
   // A thread catches up with the producer before each need, so the element is still in a register.
   void produce_when_needed() {
     const std::int64_t threads = block_ * blocks_;
-    const Position last_call = find_last_call();
+    const SitePosition last_call = find_last_call();
     seams_.require_seam(last_call);
-    std::multimap<Position, const Need*> stops;
-    std::map<Position, std::pair<const Need*, Cell>> sources;
+    std::multimap<SitePosition, const Need*> stops;
+    std::map<SitePosition, std::pair<const Need*, Cell>> sources;
     for (const Need& need : needs_) {
       const Need& first = *std::ranges::find_if(
           needs_, [&](const Need& other) { return &other == &need || are_alike(other, need); });
@@ -279,7 +279,7 @@ class Reduction {
     const Value next = editor_.program().add({ValueInfo::Kind::assignable, Type::b32});
     std::map<const Need*, Value> wanted;
     editor_.rebuild([&](BlockId block, std::size_t index, Operation& operation) {
-      if (Position{block, index} == last_call) produce(next, editor_.integer(end_), threads, {});
+      if (SitePosition{block, index} == last_call) produce(next, editor_.integer(end_), threads, {});
       for (auto [stop, end] = stops.equal_range({block, index}); stop != end; ++stop) {
         const Value number = wanted[stop->second] =
             offsets.owner(editor_, *stop->second->site, sites_.indices, stop->second->record);

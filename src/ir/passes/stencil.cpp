@@ -39,7 +39,7 @@ struct Array {
 // One thread of some earlier stages, run again within a later stage.
 struct Repeat {
   const Producer* producer = nullptr;
-  Position position{};
+  SitePosition position{};
   std::optional<std::int64_t> shift{};  // from this thread's number
   const Site* site = nullptr;           // whose address gives the number otherwise
   Element element{};
@@ -193,7 +193,7 @@ class Recomputer {
       const std::int64_t shift = (site.element->start.offset - start.offset) / start.stride;
       if (std::abs(shift) < INT32_MAX) wanted.shift = shift;
     }
-    wanted.position = wanted.shift ? Position{site.position.first, 0} : seams.after_address(site);
+    wanted.position = wanted.shift ? SitePosition{site.position.first, 0} : seams.after_address(site);
     std::vector<Repeat>& repeats = repeats_[stage];
     const auto same = std::ranges::find_if(repeats, [&](const Repeat& other) {
       return other.producer == wanted.producer && wanted.shift && other.shift == wanted.shift &&
@@ -270,7 +270,7 @@ class Recomputer {
     const Stage& original = chain_[stage];
     StageEditor editor(original);
     const Offsets offsets(*original.kernel);
-    std::map<Position, const Site*> own_sites;
+    std::map<SitePosition, const Site*> own_sites;
     std::map<std::uint32_t, std::size_t> own_pointers;  // by identity
     for (const Site& site : sites_[stage].all) {
       const Array* array = array_at(stage, site.pointer);
@@ -288,7 +288,7 @@ class Recomputer {
     }
     const std::size_t first_imported = editor.stage().pointers.size();
     editor.rebuild([&](BlockId block, std::size_t index, Operation& operation) {
-      const Position position{block, index};
+      const SitePosition position{block, index};
       for (Repeat& repeat : repeats_[stage]) {
         if (repeat.position != position) continue;
         const Value number =
@@ -330,8 +330,8 @@ class Recomputer {
   std::deque<Sites> sites_;
   std::map<std::uint32_t, Array> arrays_;  // by identity
   std::map<Stages, Producer> producers_;
-  std::vector<std::vector<Repeat>> repeats_;                              // by stage
-  std::vector<std::map<Position, std::pair<std::size_t, Cell>>> served_;  // each load's repeat, by stage
+  std::vector<std::vector<Repeat>> repeats_;                                  // by stage
+  std::vector<std::map<SitePosition, std::pair<std::size_t, Cell>>> served_;  // each load's repeat, by stage
 };
 
 }  // namespace

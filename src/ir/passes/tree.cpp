@@ -76,7 +76,7 @@ class TreeFinder {
 
 // The end of a kernel as trees, and what one thread then does with their roots.
 struct Ending {
-  Position start{};
+  SitePosition start{};
   BlockTrace trace{};
   std::uint32_t thread = 0;
   std::map<FormulaId, Tree> trees{};
@@ -115,7 +115,7 @@ void find_trees(const Program& program, Ending& ending, FormulaId id) {
 }
 
 // The first barrier, or the last place before it that every thread passes once.
-std::optional<Position> start_of_ending(const Program& program) {
+std::optional<SitePosition> start_of_ending(const Program& program) {
   const ControlFlow flow(program.kernel());
   const Dominators& dominators = flow.dominators;
   const Dominators later = post_dominators(flow);
@@ -124,7 +124,7 @@ std::optional<Position> start_of_ending(const Program& program) {
     const auto barrier = std::ranges::find_if(
         operations, [&](const Operation& each) { return !each.is_added && is_block_barrier(program, each); });
     if (barrier == operations.end()) continue;
-    Position start{id, barrier - operations.begin()};
+    SitePosition start{id, barrier - operations.begin()};
     while (leads_to(flow, start.first, start.first) ||
            !later.dominates(start.first, dominators.order().front())) {
       id = dominators.parent(start.first);

@@ -10,7 +10,7 @@
 namespace ptxbind::ir {
 namespace {
 
-struct Site {
+struct DefinitionSite {
   BlockId block;
   std::size_t position;  // 0 for phis, then one for each operation
   Value value;
@@ -18,7 +18,7 @@ struct Site {
 
 // The values that would share one register.
 struct Web {
-  std::vector<Site> definitions{}, uses{};  // the definitions in order of block and position
+  std::vector<DefinitionSite> definitions{}, uses{};  // the definitions in order of block and position
 };
 
 class Coalescer {
@@ -38,11 +38,13 @@ class Coalescer {
       const ControlFlow flow(procedure);
       entered_by_.assign(procedure.blocks.size(), no_value);
       for (const auto& [leader, web] : find_webs(procedure)) {
-        const auto holds = [&, &web = web](const Site& use) { return is_reached(web, use, flow); };
-        const auto is_plain = [&](const Site& definition) { return !needs_moves_[definition.value]; };
+        const auto holds = [&, &web = web](const DefinitionSite& use) { return is_reached(web, use, flow); };
+        const auto is_plain = [&](const DefinitionSite& definition) {
+          return !needs_moves_[definition.value];
+        };
         const bool shares =
             std::ranges::all_of(web.definitions, is_plain) && std::ranges::all_of(web.uses, holds);
-        for (const Site& definition : web.definitions)
+        for (const DefinitionSite& definition : web.definitions)
           leaders_[definition.value] = shares ? leader : definition.value;
       }
     }
@@ -80,7 +82,7 @@ class Coalescer {
 
   std::map<Value, Web> find_webs(const Procedure& procedure) {
     std::map<Value, Web> webs;
-    const auto note = [&](std::vector<Site> Web::*sites, const Site& site) {
+    const auto note = [&](std::vector<DefinitionSite> Web::*sites, const DefinitionSite& site) {
       if (is_joined_[site.value]) (webs[leader(site.value)].*sites).push_back(site);
     };
     std::vector<BlockId> blocks = procedure.layout;
@@ -101,10 +103,10 @@ class Coalescer {
   }
 
   // Whether the used value is the last of its web to be set, on every way to the use.
-  bool is_reached(const Web& web, const Site& use, const ControlFlow& flow) {
-    const auto place = [](const Site& site) { return std::pair(site.block, site.position); };
-    for (std::vector<Site> work{use}; !work.empty();) {
-      const Site site = work.back();
+  bool is_reached(const Web& web, const DefinitionSite& use, const ControlFlow& flow) {
+    const auto place = [](const DefinitionSite& site) { return std::pair(site.block, site.position); };
+    for (std::vector<DefinitionSite> work{use}; !work.empty();) {
+      const DefinitionSite site = work.back();
       work.pop_back();
       const auto after = std::ranges::lower_bound(web.definitions, place(site), {}, place);
       if (after != web.definitions.begin() && std::prev(after)->block == site.block) {

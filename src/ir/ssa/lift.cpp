@@ -12,7 +12,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = ValueInfo::Kind;
+using ValueKind = ValueInfo::Kind;
 using Names = std::unordered_map<std::string_view, Value>;
 
 // What the functions of a program share.
@@ -30,7 +30,7 @@ class Tables {
 
   Value integer(std::int64_t number) {
     Value& known = integers_[number];
-    if (known == no_value) known = program_.add({Kind::integer, Type::none, number});
+    if (known == no_value) known = program_.add({ValueKind::integer, Type::none, number});
     return known;
   }
 
@@ -39,11 +39,13 @@ class Tables {
     Value& known = names[name];
     if (known != no_value) return known;
     for (std::int64_t axis = 0; axis < std::int64_t{axis_count}; ++axis) {
-      if (name == axis_register(axis, false)) return known = program_.add({Kind::index, Type::u32, axis});
-      if (name == axis_register(axis, true)) return known = program_.add({Kind::extent, Type::u32, axis});
+      if (name == axis_register(axis, false))
+        return known = program_.add({ValueKind::index, Type::u32, axis});
+      if (name == axis_register(axis, true))
+        return known = program_.add({ValueKind::extent, Type::u32, axis});
     }
     program_.names.emplace_back(name);
-    return known = program_.add({Kind::name, Type::none, std::ssize(program_.names) - 1});
+    return known = program_.add({ValueKind::name, Type::none, std::ssize(program_.names) - 1});
   }
 
   Names names;
@@ -206,9 +208,9 @@ class Lifter {
       case Operand::Kind::integer:
         return add_leaf(tables_.integer(operand.value));
       case Operand::Kind::float32:
-        return add_leaf(program_.add({Kind::float32, Type::none, operand.value}));
+        return add_leaf(program_.add({ValueKind::float32, Type::none, operand.value}));
       case Operand::Kind::float64:
-        return add_leaf(program_.add({Kind::float64, Type::none, operand.value}));
+        return add_leaf(program_.add({ValueKind::float64, Type::none, operand.value}));
       case Operand::Kind::address:
         if (operand.name != stem(operand.name)) break;
         operation.inputs.push_back(operand.name.empty() ? tables_.integer(0) : named(operand.name));
@@ -233,7 +235,7 @@ class Lifter {
     if (declared == nullptr) return tables_.outer(name);
     const Type type = find_type(declared->type);
     if (declared->vector_width == 1 && type != Type::none && !opaque_.contains(stem(name))) {
-      return names_[stem(name)] = program_.add({Kind::assignable, type});
+      return names_[stem(name)] = program_.add({ValueKind::assignable, type});
     }
     Variable single = *declared;
     single.name = stem(name);
@@ -281,7 +283,8 @@ Program lift_closure(const Module& whole, const Function& kernel, const Closure&
   }
   for (const Function* function : closure.functions) {
     if (function == &kernel) program.kernel_index = program.procedures.size();
-    tables.names[function->name] = program.add({Kind::function, Type::none, std::ssize(program.procedures)});
+    tables.names[function->name] =
+        program.add({ValueKind::function, Type::none, std::ssize(program.procedures)});
     program.procedures.push_back({.declaration = {.name = function->name,
                                                   .is_kernel = function->is_kernel,
                                                   .is_defined = function->is_defined,

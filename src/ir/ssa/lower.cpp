@@ -10,7 +10,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = ValueInfo::Kind;
+using ValueKind = ValueInfo::Kind;
 
 // Registers are named as `%f32_7` and labels as `$L_7`, with more underscores if a name of the program might
 // be spelled so.
@@ -63,7 +63,7 @@ class Lowerer {
   std::string label(BlockId block) const { return fmt::format("$L{}{}", separator_, block); }
 
   bool needs_move(Value result, Value input) const {
-    return program_.kind(input) != Kind::undefined && leaders_[input] != leaders_[result];
+    return program_.kind(input) != ValueKind::undefined && leaders_[input] != leaders_[result];
   }
 
   // A phi that needs moves gets a register of its own, which only the ends of its predecessors set.
@@ -194,20 +194,20 @@ class Lowerer {
   Operand operand(Value value) {
     const ValueInfo& info = program_.values[value];
     switch (info.kind) {
-      case Kind::integer:
+      case ValueKind::integer:
         return {.kind = Operand::Kind::integer, .value = info.number};
-      case Kind::float32:
+      case ValueKind::float32:
         return {.kind = Operand::Kind::float32, .value = info.number};
-      case Kind::float64:
+      case ValueKind::float64:
         return {.kind = Operand::Kind::float64, .value = info.number};
-      case Kind::index:
-      case Kind::extent:
-        return {.name = axis_register(info.number, info.kind == Kind::extent)};
-      case Kind::variable:
+      case ValueKind::index:
+      case ValueKind::extent:
+        return {.name = axis_register(info.number, info.kind == ValueKind::extent)};
+      case ValueKind::variable:
         return {.name = program_.variable(value)->name};
-      case Kind::function:
+      case ValueKind::function:
         return {.name = program_.procedure(value)->declaration.name};
-      case Kind::name:
+      case ValueKind::name:
         return {.name = program_.names[info.number]};
       default:
         if (value == no_value) return {.name = "_"};

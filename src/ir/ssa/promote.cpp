@@ -9,7 +9,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = ValueInfo::Kind;
+using ValueKind = ValueInfo::Kind;
 
 Edges dominance_frontiers(const ControlFlow& flow) {
   Edges frontiers(flow.successors.size());
@@ -60,7 +60,7 @@ class Promoter {
     std::size_t sets = SIZE_MAX, is_live = SIZE_MAX, is_joined = SIZE_MAX;
   };
 
-  bool is_assignable(Value value) const { return program_.kind(value) == Kind::assignable; }
+  bool is_assignable(Value value) const { return program_.kind(value) == ValueKind::assignable; }
 
   // An assignable's number is its place in `registers_`, counted from 1.
   Register& register_of(Value value) {
@@ -131,7 +131,7 @@ class Promoter {
           continue;
         std::vector<Phi>& phis = procedure_.blocks[join].phis;
         new_phis_[join].emplace_back(phis.size(), number);
-        phis.push_back({program_.add({Kind::temporary, each.type})});
+        phis.push_back({program_.add({ValueKind::temporary, each.type})});
         work.push_back(join);
       }
     }
@@ -143,7 +143,7 @@ class Promoter {
     std::vector<Definition>& stack = read.definitions;
     while (!stack.empty() && !flow_.dominators.dominates(stack.back().block, block)) stack.pop_back();
     if (!stack.empty()) return stack.back().value;
-    if (read.undefined == no_value) read.undefined = program_.add({Kind::undefined, read.type});
+    if (read.undefined == no_value) read.undefined = program_.add({ValueKind::undefined, read.type});
     return read.undefined;
   }
 
@@ -159,7 +159,7 @@ class Promoter {
       for (Value& result : operation.results) {
         if (!is_assignable(result)) continue;
         Register& set = register_of(result);
-        result = program_.add({Kind::temporary, set.type});
+        result = program_.add({ValueKind::temporary, set.type});
         set.definitions.push_back({id, result});
       }
     });

@@ -9,12 +9,12 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = Operand::Kind;
+using OperandKind = Operand::Kind;
 
 bool has_array_element(const Statement& statement) {
   const auto* instruction = std::get_if<Instruction>(&statement);
   return instruction != nullptr &&
-         std::ranges::count(instruction->operands, Kind::applied, &Operand::kind) != 0;
+         std::ranges::count(instruction->operands, OperandKind::applied, &Operand::kind) != 0;
 }
 
 bool names_a_space(const Instruction& instruction) {
@@ -37,7 +37,7 @@ class Resolver {
       if (const auto* variable = std::get_if<Variable>(&statement)) declare(*variable);
       if (auto* instruction = std::get_if<Instruction>(&statement)) {
         for (Operand& operand : instruction->operands) {
-          if (operand.kind == Kind::applied) operand = resolve(operand, *instruction);
+          if (operand.kind == OperandKind::applied) operand = resolve(operand, *instruction);
         }
       }
       body_.push_back(statement);
@@ -66,7 +66,7 @@ class Resolver {
     const std::size_t stride = type_size(array.type);
     const Operand& index = element.elements.front();
     const bool takes_address = instruction.opcode == "mov" || instruction.opcode == "cvta";
-    Operand result{.kind = takes_address ? Kind::name : Kind::address, .name = array.name};
+    Operand result{.kind = takes_address ? OperandKind::name : OperandKind::address, .name = array.name};
     if (index.name.empty()) {
       result.value = static_cast<std::int64_t>(index.value * stride);
       return result;

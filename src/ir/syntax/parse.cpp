@@ -17,7 +17,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 std::string unquote(std::string_view quoted) {
   std::string text;
@@ -72,7 +72,7 @@ class Parser {
 
   Module run() {
     header();
-    while (!lexer_.at(Kind::end)) top_level();
+    while (!lexer_.at(TokenKind::end)) top_level();
     return std::move(module_);
   }
 
@@ -83,7 +83,7 @@ class Parser {
     return static_cast<int>(parse_count(lexer_, description, INT_MAX));
   }
 
-  std::string name() { return std::string(lexer_.expect(Kind::word, "a name")); }
+  std::string name() { return std::string(lexer_.expect(TokenKind::word, "a name")); }
 
   void header() {
     lexer_.expect(".version");
@@ -144,23 +144,23 @@ class Parser {
 
   void file() {
     const int index = small_number("a file number");
-    module_.files.push_back({index, unquote(lexer_.expect(Kind::string, "a path"))});
-    while (lexer_.accept(",")) lexer_.expect(Kind::number, "a time or a size");
+    module_.files.push_back({index, unquote(lexer_.expect(TokenKind::string, "a path"))});
+    while (lexer_.accept(",")) lexer_.expect(TokenKind::number, "a time or a size");
   }
 
   void section() {
-    const std::string title(lexer_.expect(Kind::directive, "a section's name"));
+    const std::string title(lexer_.expect(TokenKind::directive, "a section's name"));
     module_.sections.push_back({title, std::string(lexer_.take_enclosed("{", "}"))});
   }
 
   // One that ends in a semicolon.
   Directive directive(std::string label = {}) {
     Directive result{.name = std::string(lexer_.take().text.substr(1)), .label = std::move(label)};
-    if (result.name == "pragma" && !lexer_.at(Kind::string)) lexer_.refuse_token("a string");
+    if (result.name == "pragma" && !lexer_.at(TokenKind::string)) lexer_.refuse_token("a string");
     do {
       const Token first = lexer_.peek();
       do {
-        if (lexer_.at(Kind::end) || lexer_.at("{") || lexer_.at("}")) lexer_.expect(";");
+        if (lexer_.at(TokenKind::end) || lexer_.at("{") || lexer_.at("}")) lexer_.expect(";");
         lexer_.at("(") ? void(lexer_.take_enclosed("(", ")")) : void(lexer_.take());
       } while (!lexer_.at(",") && !lexer_.at(";"));
       result.arguments.emplace_back(lexer_.text_since(first));
@@ -175,7 +175,7 @@ class Parser {
     if (!result.is_kernel) result.results = declarations_.parameters();
     result.name = lexer_.expect_identifier();
     result.parameters = declarations_.parameters();
-    while (lexer_.at(Kind::directive) && !starts_declaration(lexer_))
+    while (lexer_.at(TokenKind::directive) && !starts_declaration(lexer_))
       result.directives.push_back(function_directive(result));
     // Old compilers end a declaration with nothing.
     if (lexer_.accept(";") || starts_declaration(lexer_)) return result;
@@ -200,7 +200,7 @@ class Parser {
                  : module_.version <= newest_known_version)
       lexer_.refuse_token("a body, or a directive that suits this function");
     Directive result{.name = std::string(lexer_.take().text.substr(1))};
-    if (is_known ? known->most_counts == 0 : !lexer_.at(Kind::number)) return result;
+    if (is_known ? known->most_counts == 0 : !lexer_.at(TokenKind::number)) return result;
     do {
       result.arguments.push_back(std::to_string(small_number("a count")));
     } while ((!is_known || result.arguments.size() < known->most_counts) && lexer_.accept(","));
@@ -221,7 +221,7 @@ class Parser {
       } else if (lexer_.accept("}")) {
         --depth;
         statements_.emplace_back(Scope::close);
-      } else if (lexer_.at(Kind::directive)) {
+      } else if (lexer_.at(TokenKind::directive)) {
         body_directive();
       } else {
         instruction_or_label();
@@ -264,7 +264,7 @@ class Parser {
   void instruction_or_label() {
     Instruction instruction{.line = lexer_.peek().line, .source = source_};
     if (lexer_.accept("@")) instruction.guard = Operand{.negated = lexer_.accept("!"), .name = name()};
-    const std::string_view word = lexer_.expect(Kind::word, "an instruction");
+    const std::string_view word = lexer_.expect(TokenKind::word, "an instruction");
     if (!instruction.guard && lexer_.accept(":")) {
       const bool names_directive =
           lexer_.at(".callprototype") || lexer_.at(".branchtargets") || lexer_.at(".calltargets");
@@ -272,7 +272,7 @@ class Parser {
       return statements_.push_back(Label{std::string(word)});
     }
     split_opcode(word, instruction);
-    while (lexer_.at(Kind::directive)) instruction.modifiers.emplace_back(lexer_.take().text.substr(1));
+    while (lexer_.at(TokenKind::directive)) instruction.modifiers.emplace_back(lexer_.take().text.substr(1));
     if (!lexer_.at(";")) {
       instruction.operands.reserve(3);
       do {

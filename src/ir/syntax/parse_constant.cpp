@@ -20,7 +20,7 @@ struct Float32 {
   Unsigned bits;
 };
 
-using Value = std::variant<Signed, Unsigned, double, Float32>;
+using ConstantValue = std::variant<Signed, Unsigned, double, Float32>;
 
 template <class Number, class... Base>
 Number convert(const Lexer& lexer, std::string_view digits, Base... base) {
@@ -31,7 +31,7 @@ Number convert(const Lexer& lexer, std::string_view digits, Base... base) {
   return number;
 }
 
-Value read_literal(const Lexer& lexer) {
+ConstantValue read_literal(const Lexer& lexer) {
   std::string_view text = lexer.peek().text;
   const auto bits = [&](std::size_t prefix, int base) {
     return convert<Unsigned>(lexer, text.substr(prefix), base);
@@ -63,7 +63,7 @@ int precedence(const Token& token) {
 }
 
 template <class Number>
-std::optional<Value> compare(std::string_view symbol, Number a, Number b) {
+std::optional<ConstantValue> compare(std::string_view symbol, Number a, Number b) {
   if (symbol == "==") return Signed{a == b};
   if (symbol == "!=") return Signed{a != b};
   if (symbol == "<") return Signed{a < b};
@@ -73,38 +73,38 @@ std::optional<Value> compare(std::string_view symbol, Number a, Number b) {
   return std::nullopt;
 }
 
-Value integer_of(Unsigned bits, bool is_signed) {
-  return is_signed ? Value(static_cast<Signed>(bits)) : Value(bits);
+ConstantValue integer_of(Unsigned bits, bool is_signed_constant) {
+  return is_signed_constant ? ConstantValue(static_cast<Signed>(bits)) : ConstantValue(bits);
 }
 
-bool is_signed(const Value& value) { return std::holds_alternative<Signed>(value); }
+bool is_signed_constant(const ConstantValue& value) { return std::holds_alternative<Signed>(value); }
 
 class Evaluator {
  public:
   explicit Evaluator(Lexer& lexer) : lexer_(lexer) {}
 
-  Value expression(std::size_t depth, bool after_not = false) {
-    const Value first = after_not ? Signed{bits(unary(depth)) == 0} : unary(depth);
-    const Value condition = binary(first, 1, depth);
+  ConstantValue expression(std::size_t depth, bool after_not = false) {
+    const ConstantValue first = after_not ? Signed{bits(unary(depth)) == 0} : unary(depth);
+    const ConstantValue condition = binary(first, 1, depth);
     if (!lexer_.accept("?")) return condition;
-    const Value if_true = expression(depth + 1);
+    const ConstantValue if_true = expression(depth + 1);
     lexer_.expect(":");
-    const Value if_false = expression(depth + 1);
+    const ConstantValue if_false = expression(depth + 1);
     return bits(condition) != 0 ? if_true : if_false;
   }
 
-  Unsigned bits(const Value& integer) const {
-    if (is_signed(integer)) return std::get<Signed>(integer);
+  Unsigned bits(const ConstantValue& integer) const {
+    if (is_signed_constant(integer)) return std::get<Signed>(integer);
     if (!std::holds_alternative<Unsigned>(integer))
       lexer_.refuse("a floating-point constant stands where an integer must");
     return std::get<Unsigned>(integer);
   }
 
  private:
-  Value binary(Value left, int lowest_level, std::size_t depth) {
+  ConstantValue binary(ConstantValue left, int lowest_level, std::size_t depth) {
     for (int level = 0; (level = precedence(lexer_.peek())) >= lowest_level;) {
       const std::string_view symbol = lexer_.take().text;
-      const Value right = binary(unary(depth), level + 1, depth);
+      const ConstantValue right = binary(unary(depth), level + 1, depth);
       left = std::holds_alternative<double>(left) && std::holds_alternative<double>(right)
                  ? apply_to_doubles(symbol, std::get<double>(left), std::get<double>(right))
                  : apply_to_integers(symbol, left, right);
@@ -112,7 +112,7 @@ class Evaluator {
     return left;
   }
 
-  Value apply_to_doubles(std::string_view symbol, double a, double b) const {
+  ConstantValue apply_to_doubles(std::string_view symbol, double a, double b) const {
     if (const auto truth = compare(symbol, a, b)) return *truth;
     if (symbol == "+") return a + b;
     if (symbol == "-") return a - b;
@@ -122,15 +122,18 @@ class Evaluator {
     return a / b;
   }
 
-  Value apply_to_integers(std::string_view symbol, const Value& left, const Value& right) const {
+  ConstantValue apply_to_integers(std::string_view symbol, const ConstantValue& left,
+                                  const ConstantValue& right) const {
     const Unsigned a = bits(left);
     const Unsigned b = bits(right);
-    const bool are_signed = is_signed(left) && is_signed(right);
+    const bool are_signed = is_signed_constant(left) && is_signed_constant(right);
     if (const auto truth = are_signed ? compare<Signed>(symbol, a, b) : compare(symbol, a, b)) return *truth;
     if (symbol == "&&") return Signed{a != 0 && b != 0};
     if (symbol == "||") return Signed{a != 0 || b != 0};
-    if (symbol == "<<") return integer_of(a << b % 64, is_signed(left));
-    if (symbol == ">>") return is_signed(left) ? Value(static_cast<Signed>(a) >> b % 64) : Value(a >> b % 64);
+    if (symbol == "<<") return integer_of(a << b % 64, is_signed_constant(left));
+    if (symbol == ">>")
+      return is_signed_constant(left) ? ConstantValue(static_cast<Signed>(a) >> b % 64)
+                                      : ConstantValue(a >> b % 64);
     if (symbol == "+") return integer_of(a + b, are_signed);
     if (symbol == "-") return integer_of(a - b, are_signed);
     if (symbol == "*") return integer_of(a * b, are_signed);
@@ -144,10 +147,10 @@ class Evaluator {
     return static_cast<Signed>(a) / static_cast<Signed>(b);
   }
 
-  Value unary(std::size_t depth) {
+  ConstantValue unary(std::size_t depth) {
     if (depth > limits::nesting) lexer_.refuse(fmt::format("nested more than {} deep", limits::nesting));
     if (lexer_.at(Token::Kind::number)) {
-      const Value literal = read_literal(lexer_);
+      const ConstantValue literal = read_literal(lexer_);
       lexer_.take();
       return literal;
     }
@@ -162,14 +165,14 @@ class Evaluator {
       lexer_.expect(")");
       return integer_of(bits(unary(depth + 1)), to_signed);
     }
-    const Value inner = expression(depth + 1);
+    const ConstantValue inner = expression(depth + 1);
     lexer_.expect(")");
     return inner;
   }
 
-  Value negative(const Value& number) const {
+  ConstantValue negative(const ConstantValue& number) const {
     if (const double* real = std::get_if<double>(&number)) return -*real;
-    return integer_of(0 - bits(number), is_signed(number));
+    return integer_of(0 - bits(number), is_signed_constant(number));
   }
 
   Lexer& lexer_;
@@ -179,7 +182,7 @@ class Evaluator {
 
 Operand parse_constant(Lexer& lexer, bool after_not) {
   Evaluator evaluator(lexer);
-  const Value value = evaluator.expression(0, after_not);
+  const ConstantValue value = evaluator.expression(0, after_not);
   if (const auto* single = std::get_if<Float32>(&value))
     return {.kind = Operand::Kind::float32, .value = static_cast<Signed>(single->bits)};
   if (const auto* real = std::get_if<double>(&value))

@@ -7,7 +7,7 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = Operand::Kind;
+using OperandKind = Operand::Kind;
 
 class OperandParser {
  public:
@@ -15,23 +15,24 @@ class OperandParser {
 
   Operand operand(bool in_call) {
     if (lexer_.accept("[")) return address();
-    if (in_call && lexer_.accept("(")) return sequence(Kind::list, ")");
-    Operand first = lexer_.accept("{") ? sequence(Kind::vector, "}") : scalar();
-    if (first.kind == Kind::name && first.value == 0 && lexer_.accept("[")) return element_of(first.name);
+    if (in_call && lexer_.accept("(")) return sequence(OperandKind::list, ")");
+    Operand first = lexer_.accept("{") ? sequence(OperandKind::vector, "}") : scalar();
+    if (first.kind == OperandKind::name && first.value == 0 && lexer_.accept("["))
+      return element_of(first.name);
     if (!lexer_.accept("|")) return first;
-    return {.kind = Kind::pair, .elements = {std::move(first), scalar()}};
+    return {.kind = OperandKind::pair, .elements = {std::move(first), scalar()}};
   }
 
   // A mask may stand around `generic`, and nothing else nests.
   Operand initial_value(bool may_be_masked) {
     const Token first = lexer_.peek();
     Operand value = scalar();
-    const bool is_mask = may_be_masked && value.kind == Kind::integer;
+    const bool is_mask = may_be_masked && value.kind == OperandKind::integer;
     if ((!is_mask && value.name != "generic") || !lexer_.accept("(")) return value;
     Operand argument =
         is_mask ? initial_value(false) : Operand{.name = std::string(lexer_.expect_identifier())};
     lexer_.expect(")");
-    return {.kind = Kind::applied,
+    return {.kind = OperandKind::applied,
             .name = std::string(first.text),
             .value = offset(),
             .elements = {std::move(argument)}};
@@ -51,7 +52,7 @@ class OperandParser {
     return lexer_.accept("+") ? parse_integer(lexer_) : 0;
   }
 
-  Operand sequence(Kind kind, std::string_view close) {
+  Operand sequence(OperandKind kind, std::string_view close) {
     Operand result{.kind = kind};
     if (lexer_.accept(close)) return result;
     do {
@@ -62,20 +63,20 @@ class OperandParser {
   }
 
   Operand base_and_offset() {
-    return at_name() ? scalar() : Operand{.kind = Kind::integer, .value = parse_integer(lexer_)};
+    return at_name() ? scalar() : Operand{.kind = OperandKind::integer, .value = parse_integer(lexer_)};
   }
 
   Operand element_of(std::string array) {
-    Operand result{.kind = Kind::applied, .name = std::move(array), .elements = {base_and_offset()}};
+    Operand result{.kind = OperandKind::applied, .name = std::move(array), .elements = {base_and_offset()}};
     lexer_.expect("]");
     return result;
   }
 
   Operand address() {
     Operand result = base_and_offset();
-    result.kind = Kind::address;
+    result.kind = OperandKind::address;
     while (lexer_.accept(",")) {
-      result.elements.push_back(lexer_.accept("{") ? sequence(Kind::vector, "}") : scalar());
+      result.elements.push_back(lexer_.accept("{") ? sequence(OperandKind::vector, "}") : scalar());
     }
     lexer_.expect("]");
     lexer_.accept(".unified");  // It only repeats the variable's own attribute.

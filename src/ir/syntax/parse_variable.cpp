@@ -12,12 +12,12 @@
 namespace ptxbind::ir {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 // The enumerator up to `last` that the next token spells.
 template <class Enum>
 std::optional<Enum> peek_keyword(const Lexer& lexer, Enum last, std::string_view (*spell)(Enum)) {
-  if (!lexer.at(Kind::directive)) return std::nullopt;
+  if (!lexer.at(TokenKind::directive)) return std::nullopt;
   for (int each = 0; each <= static_cast<int>(last); ++each) {
     if (lexer.peek().text.substr(1) == spell(static_cast<Enum>(each))) return static_cast<Enum>(each);
   }
@@ -77,7 +77,7 @@ Variable VariableParser::variable_head(Linkage declared) {
                 .linkage = declared,
                 .declared_alignment = leading_alignment,
                 .line = lexer_.take().line};
-  while (lexer_.at(Kind::directive)) {
+  while (lexer_.at(TokenKind::directive)) {
     const Token first = lexer_.peek();
     if (head.type.empty() && lexer_.accept(".align")) {
       head.declared_alignment = alignment();

@@ -56,7 +56,7 @@ const PatternsByOpcode& patterns() {
   return *all;
 }
 
-bool fits(const Pattern& pattern, const ir::Instruction& instruction) {
+bool fits_pattern(const Pattern& pattern, const ir::Instruction& instruction) {
   Words left(instruction.modifiers.begin(), instruction.modifiers.end());
   for (const Choice& choice : pattern.choices) {
     const auto found = is_type(choice.modifiers.front()) ? std::ranges::find_if(left, is_type)
@@ -112,7 +112,7 @@ std::vector<InstructionForm> find_forms(const ir::Instruction& instruction) {
   std::vector<InstructionForm> forms;
   for (auto [entry, end] = patterns().equal_range(instruction.opcode); entry != end; ++entry) {
     const Pattern& pattern = entry->second;
-    if (!fits(pattern, instruction)) continue;
+    if (!fits_pattern(pattern, instruction)) continue;
     InstructionForm& form = forms.emplace_back(InstructionForm{{}, pattern.row->floor});
     for (const std::string_view word : split(pattern.row->operands, ' ')) {
       if (!word.empty()) form.operands.push_back(read_rule(word, instruction));

@@ -9,16 +9,16 @@
 namespace ptxbind::sim {
 namespace {
 
-using Kind = Meaning::Kind;
+using MeaningKind = Meaning::Kind;
 
-struct SpecialRegister {
+struct RegisterSpelling {
   std::string_view name;
   std::string_view type = "u32";
   std::size_t vector_width = 1;
 };
 
 // clang-format off
-constexpr SpecialRegister special_registers[] = {
+constexpr RegisterSpelling register_spellings[] = {
     {"%tid", "u32", 4}, {"%ntid", "u32", 4}, {"%ctaid", "u32", 4}, {"%nctaid", "u32", 4}, {"%clusterid", "u32", 4},
     {"%nclusterid", "u32", 4}, {"%cluster_ctaid", "u32", 4}, {"%cluster_nctaid", "u32", 4}, {"%cluster_ctarank"},
     {"%cluster_nctarank"}, {"%is_explicit_cluster", "pred"}, {"%laneid"}, {"%warpid"}, {"%nwarpid"}, {"%smid"}, {"%nsmid"},
@@ -28,19 +28,19 @@ constexpr SpecialRegister special_registers[] = {
 // clang-format on
 
 std::optional<Meaning> find_special_register(std::string_view name) {
-  const auto* found = std::ranges::find(special_registers, name, &SpecialRegister::name);
-  if (found != std::end(special_registers))
-    return Meaning{Kind::special_register, found->type, found->vector_width};
-  if (name.starts_with("%pm") && name.ends_with("_64")) return Meaning{Kind::special_register, "u64"};
+  const auto* found = std::ranges::find(register_spellings, name, &RegisterSpelling::name);
+  if (found != std::end(register_spellings))
+    return Meaning{MeaningKind::special_register, found->type, found->vector_width};
+  if (name.starts_with("%pm") && name.ends_with("_64")) return Meaning{MeaningKind::special_register, "u64"};
   if (name.starts_with("%reserved_smem_offset_") || ir::range_stem(name) == "%pm" ||
       ir::range_stem(name) == "%envreg")
-    return Meaning{Kind::special_register, "b32"};
+    return Meaning{MeaningKind::special_register, "b32"};
   return std::nullopt;
 }
 
 Meaning meaning_of(const ir::Variable& variable) {
-  return {variable.space == ir::Space::reg ? Kind::reg : Kind::variable, variable.type, variable.vector_width,
-          &variable};
+  return {variable.space == ir::Space::reg ? MeaningKind::reg : MeaningKind::variable, variable.type,
+          variable.vector_width, &variable};
 }
 
 }  // namespace
@@ -103,9 +103,9 @@ const ir::Variable* Names::find_local(std::string_view name) const {
 
 std::optional<Meaning> Names::find_whole(std::string_view name, int line) const {
   if (const ir::Variable* local = find_local(name)) return meaning_of(*local);
-  if (labels_.contains(name)) return Meaning{Kind::label};
+  if (labels_.contains(name)) return Meaning{MeaningKind::label};
   if (const auto found = functions_.find(name); found != functions_.end())
-    return Meaning{.kind = Kind::function, .function = found->second};
+    return Meaning{.kind = MeaningKind::function, .function = found->second};
   const auto found = module_variables_.find(name);
   if (found == module_variables_.end()) return find_special_register(name);
   // The definition of a visible one has replaced any earlier declaration.

@@ -7,7 +7,7 @@
 namespace ptxbind::sim {
 namespace {
 
-using Kind = ir::Operand::Kind;
+using OperandKind = ir::Operand::Kind;
 using Rule = OperandRule;
 
 bool is_bits(std::string_view type) { return type.starts_with('b') && !type.starts_with("bf"); }
@@ -24,10 +24,10 @@ bool register_suits(std::string_view held, std::string_view wanted, bool may_be_
   return is_bits(held) || is_bits(wanted) || ((is_integer(held) || held == "f16x2") && is_integer(wanted));
 }
 
-bool literal_suits(Kind literal, std::string_view wanted) {
-  if (wanted == "f32" || wanted == "f64") return literal != Kind::integer;
-  if (literal == Kind::integer) return is_bits(wanted) || is_integer(wanted) || wanted == "pred";
-  return wanted == (literal == Kind::float32 ? "b32" : "b64");
+bool literal_suits(OperandKind literal, std::string_view wanted) {
+  if (wanted == "f32" || wanted == "f64") return literal != OperandKind::integer;
+  if (literal == OperandKind::integer) return is_bits(wanted) || is_integer(wanted) || wanted == "pred";
+  return wanted == (literal == OperandKind::float32 ? "b32" : "b64");
 }
 
 class Matcher {
@@ -40,19 +40,20 @@ class Matcher {
       case Rule::Kind::any:
         return true;
       case Rule::Kind::literal:
-        return operand.kind == Kind::integer;
+        return operand.kind == OperandKind::integer;
       case Rule::Kind::label:
-        return operand.kind == Kind::name && is(operand, Meaning::Kind::label);
+        return operand.kind == OperandKind::name && is(operand, Meaning::Kind::label);
       case Rule::Kind::address:
         return is_address(operand);
       default:
         break;
     }
-    if (operand.kind == Kind::pair) {
+    if (operand.kind == OperandKind::pair) {
       return rule.may_be_pair && scalar_suits(operand.elements[0], rule) &&
              scalar_suits(operand.elements[1], {.kind = Rule::Kind::result, .type = "pred"});
     }
-    return operand.kind == Kind::vector ? vector_suits(operand.elements, rule) : scalar_suits(operand, rule);
+    return operand.kind == OperandKind::vector ? vector_suits(operand.elements, rule)
+                                               : scalar_suits(operand, rule);
   }
 
  private:
@@ -75,7 +76,7 @@ class Matcher {
   }
 
   bool is_address(const ir::Operand& operand) const {
-    if (operand.kind != Kind::address || !operand.elements.empty()) return false;
+    if (operand.kind != OperandKind::address || !operand.elements.empty()) return false;
     const std::string_view space = named_space();
     if (operand.name.empty()) return space == "local";
     const auto base = meaning_of(operand);
@@ -108,9 +109,11 @@ class Matcher {
 
   bool scalar_suits(const ir::Operand& operand, const Rule& rule) const {
     const bool is_result = rule.kind == Rule::Kind::result;
-    if (operand.kind == Kind::integer || operand.kind == Kind::float32 || operand.kind == Kind::float64)
+    if (operand.kind == OperandKind::integer || operand.kind == OperandKind::float32 ||
+        operand.kind == OperandKind::float64)
       return !is_result && rule.vector_width == 1 && literal_suits(operand.kind, rule.type);
-    if (operand.kind != Kind::name || (operand.negated && (is_result || rule.type != "pred"))) return false;
+    if (operand.kind != OperandKind::name || (operand.negated && (is_result || rule.type != "pred")))
+      return false;
     if (operand.name == "_")
       return is_result && (rule.may_be_pair || rule.type == "pred" || instruction_.opcode == "atom");
     const auto meaning = meaning_of(operand);

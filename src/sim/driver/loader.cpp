@@ -10,7 +10,7 @@
 namespace ptxbind::sim {
 namespace {
 
-using Kind = ir::Operand::Kind;
+using OperandKind = ir::Operand::Kind;
 
 /// A driver takes text for PTX only if `.version` is the first thing in it.
 bool starts_with_version(std::string_view text) {
@@ -25,20 +25,20 @@ bool starts_with_version(std::string_view text) {
 }
 
 Bits initial_value(const LoadedModule& module, const ir::Operand& operand, Literal literal) {
-  if (operand.kind == Kind::name) {
+  if (operand.kind == OperandKind::name) {
     const auto found = module.addresses.find(operand.name);
     if (found == module.addresses.end())
       refuse(Status::invalid_ptx, "an initialiser names the unknown {}", operand.name);
     return found->second + operand.value;
   }
-  if (operand.kind != Kind::applied) return literal_bits(operand, literal);
+  if (operand.kind != OperandKind::applied) return literal_bits(operand, literal);
   const Bits value = initial_value(module, operand.elements.at(0), literal);
   if (operand.name == "generic") return value + operand.value;
   const Bits mask = std::strtoull(operand.name.c_str(), nullptr, 0);
   return mask == 0 ? 0 : (value & mask) >> std::countr_zero(mask);
 }
 
-void initialize(const LoadedModule& module, const ir::Variable& variable, const Region& region) {
+void initialize_variable(const LoadedModule& module, const ir::Variable& variable, const Region& region) {
   std::memset(region.data, 0, region.bytes);
   const auto type = parse_type(variable.type);
   if (!type) return;
@@ -84,7 +84,7 @@ void place_symbols(Driver& driver, Module& module) {
     }
   }
   for (std::size_t i = 0; i < placed.size(); ++i)
-    initialize(module.loaded, *placed[i], driver.memory.find(module.variables[i])->region);
+    initialize_variable(module.loaded, *placed[i], driver.memory.find(module.variables[i])->region);
 }
 
 }  // namespace

@@ -4,15 +4,15 @@
 namespace ptxbind::sim {
 namespace {
 
-using Kind = Allocation::Kind;
+using AllocationKind = Allocation::Kind;
 
 // A larger copy from pageable memory waits for its stream, as on a real driver, and needs no second buffer.
 constexpr std::size_t largest_staged_copy = std::size_t{1} << 20;
 
-Address allocate(Driver& driver, Kind kind, std::size_t bytes) {
+Address allocate(Driver& driver, AllocationKind kind, std::size_t bytes) {
   const Context& context = Driver::healthy();
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
-  if (bytes == 0 && kind != Kind::pinned)
+  if (bytes == 0 && kind != AllocationKind::pinned)
     refuse(Status::invalid_value, "an allocation needs at least one byte");
   return bytes == 0 ? 0 : driver.allocate(context, kind, bytes);
 }
@@ -22,7 +22,7 @@ void release(Driver& driver, Address address, bool is_pinned) {
   driver.scheduler.forbid_unsafe_call(host_thread().capture_mode);
   const Allocation* allocation = driver.memory.find(address);
   if (allocation == nullptr || allocation->region.base != address || !allocation->name.empty() ||
-      (allocation->kind == Kind::pinned) != is_pinned)
+      (allocation->kind == AllocationKind::pinned) != is_pinned)
     refuse(Status::invalid_value, "{:#x} cannot be freed by this call: it {}", address,
            driver.memory.explain(address, 1));
   const Context& owner = driver.context_with_id(allocation->context_id);
@@ -52,8 +52,8 @@ void describe_pointer(const Driver& driver, const Allocation* allocation, int at
     case cuda::pointer_range_size:
       return give(known.region.bytes);
     case cuda::pointer_memory_type:
-      return give(
-          static_cast<unsigned>(known.kind == Kind::pinned ? cuda::memory_host : cuda::memory_device));
+      return give(static_cast<unsigned>(known.kind == AllocationKind::pinned ? cuda::memory_host
+                                                                             : cuda::memory_device));
     case cuda::pointer_context:
       return give(allocation != nullptr ? &driver.context_with_id(known.context_id) : nullptr);
     case cuda::pointer_pool:
@@ -104,21 +104,21 @@ extern "C" {
 Status cuMemAlloc_v2(cuda::Address* address, std::size_t bytes) {
   return serve(Call::cuMemAlloc, [&](Driver& driver) {
     cuda::Address& result = required(address);
-    result = allocate(driver, Kind::device, bytes);
+    result = allocate(driver, AllocationKind::device, bytes);
   });
 }
 
 Status cuMemAllocManaged(cuda::Address* address, std::size_t bytes, unsigned /*flags*/) {
   return serve(Call::cuMemAllocManaged, [&](Driver& driver) {
     cuda::Address& result = required(address);
-    result = allocate(driver, Kind::managed, bytes);
+    result = allocate(driver, AllocationKind::managed, bytes);
   });
 }
 
 Status cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned /*flags*/) {
   return serve(Call::cuMemHostAlloc, [&](Driver& driver) {
     void*& result = required(pointer);
-    result = reinterpret_cast<void*>(allocate(driver, Kind::pinned, bytes));
+    result = reinterpret_cast<void*>(allocate(driver, AllocationKind::pinned, bytes));
   });
 }
 

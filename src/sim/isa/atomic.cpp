@@ -73,7 +73,7 @@ void decode_atomic(Decoder& decoder) {
 }
 
 template <class T>
-void define_sized(InstructionSet& set) {
+void define_sized_atomics(InstructionSet& set) {
   set.define_for<T>("_atomic_exch", [](u64 /*old*/, u64 value) { return value; });
   set.define_for<T>("_atomic_cas", [](T old, T expected, T value) { return old == expected ? value : old; });
 }
@@ -81,9 +81,9 @@ void define_sized(InstructionSet& set) {
 }  // namespace
 
 void define_atomic(InstructionSet& set) {
-  define_sized<u16>(set);
-  define_sized<u32>(set);
-  define_sized<u64>(set);
+  define_sized_atomics<u16>(set);
+  define_sized_atomics<u32>(set);
+  define_sized_atomics<u64>(set);
   set.define("_atomic_inc.u32", [](u32 old, u32 limit) { return old >= limit ? 0 : old + 1; });
   set.define("_atomic_dec.u32", [](u32 old, u32 limit) { return old == 0 || old > limit ? limit : old - 1; });
   // Global memory flushes subnormals, and shared memory keeps them.

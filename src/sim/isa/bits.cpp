@@ -91,7 +91,7 @@ void define_logic(InstructionSet& set, const std::string& type) {
 }
 
 template <class T>
-void define_sized(InstructionSet& set) {
+void define_bit_operations(InstructionSet& set) {
   set.define_for<T>("shr", [](T a, u32 count) { return shift_right(a, count); });
   if constexpr (std::is_unsigned_v<T>) {
     define_logic(set, type_name<T>());
@@ -121,7 +121,7 @@ void define_sized(InstructionSet& set) {
 
 void define_bits(InstructionSet& set) {
   define_logic(set, "pred");
-  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
+  for_each_integer_type([&]<class T>(T) { define_bit_operations<T>(set); });
 
   set.define("shf.l.clamp.b32",
              [](u32 a, u32 b, u32 count) { return joined(a, b) << std::min(count, 32U) >> 32; });

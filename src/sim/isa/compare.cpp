@@ -29,14 +29,14 @@ u32 take_relations(Decoder& decoder) {
 }
 
 template <class T>
-bool holds(T a, T b, u32 relations) {
+bool relation_holds(T a, T b, u32 relations) {
   const u32 relation = (a < b ? less : 0U) | (a == b ? equal : 0U) | (a > b ? greater : 0U);
   return (relations & (relation == 0 ? unordered : relation)) != 0;
 }
 
 template <class T>
-void define_sized(InstructionSet& set) {
-  set.define_for<T>("_compare", [](T a, T b, u32 relations) { return holds(a, b, relations); });
+void define_sized_comparisons(InstructionSet& set) {
+  set.define_for<T>("_compare", [](T a, T b, u32 relations) { return relation_holds(a, b, relations); });
   using Value = std::conditional_t<std::is_floating_point_v<T>, T, u64>;
   set.define_for<T>("selp", [](Value a, Value b, bool first) { return first ? a : b; });
 }
@@ -126,14 +126,14 @@ void decode_slct(Decoder& decoder) {
 }  // namespace
 
 void define_compare(InstructionSet& set) {
-  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
-  define_sized<float>(set);
-  define_sized<double>(set);
+  for_each_integer_type([&]<class T>(T) { define_sized_comparisons<T>(set); });
+  define_sized_comparisons<float>(set);
+  define_sized_comparisons<double>(set);
   set.define("_compare.f16", [](u32 a, u32 b, u32 relations) {
-    return holds(widen(f16_format, a), widen(f16_format, b), relations);
+    return relation_holds(widen(f16_format, a), widen(f16_format, b), relations);
   });
   set.define("_compare.bf16", [](u32 a, u32 b, u32 relations) {
-    return holds(widen(bf16_format, a), widen(bf16_format, b), relations);
+    return relation_holds(widen(bf16_format, a), widen(bf16_format, b), relations);
   });
   set.decode_with("setp", decode_setp);
   set.decode_with("set", decode_set);

@@ -12,13 +12,13 @@ constexpr int tf32_unused_bits = 13;
 
 /// A 64-bit integer as two doubles whose sum it is.
 template <class T>
-std::pair<double, double> split(T value) {
+std::pair<double, double> split_number(T value) {
   return {static_cast<double>(value >> 32) * 0x1p32, static_cast<double>(static_cast<u32>(value))};
 }
 
 template <class T>
 double round_to_double(T value, Rounding rounding) {
-  const auto [high, low] = split(value);
+  const auto [high, low] = split_number(value);
   const double nearest = high + low;
   const double error = low - (nearest - high);
   const bool wants_lower = rounding == Rounding::down || (rounding == Rounding::toward_zero && nearest > 0);
@@ -73,7 +73,8 @@ void define_integer_type(InstructionSet& set) {
   if constexpr (sizeof(T) < 8) {
     set.define_for<T>("_widen", [](T a) { return static_cast<double>(a); });
   } else {
-    set.define_for<T>("_widen", [](T a) { return sum_rounded_to_odd(split(a).first, split(a).second); });
+    set.define_for<T>("_widen",
+                      [](T a) { return sum_rounded_to_odd(split_number(a).first, split_number(a).second); });
     set.define_for<T>("_round_to_double",
                       [](T a, Rounding rounding) { return round_to_double(a, rounding); });
   }

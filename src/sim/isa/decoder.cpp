@@ -4,7 +4,7 @@
 
 namespace ptxbind::sim {
 
-using Kind = ir::Operand::Kind;
+using OperandKind = ir::Operand::Kind;
 
 std::optional<Type> parse_type(std::string_view modifier) {
   static constexpr std::pair<std::string_view, unsigned> types[] = {
@@ -22,11 +22,11 @@ std::optional<Type> parse_type(std::string_view modifier) {
 Bits literal_bits(const ir::Operand& operand, Literal literal) {
   const auto bits = static_cast<Bits>(operand.value);
   if (literal == Literal::predicate) return bits != 0 ? 1 : 0;
-  if (literal == Literal::as_written || (literal == Literal::f32 && operand.kind == Kind::float32))
+  if (literal == Literal::as_written || (literal == Literal::f32 && operand.kind == OperandKind::float32))
     return bits;
-  const double value = operand.kind == Kind::float32   ? from_bits<float>(bits)
-                       : operand.kind == Kind::float64 ? from_bits<double>(bits)
-                                                       : static_cast<double>(operand.value);
+  const double value = operand.kind == OperandKind::float32   ? from_bits<float>(bits)
+                       : operand.kind == OperandKind::float64 ? from_bits<double>(bits)
+                                                              : static_cast<double>(operand.value);
   return literal == Literal::f32 ? to_bits(static_cast<float>(value)) : to_bits(value);
 }
 
@@ -38,7 +38,8 @@ Decoder::Decoder(const ir::Instruction& instruction, Symbols& symbols, Program& 
       vector_registers_(instruction.operands.size()),
       blank_{.instruction = &instruction} {
   for (std::size_t i = 0; i < operand_count(); ++i) {
-    const std::uint32_t width = operand(i).kind == Kind::name ? symbols.vector_width(operand(i).name) : 1;
+    const std::uint32_t width =
+        operand(i).kind == OperandKind::name ? symbols.vector_width(operand(i).name) : 1;
     for (std::uint32_t element = 0; width > 1 && element < width; ++element)
       vector_registers_[i].push_back({.name = operand(i).name + '.' + "xyzw"[element]});
   }
@@ -132,7 +133,7 @@ const ir::Operand& Decoder::operand(std::size_t index) const {
 std::span<const ir::Operand> Decoder::elements(std::size_t index) const {
   const ir::Operand& whole = operand(index);
   if (!vector_registers_[index].empty()) return vector_registers_[index];
-  if ((whole.kind == Kind::vector || whole.kind == Kind::pair) && !whole.elements.empty())
+  if ((whole.kind == OperandKind::vector || whole.kind == OperandKind::pair) && !whole.elements.empty())
     return whole.elements;
   return {&whole, 1};
 }
@@ -157,11 +158,11 @@ Slot Decoder::named_value(const ir::Operand& operand) {
 
 Slot Decoder::source(const ir::Operand& operand, Literal literal) {
   switch (operand.kind) {
-    case Kind::name:
+    case OperandKind::name:
       return operand.negated ? compute("not.pred", {named_value(operand)}) : named_value(operand);
-    case Kind::integer:
-    case Kind::float32:
-    case Kind::float64:
+    case OperandKind::integer:
+    case OperandKind::float32:
+    case OperandKind::float64:
       return constant(literal_bits(operand, literal));
     default:
       unsupported();
@@ -169,7 +170,7 @@ Slot Decoder::source(const ir::Operand& operand, Literal literal) {
 }
 
 Slot Decoder::result(const ir::Operand& operand) {
-  if (operand.kind != Kind::name) unsupported();
+  if (operand.kind != OperandKind::name) unsupported();
   if (operand.name == "_") return discarded;
   const auto slot = symbols_.find_register(operand.name);
   if (!slot) refuse(Status::not_supported, "the simulator knows no register {}", operand.name);
@@ -178,7 +179,7 @@ Slot Decoder::result(const ir::Operand& operand) {
 
 Reference Decoder::reference(std::size_t index, Space space) {
   const ir::Operand& address = operand(index);
-  if (address.kind != Kind::address || !address.elements.empty()) unsupported();
+  if (address.kind != OperandKind::address || !address.elements.empty()) unsupported();
   if (address.name.empty()) return {space, constant(0), address.value};
   if (const auto slot = symbols_.find_register(address.name)) return {space, *slot, address.value};
   const auto location = symbols_.find_location(address.name);

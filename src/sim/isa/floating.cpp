@@ -26,7 +26,7 @@ double with_gpu_nan(double result, Sources... sources) {
 }
 
 template <class T>
-void define_sized(InstructionSet& set) {
+void define_sized_floats(InstructionSet& set) {
   set.define_for<T>("add", [](T a, T b) { return with_gpu_nan(a + b, b, a); });
   set.define_for<T>("sub", [](T a, T b) { return with_gpu_nan(a - b, b, a); });
   set.define_for<T>("mul", [](T a, T b) { return with_gpu_nan(a * b, b, a); });
@@ -168,8 +168,8 @@ void decode_arithmetic(Decoder& decoder) {
 }
 
 void define_floating(InstructionSet& set) {
-  define_sized<float>(set);
-  define_sized<double>(set);
+  define_sized_floats<float>(set);
+  define_sized_floats<double>(set);
   define_flushing(set);
   define_approximations(set);
   set.define("_propagate_nan.f32",

@@ -23,10 +23,10 @@ void define_both(InstructionSet& set, const std::string& name,
 }
 
 /// Zero where `.ftz` flushes an `f16` result that would round up to a normal number.
-double unless_tiny(double exact) { return widen(f16_format, narrow_flushing(f16_format, exact)); }
+double unless_tiny_half(double exact) { return widen(f16_format, narrow_flushing(f16_format, exact)); }
 
 template <const Format& format>
-void define_format(InstructionSet& set, const std::string& type) {
+void define_half_format(InstructionSet& set, const std::string& type) {
   const auto define = [&]<class Function>(const std::string& name, Function /*function*/) {
     define_both<format>(set, name + "." + type, &Function::operator());
   };
@@ -35,8 +35,9 @@ void define_format(InstructionSet& set, const std::string& type) {
   define("mul", [](double a, double b) { return a * b; });
   define("fma", [](double a, double b, double c) { return sum_rounded_to_odd(a * b, c); });
   if constexpr (format.fraction_bits == f16_format.fraction_bits) {
-    define("mul.ftz", [](double a, double b) { return unless_tiny(a * b); });
-    define("fma.ftz", [](double a, double b, double c) { return unless_tiny(sum_rounded_to_odd(a * b, c)); });
+    define("mul.ftz", [](double a, double b) { return unless_tiny_half(a * b); });
+    define("fma.ftz",
+           [](double a, double b, double c) { return unless_tiny_half(sum_rounded_to_odd(a * b, c)); });
   }
   define("neg", [](double a) { return -a; });
   define("abs", [](double a) { return std::abs(a); });
@@ -59,8 +60,8 @@ void define_format(InstructionSet& set, const std::string& type) {
 }  // namespace
 
 void define_half(InstructionSet& set) {
-  define_format<f16_format>(set, "f16");
-  define_format<bf16_format>(set, "bf16");
+  define_half_format<f16_format>(set, "f16");
+  define_half_format<bf16_format>(set, "bf16");
 }
 
 }  // namespace ptxbind::sim

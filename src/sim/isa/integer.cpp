@@ -49,7 +49,7 @@ void define_wrapping(InstructionSet& set, const std::string& type) {
 }
 
 template <class T>
-void define_sized(InstructionSet& set) {
+void define_sized_integers(InstructionSet& set) {
   define_wrapping(set, type_name<T>());
   set.define_for<T>("mul.hi", [](T a, T b) { return high_product(a, b); });
   set.define_for<T>("mad.hi", [](T a, T b, u64 c) { return to_bits(high_product(a, b)) + c; });
@@ -156,7 +156,7 @@ void decode_with_carry(Decoder& decoder) {
 }  // namespace
 
 void define_integer(InstructionSet& set) {
-  for_each_integer_type([&]<class T>(T) { define_sized<T>(set); });
+  for_each_integer_type([&]<class T>(T) { define_sized_integers<T>(set); });
   define_24_bit<s32>(set);
   define_24_bit<u32>(set);
   define_pairs<s16>(set);

@@ -8,7 +8,7 @@ namespace {
 
 const Launch& launch_of(const Warp& warp) { return warp.block().launch(); }
 
-void fill(Warp& warp, const Op& op, Mask active, Bits value) {
+void fill_register(Warp& warp, const Op& op, Mask active, Bits value) {
   Lanes& result = warp.write(op.slots[0]);
   if (active == all_lanes) return result.fill(value);
   for (const int lane : LanesOf{active}) result[lane] = value;
@@ -17,7 +17,9 @@ void fill(Warp& warp, const Op& op, Mask active, Bits value) {
 /// A register with one value in the whole warp. Its function also takes the axis, `x`, `y` or `z`.
 template <class Function>
 constexpr Handler uniform(Function /*function*/) {
-  return [](Warp& warp, const Op& op, Mask active) { fill(warp, op, active, Function{}(warp, op.detail)); };
+  return [](Warp& warp, const Op& op, Mask active) {
+    fill_register(warp, op, active, Function{}(warp, op.detail));
+  };
 }
 
 template <class Function>
@@ -46,7 +48,7 @@ void read_thread_index(Warp& warp, const Op& op, Mask active) {
 void read_clock(Warp& warp, const Op& op, Mask active) {
   warp.poll();
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  fill(warp, op, active, static_cast<Bits>(now.count()) >> 32 * op.detail);
+  fill_register(warp, op, active, static_cast<Bits>(now.count()) >> 32 * op.detail);
 }
 
 u32 index_in_cluster(const Warp& warp, u32 axis) {

@@ -107,11 +107,11 @@ Bits fail_assertion(const Caller& caller) {
                   read_text(caller, function), read_text(caller, condition)));
 }
 
-Bits allocate(const Caller& caller) {
+Bits call_malloc(const Caller& caller) {
   return caller.warp.block().launch().heap->allocate(caller.arguments[0]);
 }
 
-Bits release(const Caller& caller) {
+Bits call_free(const Caller& caller) {
   const Address address = caller.arguments[0];
   if (address != 0 && !caller.warp.block().launch().heap->free(address)) {
     caller.warp.fault(caller.op, caller.lane, Status::launch_failed,
@@ -125,8 +125,8 @@ Bits release(const Caller& caller) {
 std::span<const SystemCall> system_calls() {
   static constexpr SystemCall calls[] = {{"vprintf", print_formatted},
                                          {"__assertfail", fail_assertion},
-                                         {"malloc", allocate, true},
-                                         {"free", release, true}};
+                                         {"malloc", call_malloc, true},
+                                         {"free", call_free, true}};
   return calls;
 }
 

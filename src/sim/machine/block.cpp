@@ -8,7 +8,7 @@ namespace {
 constexpr int polling_rounds_per_turn = 8;
 
 // Shared memory starts as junk, so that a kernel that relies on zeros fails here as it would on a GPU.
-constexpr std::byte junk{0xcd};
+constexpr std::byte shared_junk{0xcd};
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void Block::start(const Launch& launch, const Memory& memory, std::uint64_t numb
   const std::size_t reserved = first_shared_address - program.lowest_shared_address;
   const std::size_t before_dynamic =
       launch.dynamic_shared_bytes == 0 ? program.static_shared_bytes : program.dynamic_shared_offset;
-  shared_.assign(reserved + before_dynamic + launch.dynamic_shared_bytes, junk);
+  shared_.assign(reserved + before_dynamic + launch.dynamic_shared_bytes, shared_junk);
   barriers_ = {};
   live_warps_ = all_lanes >> (32 - align_up(volume(launch.block), warp_size) / warp_size);
   blocked_warps_ = 0;
