@@ -8,10 +8,11 @@ for word; do
     -o) output=$word ;;
     -c) source=$word ;;
   esac
+  [ "$word" = -DPTXBIND_IGNORE_ENVIRONMENT ] && PTXBIND_TEST_COMPILE_ALL=1
   previous=$word
 done
 
-if [ -z "$PTXBIND_TEST_COMPILE_ALL" ] && [ -f "$source" ] && ! grep -q base/settings.hpp "$source"; then
+if [ -z "$PTXBIND_TEST_COMPILE_ALL" ] && [ -f "$source" ]; then
   object=${output#subprojects/ptxbind/}
   folder=${object%/*}
   # A library's folder of objects is named after its static or its shared file.

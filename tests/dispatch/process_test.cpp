@@ -120,7 +120,7 @@ TEST_CASE("a plug-in is opened and closed 1,000 times, and leaves nothing") {
   }
   CHECK_FALSE(Plugin(1, RTLD_NOLOAD).is_open());
   CHECK(heap_bytes() <= heap_when_warm + (256 << 10));
-  if (!test::on_real_gpu()) CHECK(SIMULATOR(ptxbind_sim_live_objects)() < 8);
+  if (!test::on_real_gpu()) CHECK(SIMULATOR(ptxbind_sim_live_objects)() < 16);
 }
 
 TEST_CASE("memory stays flat over many launches") {

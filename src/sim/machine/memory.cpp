@@ -82,7 +82,9 @@ std::string Memory::explain(Address address, std::size_t bytes) const {
 
   const auto nearest = std::ranges::min_element(
       live_, {}, [&](const auto& entry) { return distance(entry.second.allocation.region, address); });
-  if (nearest == live_.end() || distance(nearest->second.allocation.region, address) >> 40 != 0)
+  // Pinned buffers lie among the host's other memory, so only a short distance from one says anything.
+  const int near_bits = is_host_address(address) ? 16 : 40;
+  if (nearest == live_.end() || distance(nearest->second.allocation.region, address) >> near_bits != 0)
     return is_host_address(address) ? "is near no buffer and may be a host pointer" : "is near no buffer";
   const Allocation& allocation = nearest->second.allocation;
   const Region& region = allocation.region;
