@@ -71,7 +71,7 @@ class Wait {
     bool needs_context =
         usage.is_exposed || registry.has_orphans(users) || streams_.size() > most_streams_to_ask;
     if (streams_.size() > most_streams_to_ask) streams_.clear();
-    std::ranges::partition(streams_, &StreamState::is_default);
+    std::partition(streams_.begin(), streams_.end(), std::mem_fn(&StreamState::is_default));
     no_captures_ = hold_off_captures(home);
     for (const auto& stream : streams_) {
       // A transfer on a blocking stream follows the default stream's work by itself.

@@ -368,3 +368,18 @@ TEST_CASE("a call sees a change in a value that it holds beside a slice") {
   });
   CHECK(batch.counts().replays > 12);
 }
+
+TEST_CASE("a call that is given as a std::function is replayed, wherever its copies lie") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  std::vector<std::string> moves_the_heap;
+  repeat(batch, 12, [&](int /*step*/) {
+    const Batch::NativeCall set = [slice = value.slice()](CUstream_st* stream) {
+      raw().cuMemsetD32Async(reinterpret_cast<cuda::Address>(slice.data()), 3, 1, stream);
+    };
+    for (std::size_t size = 16; size < 100; size += 8) moves_the_heap.emplace_back(size, ' ');
+    batch.call("set", {}, {value}, set);
+  });
+  CHECK(value.get(0) == 3);
+  CHECK(batch.counts().replays > 4);
+}

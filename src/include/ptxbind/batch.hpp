@@ -76,7 +76,9 @@ class KeyedCall {
   template <class Function>
     requires std::is_convertible_v<Function, std::function<void(CUstream_st*)>>
   KeyedCall(Function function) {
-    if constexpr (!std::is_empty_v<Function>) {
+    // A std::function holds only the address of a copy, which tells nothing.
+    if constexpr (!std::is_empty_v<Function> &&
+                  !std::is_same_v<Function, std::function<void(CUstream_st*)>>) {
 #if __has_builtin(__builtin_clear_padding)
       __builtin_clear_padding(&function);
 #endif

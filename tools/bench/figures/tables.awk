@@ -4,7 +4,10 @@ BEGIN { FS = "\t" }
 
 # Gives the items of a list numbers, in the order of their first appearance.
 function enlist(list, item) {
-  if (!((list, item) in listed)) items[list, listed[list, item] = ++count[list]] = item
+  if ((list, item) in listed) return
+  listed[list, item] = 1
+  count[list]++
+  items[list, count[list]] = item
 }
 
 FILENAME == ARGV[1] {
