@@ -62,7 +62,8 @@ void EarlyStart::Profile::decide() {
 }
 
 void EarlyStart::begin_step(std::uint64_t host_waits) {
-  follows_wait_ = std::exchange(host_waits_, host_waits) != host_waits;
+  const bool has_waited = std::exchange(host_waits_, host_waits) != host_waits;
+  notes_since_wait_ = has_waited ? 0 : std::min(notes_since_wait_ + notes_, smallest_part);
   if (Profile* profile = std::exchange(timed_, nullptr)) {
     profile->least_wait = std::min(profile->least_wait, Clock::now() - since_);
     if (++profile->waits_timed == waits_to_time) profile->decide();
@@ -74,7 +75,9 @@ void EarlyStart::begin_step(std::uint64_t host_waits) {
 void EarlyStart::recognize() {
   if (profiles_.size() >= most_profiles) profiles_.clear();
   profile_ = &profiles_[key_];
-  profile_->steps_after_wait = follows_wait_ ? std::min(profile_->steps_after_wait + 1, 2U) : 0;
+  // A few launches since the wait do not keep the GPU busy.
+  profile_->steps_after_wait =
+      notes_since_wait_ < smallest_part ? std::min(profile_->steps_after_wait + 1, 2U) : 0;
   if (!profile_->is_decided()) since_ = Clock::now();
   // A wait now and then is not worth a second set of plans.
   aim_at(profile_->steps_after_wait >= 2 ? 0 : SIZE_MAX);

@@ -50,7 +50,7 @@ class EarlyStart {
   std::size_t next_look_ = 0;
   std::uint64_t key_ = 0;
   std::uint64_t host_waits_ = 0;
-  bool follows_wait_ = false;
+  std::size_t notes_since_wait_ = 0;  ///< in earlier steps
   Profile* profile_ = nullptr;
   Profile* timed_ = nullptr;  ///< whose step has ended, at `since_`
   std::size_t cut_ = 0;

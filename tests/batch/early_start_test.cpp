@@ -48,3 +48,15 @@ TEST_CASE("a step does not start early if that gains nothing, or the host may st
   CHECK(batch.counts().early_starts == 0);
   CHECK(value.get(0) == 240);
 }
+
+TEST_CASE("a few launches between the wait and a long step do not keep it from starting early") {
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> value(1);
+  for (int i = 0; i < 8; ++i) {
+    note_slowly(batch, value);
+    CHECK(value.read(batch).get(0) == 41 * i + 40);
+    kernels::add_one(linear(1).on(batch), value, 1);
+    batch.submit();
+  }
+  CHECK(batch.counts().early_starts > 0);
+}
