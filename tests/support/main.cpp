@@ -88,8 +88,10 @@ bool in_child(const std::vector<std::string>& environment) {
 
   std::vector<std::string> settings = environment;
   settings.push_back(std::string(child_variable) + "=" + key);
-  const Outcome child =
-      run({std::filesystem::read_symlink("/proc/self/exe"), filter_for(current_test)}, settings);
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), filter_for(current_test)};
+  if (const std::string emulator = variable("MESON_EXE_WRAPPER"); !emulator.empty())
+    command.insert(command.begin(), emulator);
+  const Outcome child = run(command, settings);
   INFO(key << "\n" << child.output);
   CHECK(child.exit_code == 0);
   CHECK_THAT(child.output, mentions("All tests passed"));
