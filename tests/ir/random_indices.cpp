@@ -156,7 +156,7 @@ class Writer {
       text += "setp.lt.s32 %p1, %r1, %n; setp.gt.s32 %p2, %r1, -200; and.pred %p1, %p1, %p2;";
     } else {
       text += fmt::format("setp.{}.s32 %p1, {}, {};", step > 0 ? pick({"lt", "ne"}) : pick({"gt", "ne"}),
-                          counter, first + step * rounds);
+                          counter, static_cast<int>(std::int64_t{first} + step * rounds));
     }
     return text + fmt::format("@%p1 bra {};", start);
   }
