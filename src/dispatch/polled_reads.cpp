@@ -30,6 +30,11 @@ constexpr int sleeps_in_wait_so_far = 64;
 
 PolledWord load_word(PolledWord& word) { return std::atomic_ref(word).load(std::memory_order_acquire); }
 
+void copy_value(std::byte* to, PolledWord& word, std::size_t bytes) {
+  const PolledWord value = load_word(word);
+  std::memcpy(to, &value, bytes);
+}
+
 }  // namespace
 
 void ReadSlot::launch(cuda::Stream stream) {
@@ -91,8 +96,8 @@ void ReadSlot::collect(void* to) {
   static_assert(std::endian::native == std::endian::little);
   auto* out = static_cast<std::byte*>(to);
   const std::size_t whole_words = bytes_ / 4;
-  for (std::size_t i = 0; i < whole_words; ++i) std::memcpy(out + 4 * i, words_ + i, 4);
-  std::memcpy(out + 4 * whole_words, words_ + whole_words, bytes_ % 4);
+  for (std::size_t i = 0; i < whole_words; ++i) copy_value(out + 4 * i, words_[i], 4);
+  if (bytes_ % 4 != 0) copy_value(out + 4 * whole_words, words_[whole_words], bytes_ % 4);
 }
 
 PolledReads::Lease PolledReads::take(cuda::Address from, std::size_t bytes) {
