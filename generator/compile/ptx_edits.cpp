@@ -78,7 +78,7 @@ std::string without_wide_inserts(std::string_view ptx) {
     const bool joins_halves =
         operands.size() == 5 && code.ends_with(", 32, 32;") && joined.contains(trim(operands[1]));
     joined.insert(trim(operands[0]));
-    if (!joins_halves) return std::string(line);
+    if (!joins_halves || contains(code, "%low")) return std::string(line);
     return fmt::format(
         "\t{{ .reg .b64 %low; and.b64 %low, {}, 4294967295; mad.lo.u64 {}, {}, 4294967296, %low; }}",
         trim(operands[2]), trim(operands[0]), trim(operands[1]));

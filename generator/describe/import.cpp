@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "compile/ptx_edits.hpp"
 #include "describe/go_functions.hpp"
 #include "describe/inventory.hpp"
 #include "describe/names.hpp"
@@ -19,7 +20,9 @@ Code read_ptx(std::string_view text) {
   ir::Module outline = ir::parse(text, ir::Bodies::skip);
   if (outline.address_size != 64) fail("its PTX for {} has 32-bit addresses", outline.target);
   const image::Target target = image::parse_target(outline.target);
-  return {.target = target, .bytes = image::ascii_only(text), .outline = std::move(outline)};
+  return {.target = target,
+          .bytes = without_wide_inserts(image::ascii_only(text)),
+          .outline = std::move(outline)};
 }
 
 std::optional<Type> no_type(const std::string& /*spelling*/) { return {}; }

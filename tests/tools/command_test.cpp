@@ -110,6 +110,19 @@ TEST_CASE("a fork's Go wrapper gives its full signature, or a warning") {
   CHECK_THAT(fails(project.generate({"w.go"})), mentions("parameter 2 is const void*"));
 }
 
+TEST_CASE("imported PTX does not join halves in the way that the assembler gets wrong") {
+  const Project project;
+  project.write("k.ptx", fill_ptx() + R"(.entry join() {
+  .reg .b64 %rd<4>;
+  bfi.b64 %rd1, %rd0, %rd0, 16, 48;
+  bfi.b64 %rd2, %rd1, %rd3, 32, 32;
+  ret;
+}
+)");
+  succeeds(project.generate({"k.ptx"}));
+  CHECK_THAT(project.read("k.cpp"), mentions("mad.lo.u64 %rd2, %rd1, 4294967296") && !mentions("32, 32"));
+}
+
 TEST_CASE("imported PTX is checked as far as its names tell, and the rest is said") {
   const Project project;
   // Each type is a pair of the one before, so the name's text would have over 2^30 characters.
