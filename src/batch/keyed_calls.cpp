@@ -24,6 +24,11 @@ constexpr std::size_t most_captures = 1024;
 constexpr int full_credit = 1024;
 constexpr int cost_of_new_capture = 32;
 
+// Checking a trusted key costs a run its plan.
+bool is_time_to_check(std::size_t submits) {
+  return submits == 256 || submits == 1024 || submits % 4096 == 0;
+}
+
 /// Libraries such as cuFFT pass structs whose padding holds whatever was on the stack, and then no two
 /// captures would be equal.
 [[gnu::noinline]] void clear_stack() {
@@ -45,11 +50,18 @@ bool KeyedCalls::admit(std::string_view key, std::size_t submit) {
                               ? "is on the legacy stream, which CUDA cannot capture (give the batch a Stream)"
                           : !api().cuFuncGetParamInfo ? "cannot be checked by a driver before CUDA 12.4"
                                                       : nullptr;
-    known = keys_.emplace(key, Key{.first_submit = submit, .credit = full_credit, .refusal = refusal}).first;
+    known =
+        keys_
+            .emplace(
+                key,
+                Key{.first_submit = submit, .last_submit = submit, .credit = full_credit, .refusal = refusal})
+            .first;
   }
   Key& state = known->second;
-  if (std::exchange(state.last_submit, submit) != submit)
+  if (std::exchange(state.last_submit, submit) != submit) {
     state.credit = std::min(state.credit + 1, full_credit);
+    if (is_time_to_check(++state.submits)) state.is_trusted = false;
+  }
   return state.refusal == nullptr && state.first_submit != submit;
 }
 
@@ -110,8 +122,14 @@ void KeyedCalls::learn(Key& key, std::string_view variant, Capture capture) {
       key.refusal = "has buffers or values that do not repeat";
   } else if (known->second.work.contents != capture.work.contents) {
     key.refusal = "queues different work each time, so it depends on something that is not in its key";
+    // Not an error, since the difference may be no more than the padding in a library's struct.
+    if (key.has_been_trusted)
+      fmt::print(stderr,
+                 "ptxbind: call {} {}. Its replays may have used old values; it now runs at every submit\n",
+                 variant.substr(0, capture.key_size), key.refusal);
   } else if (std::exchange(known->second.last_submit, submit) != submit) {
     key.is_trusted = ++known->second.agreeing_submits >= submits_that_must_agree;
+    key.has_been_trusted |= key.is_trusted;
   }
 }
 

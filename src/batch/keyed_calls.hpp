@@ -3,7 +3,7 @@
 // A key's first submit runs it plainly, so that its library can set itself up. After that each call is
 // captured, and its graph run once. The key is trusted when the captures of several submits have agreed. If a
 // capture shows that a replay would not do what the call does, the key is refused, and its calls run as those
-// without a key.
+// without a key. A trusted key is captured and compared again now and then.
 #pragma once
 
 #include <functional>
@@ -59,7 +59,9 @@ class KeyedCalls {
     std::size_t last_submit = 0;
     std::size_t last_new_capture = 0;  ///< as a submit
     int credit = 0;                    ///< falls while its buffers and values do not repeat
+    std::size_t submits = 1;           ///< that have had it
     bool is_trusted = false;
+    bool has_been_trusted = false;
     const char* refusal = nullptr;
   };
 

@@ -169,6 +169,25 @@ TEST_CASE("a call that depends on a value outside its key is not replayed") {
   CHECK_THAT(batch.explain(), mentions("call library queues different work"));
 }
 
+TEST_CASE("a value outside a call's key that first changes late is found out") {
+  Batch batch{Stream()};
+  Buffer<int> value(1);
+  int amount = 0;
+  const auto run = [&](int submits) {
+    for (int i = 0; i < submits; ++i) {
+      batch.call("library", {}, {value},
+                 [&](CUstream_st* /*stream*/) { kernels::add(linear(1, 1), value, amount); });
+      batch.submit();
+    }
+  };
+  run(1023);
+  CHECK(batch.counts().replays > 1000);
+  amount = 1;
+  run(10);
+  CHECK(value.to_host()[0] == 10);
+  CHECK_THAT(batch.explain(), mentions("call library queues different work"));
+}
+
 TEST_CASE("values that a call's function holds are part of its key") {
   Batch batch{Stream()};
   Buffer<int> value(1);
