@@ -6,6 +6,7 @@
 #include "base/settings.hpp"
 #include "batch/dump.hpp"
 #include "batch/kernel_cache.hpp"
+#include "dispatch/allocator.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/background.hpp"
 #include "dispatch/enqueue.hpp"
@@ -57,7 +58,7 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
   prepare_dump_folder();
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
-  temporaries_ = Temporaries::of(state_);
+  temporaries_ = temporaries_of(state_);
 }
 
 BatchState::~BatchState() {

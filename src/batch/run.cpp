@@ -116,9 +116,11 @@ void Run::add_call(const CallDescription& description, Action call) {
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   read->add_to(read_launch_);
   if (buffer.is_programs_own()) program_allocations_.reach_of(read->address());  // to see if it is freed
-  const bool is_bounded = std::ranges::all_of(
-      notes_, [](const Note& note) { return note.kernel != nullptr && note.kernel->is_known_bounded(); });
-  if (!is_bounded || has_host_memory_ || has_bare_addresses_) read_launch_.order_host_memory();
+  const auto is_bounded = [](const Note& note) {
+    return note.kernel != nullptr && note.kernel->is_known_bounded();
+  };
+  if (reads_.empty() && (has_host_memory_ || has_bare_addresses_ || !std::ranges::all_of(notes_, is_bounded)))
+    read_launch_.order_host_memory();
   reads_.push_back(std::move(read));
   buffers_.push_back(&buffer);
   ++ending_buffers_;
@@ -130,9 +132,8 @@ bool Run::ends_with(const Allocation* buffer) const {
 
 bool Run::may_read_early(const StreamState& stream) const {
   const StreamActivity& activity = stream.activity();
-  const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
   return !read_launch_.orders_host_memory() && activity.noting.size() == 1 &&
-         (activity.hidden_users(stream.bit(), stream.is_default()) & ~ordered) == 0 &&
+         (activity.hidden_users(stream.bit(), stream.is_default()) & ~default_if_ordered_with(stream)) == 0 &&
          std::ranges::none_of(buffers_, &Allocation::is_exposed);
 }
 

@@ -16,8 +16,7 @@ bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   const Allocation* buffer = pointer.owner;
   if (buffer == nullptr || !buffer->may_move() || pointer.address != pointer.reach.begin) return false;
   // Another stream could be working on a part of it that the kernel only copies.
-  const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
-  return (buffer->known_users() & all_streams & ~ordered & ~stream.bit()) == 0 &&
+  return (buffer->known_users() & all_streams & ~default_if_ordered_with(stream) & ~stream.bit()) == 0 &&
          StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
 }
 

@@ -1,12 +1,9 @@
 #include "dispatch/allocation.hpp"
 
-#include <array>
-#include <bit>
 #include <vector>
 
 #include "base/fail.hpp"
 #include "base/immortal.hpp"
-#include "base/scope_exit.hpp"
 #include "dispatch/batch_order.hpp"
 
 namespace ptxbind::detail {
@@ -27,10 +24,6 @@ namespace {
                           known ? fmt::format(", which has {} of {} free", free, total) : "", cause.what()),
               cause.status());
 }
-
-[[noreturn]] void fail_dropped() { fail("the buffer has been destroyed"); }
-
-constexpr std::size_t widest_zero_word = 16;
 
 /// A pool's memory outlives its context, as cuCtxDestroy's page says, but freeing it needs a live one.
 class StrandedMemory {
@@ -108,70 +101,6 @@ const std::shared_ptr<Shadow>& Allocation::make_shadow() {
   if (!own_shadow_) own_shadow_ = Shadow::make(context_, range_);
   shadow_ = own_shadow_.get();
   return own_shadow_;
-}
-
-void Allocation::zero(std::size_t element_size) {
-  if (reuse_ == Reuse::none) return zero_now();
-  // With a thread for each element, the fill can be fused with its neighbours.
-  zero_word_bytes_ = 1U << std::countr_zero(element_size | widest_zero_word);
-  reuse_ = Reuse::needs_zeros;
-}
-
-void Allocation::zero_now() {
-  transfer_unordered(context_, [&](cuda::Stream stream) {
-    api().cuMemsetD8Async(range_.begin, 0, range_.end - range_.begin, stream);
-  });
-}
-
-void Allocation::drop() {
-  is_temporary_ = true;
-  reuse_ = Reuse::dropped;
-}
-
-void Allocation::free_in_order(const StreamState& stream) {
-  api().cuMemFreeAsync(device_memory_.get(), stream.native());
-  device_memory_.disown();
-}
-
-void Allocation::prepare_for(QueueState& queue) {
-  StreamState& stream = *queue.stream;
-  if (reuse_ == Reuse::dropped || ordered_on_ != stream.serial() || stream.is_captured_by_program())
-    return settle();
-  // An earlier call may write the buffer when it runs, and a fill after that would wipe its work.
-  if (reuse_ == Reuse::needs_zeros)
-    stream.pending().submit_calls_that_may_use(*this, OnFailure::throw_to_owner);
-  const std::lock_guard lock(first_use_mutex_);
-  if (reuse_ != Reuse::needs_zeros) return;  // This is the fill, or it has been done meanwhile.
-  reuse_ = Reuse::zeroing;
-  const ScopeExit unless_filled([this] {
-    if (reuse_ == Reuse::zeroing) reuse_ = Reuse::needs_zeros;
-  });
-  const std::shared_ptr<Allocation> unowned(std::shared_ptr<void>(), this);
-  const std::array<std::byte, widest_zero_word> zeros{};
-  Internals::make<Memory>(unowned, Reference{range_.begin, this}, range_.end - range_.begin)
-      .fill(zeros.data(), zero_word_bytes_, queue.queue());
-  reuse_ = Reuse::in_order;
-  if (queue.recorder != nullptr) queue.recorder->mark_zeroing(*this);
-}
-
-void Allocation::settle() {
-  for (Reuse before = reuse_; before != Reuse::none; before = reuse_) {
-    if (before == Reuse::dropped) fail_dropped();
-    refuse_wait_in_capture();
-    const ContextScope scope(context_);
-    const driver::RelaxedCapture relaxed;
-    wait_to_free(context_, {.users = known_users()});  // It may run calls that use this, so no lock is held.
-    const std::lock_guard lock(first_use_mutex_);
-    if (reuse_ != before) continue;
-    if (before == Reuse::needs_zeros) zero_now();
-    is_temporary_ = false;
-    reuse_ = Reuse::none;
-  }
-}
-
-void Allocation::lose_zeros() {
-  Reuse expected = Reuse::in_order;
-  reuse_.compare_exchange_strong(expected, Reuse::needs_zeros);
 }
 
 void Allocation::expose(Exposure exposure) {

@@ -2,10 +2,9 @@
 #include <ptxbind/memory.hpp>
 
 #include "base/fail.hpp"
-#include "dispatch/allocation.hpp"
+#include "dispatch/allocator.hpp"
 #include "dispatch/host_wait.hpp"
 #include "dispatch/pending_read.hpp"
-#include "dispatch/temporaries.hpp"
 
 namespace ptxbind::detail {
 

@@ -7,4 +7,5 @@ library_sources = files(
   'profile.cpp', 'program_memory.cpp', 'queue_state.cpp', 'queued_memory.cpp', 'scratch.cpp', 'shadow.cpp', 'shape.cpp', 'signature.cpp',
   'stream.cpp', 'stream_registry.cpp', 'stream_state.cpp', 'texture.cpp', 'time_log.cpp',
   'polled_reads.cpp', 'read_kernel.cpp', 'temporaries.cpp',
+  'allocator.cpp', 'stream_pool.cpp', 'allocation_reuse.cpp',
 )

@@ -52,22 +52,49 @@ class StagingPool {
   std::vector<Staging> kept_;
 };
 
-/// A copy needs no multiprocessor, so it is the way to watch a kernel that holds them all and never ends.
-bool may_poll(const QueueState& queue, const Allocation& buffer) {
+/// Whether the streams outside `ahead` are known to hold no multiprocessor.
+bool others_are_idle(Context& home, StreamSet ahead) {
+  constexpr std::size_t most_to_ask = 4;  // Each takes up to 2 us.
+  StreamRegistry& registry = StreamRegistry::of(home);
+  if (registry.has_orphans(all_streams & ~ahead)) return false;
+  const Streams others = registry.in(all_streams & ~ahead);
+  return others.size() <= most_to_ask && std::ranges::all_of(others, [&](const auto& stream) {
+           // Other code may begin a capture just as we ask a stream that it has.
+           if (stream->is_default()) return (registry.activity().default_in_use & stream->bit()) == 0;
+           const ContextScope scope(stream->context());
+           const driver::RelaxedCapture relaxed;
+           return !stream->is_shared() && stream->is_idle();
+         });
+}
+
+PolledReads::Lease take_slot(const Reference& from, std::size_t bytes) {
+  if (from.owner->kind() != MemoryKind::device) return nullptr;
+  return PolledReads::of(from.owner->context()).take(from.address, bytes);
+}
+
+// A polled read needs room on a multiprocessor, and a kernel on another stream may hold them all until the
+// host has the value. So a read that could meet one is a copy.
+PolledReads::Lease slot_for_queued_read(const QueueState& queue, const Reference& from, std::size_t bytes) {
   StreamState& stream = *queue.stream;
   // The slots' graphs are the home context's.
-  if (&stream.context() != &stream.context().home()) return false;
-  if (queue.recorder != nullptr && stream.pending().has_notes()) return true;
-  const StreamSet ordered = stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
-  return ((buffer.possible_users() | stream.activity().unbounded) & all_streams & ~ordered & ~stream.bit()) ==
-         0;
+  if (&stream.context() != &stream.context().home()) return nullptr;
+  PolledReads::Lease slot = take_slot(from, bytes);
+  if (!slot || (queue.recorder != nullptr && stream.pending().has_notes())) return slot;
+  const StreamSet ahead = stream.bit() | default_if_ordered_with(stream);
+  const bool is_watched =
+      ((from.owner->possible_users() | stream.activity().unbounded) & all_streams & ~ahead) != 0;
+  return !is_watched && others_are_idle(stream.context(), ahead) ? std::move(slot) : nullptr;
 }
 
 }  // namespace
 
 PolledReads::Lease slot_for_read(const Reference& from, std::size_t bytes) {
-  if (from.owner->kind() != MemoryKind::device) return nullptr;
-  return PolledReads::of(from.owner->context()).take(from.address, bytes);
+  PolledReads::Lease slot = take_slot(from, bytes);
+  if (!slot || from.owner->is_exposed()) return slot;  // The host then waits for every stream first.
+  Context& home = from.owner->context();
+  const StreamActivity& activity = StreamRegistry::of(home).activity();
+  const StreamSet awaited = from.owner->known_users() | activity.unbounded | activity.default_in_use;
+  return others_are_idle(home, awaited) ? std::move(slot) : nullptr;
 }
 
 void refuse_captured_transfer(cuda::Stream stream) {
@@ -81,7 +108,7 @@ ReadState::ReadState(const QueueState& queue, const Reference& from, std::size_t
       awaited_{.stream = queue.stream, .buffer = from.owner},
       from_(from.address),
       bytes_(bytes),
-      slot_(may_poll(queue, *from.owner) ? slot_for_read(from, bytes) : nullptr),
+      slot_(slot_for_queued_read(queue, from, bytes)),
       staging_(slot_ ? Staging{} : context_.part<StagingPool>().take(bytes)) {}
 
 ReadState::~ReadState() {

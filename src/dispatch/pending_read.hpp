@@ -53,7 +53,7 @@ class ReadState {
   std::vector<std::byte> polled_;  ///< taken out of the slot, so that the next read can have that
 };
 
-/// Null if reading these bytes takes a copy.
+/// For a read that waits for the buffer's users. Null if it takes a copy.
 PolledReads::Lease slot_for_read(const Reference& from, std::size_t bytes);
 
 /// Throws while the stream is being captured: a graph would use the host's address long after it is gone.

@@ -73,10 +73,7 @@ bool ReadSlot::has_arrived() {
 }
 
 bool ReadSlot::has_ended() const {
-  const cuda::Status status = api().cuEventQuery.attempt(ended_.get());
-  if (status != cuda::Status::success && status != cuda::Status::not_ready)
-    driver::fail_with(status, "waiting for a read");
-  return status == cuda::Status::success;
+  return driver::is_done(api().cuEventQuery.attempt(ended_.get()), "waiting for a read");
 }
 
 void ReadSlot::collect(void* to) {
@@ -126,22 +123,22 @@ void PolledReads::give_back(ReadSlot& used) noexcept {
 }
 
 void PolledReads::count_copy(std::size_t bytes) noexcept {
-  if (bytes > largest_polled_read || is_tracing()) return;
+  if (bytes > largest_polled_read) return;
   const std::unique_lock lock(load_mutex_, std::try_to_lock);
-  if (!lock || has_tried_to_load_ || ++copies_ < copies_before_polling) return;
-  try {
-    if (LoadGate::of(context_).try_pass()) load();
-  } catch (const std::exception&) {
-    has_tried_to_load_ = true;  // Copies go on working, or report the failure themselves.
-  }
+  if (lock && ++copies_ >= copies_before_polling) try_to_load(&LoadGate::of(context_));
 }
 
 void PolledReads::preload() noexcept {
   const std::lock_guard lock(load_mutex_);
+  try_to_load(/*gate=*/nullptr);
+}
+
+void PolledReads::try_to_load(LoadGate* gate) noexcept {
+  if (has_tried_to_load_ || is_tracing()) return;
   try {
-    if (!has_tried_to_load_ && !is_tracing()) load();
+    if (gate == nullptr || gate->try_pass()) load();
   } catch (const std::exception&) {
-    has_tried_to_load_ = true;
+    has_tried_to_load_ = true;  // Copies go on working, or report the failure themselves.
   }
 }
 

@@ -12,6 +12,7 @@
 
 namespace ptxbind::detail {
 
+class LoadGate;
 class PolledReads;
 
 /// Where one read lands. The context must be current in each call.
@@ -79,6 +80,7 @@ class PolledReads {
  private:
   friend class ReadSlot;
 
+  void try_to_load(LoadGate* gate) noexcept;
   void load();
   void give_back(ReadSlot& used) noexcept;
 

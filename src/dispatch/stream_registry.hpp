@@ -67,6 +67,11 @@ struct DefaultStream {
 
 inline StreamState& default_stream(Context& context) { return *context.part<DefaultStream>().state; }
 
+/// The default stream, if CUDA orders it with `stream`; otherwise none.
+inline StreamSet default_if_ordered_with(const StreamState& stream) {
+  return stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
+}
+
 /// Where this thread's work goes if it names no queue and is for `context`.
 inline QueueState& default_queue(Context& context) {
   QueueState* scope = Redirection::target();

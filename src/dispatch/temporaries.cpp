@@ -2,17 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
-
-#include "dispatch/capture_lock.hpp"
 
 namespace ptxbind::detail {
 namespace {
 
-using driver::api;
-
-// What stays between submits. The rest goes through the driver's pool, which takes 0.7 us for each buffer but
-// gives way to other libraries' allocations.
+// What stays between submits. The rest goes through the pool.
 constexpr std::size_t most_idle_bytes = std::size_t{64} << 20;
 constexpr std::size_t most_idle_blocks = 128;
 constexpr std::uint64_t most_idle_submits = 64;
@@ -28,120 +22,25 @@ bool suits_block(std::size_t bytes, std::size_t capacity) {
 }
 std::size_t with_room_to_grow(std::size_t bytes) { return bytes + bytes / 8; }
 
-/// A context's Temporaries.
-class TemporaryStores {
- public:
-  static constexpr ContextPart slot = ContextPart::temporaries;
-  explicit TemporaryStores(Context& /*home*/) {}
-
-  /// The first from `position` on that `accepts`, which moves `position` past it; null after the last.
-  template <class Accepts>
-  std::shared_ptr<Temporaries> find(std::size_t& position, const Accepts& accepts) {
-    const std::lock_guard lock(mutex_);
-    while (position < stores_.size()) {
-      const Entry& entry = stores_[position++];
-      if (entry.address == nullptr || !accepts(*entry.address)) continue;
-      if (auto store = entry.store.lock()) return store;
-    }
-    return nullptr;
-  }
-
-  void add(const std::shared_ptr<Temporaries>& store) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(stores_, [](const Entry& entry) { return entry.address == nullptr; });
-    stores_.push_back({store.get(), store});
-  }
-
-  void remove(const Temporaries& store) {
-    const std::lock_guard lock(mutex_);
-    std::ranges::find(stores_, &store, &Entry::address)->address = nullptr;
-  }
-
- private:
-  struct Entry {
-    const Temporaries* address;
-    std::weak_ptr<Temporaries> store;
-  };
-
-  std::mutex mutex_;
-  std::vector<Entry> stores_;
-};
-
-TemporaryStores& stores_of(const Context& context) { return context.home().part<TemporaryStores>(); }
-
-void keep_or_free(Allocation* unused) {
-  Temporaries::Block block(unused);
-  if (driver::is_off_limits() || PendingWork::is_within_submit()) return;
-  const StreamSet users = block->known_users() & all_streams;
-  std::size_t position = 0;
-  const auto is_sole_user = [&](const Temporaries& store) { return store.stream().bit() == users; };
-  if (const auto store = stores_of(block->context()).find(position, is_sole_user)) store->keep(block);
+std::size_t most_bytes_to_keep(const Context& context) {
+  std::size_t total = 0;
+  driver::api().cuDeviceTotalMem(&total, context.device().ordinal);
+  return total / device_bytes_for_each_kept;
 }
 
 }  // namespace
 
-std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind) {
-  try {
-    return {new Allocation(home, bytes, kind), keep_or_free};
-  } catch (const Error& error) {
-    if (error.status() != static_cast<int>(cuda::Status::out_of_memory) || CallCapture::is_active()) throw;
-    std::size_t position = 0;
-    while (const auto store = stores_of(home).find(position, [](const Temporaries&) { return true; }))
-      store->release();
-    if (!Shadow::release_all(home) && position == 0) throw;
-  }
-  return {new Allocation(home, bytes, kind), keep_or_free};
-}
-
-std::shared_ptr<Allocation> reuse_or_allocate(Context& home, std::size_t bytes) {
-  std::size_t position = 0;
-  while (const auto store = stores_of(home).find(position, std::mem_fn(&Temporaries::serves_this_thread))) {
-    if (Temporaries::Block block = store->take(bytes)) return {block.release(), keep_or_free};
-  }
-  return allocate(home, bytes, MemoryKind::device);
-}
-
-std::shared_ptr<Temporaries> Temporaries::of(const StreamState& stream) {
-  // Two for one stream would each miss the other's submits.
-  static std::mutex making;
-  const std::lock_guard lock(making);
-  TemporaryStores& stores = stores_of(stream.context());
-  std::size_t position = 0;
-  if (auto known =
-          stores.find(position, [&](const Temporaries& store) { return &store.stream() == &stream; }))
-    return known;
-  // Not the program's reference, which would keep a borrowed handle in use.
-  const Streams candidates = StreamRegistry::of(stream.context()).in(stream.bit());
-  auto made =
-      std::make_shared<Temporaries>(*std::ranges::find(candidates, &stream, &Streams::value_type::get));
-  stores.add(made);
-  return made;
-}
-
-Temporaries::Temporaries(std::shared_ptr<StreamState> stream) : stream_(std::move(stream)) {
-  const int device = stream_->context().device().ordinal;
-  api().cuDeviceTotalMem(&most_bytes_, device);
-  most_bytes_ /= device_bytes_for_each_kept;
-  // A borrowed stream may be gone before its batch, and a buffer is made or dropped without naming it.
-  has_pools_ = (!stream_->is_borrowed() || stream_->is_default()) &&
-               device_attribute(device, cuda::device_has_pools) != 0;
-}
-
-Temporaries::~Temporaries() {
-  stores_of(stream_->context()).remove(*this);
-  kept_.clear();
-  if (pool_bytes_ > 0) empty_pool(pool_);
-  // A pool outlives its context, and the driver keeps it until its last buffer is freed.
-  if (pool_ != nullptr && !driver::is_off_limits()) api().cuMemPoolDestroy.attempt(pool_);
-}
+Temporaries::Temporaries(std::shared_ptr<StreamState> stream)
+    : stream_(std::move(stream)),
+      most_bytes_(most_bytes_to_keep(stream_->context())),
+      pool_(*stream_, most_bytes_) {}
 
 bool Temporaries::may_keep(const Allocation& block) const {
   if (block.kind() != MemoryKind::device || block.is_exposed() || block.shadow() != nullptr ||
       &stream_->context() != &block.context())
     return false;
-  const StreamSet ordered = stream_->is_ordered_with_default() ? default_stream(block.context()).bit() : 0;
   const StreamSet hidden = stream_->activity().hidden_users(stream_->bit(), stream_->is_default());
-  if ((hidden & (~ordered | stream_->activity().noting.get())) != 0) return false;
+  if ((hidden & (~default_if_ordered_with(*stream_) | stream_->activity().noting.get())) != 0) return false;
   return StreamRegistry::of(block.context()).has_sole_stream(stream_->bit());
 }
 
@@ -153,8 +52,8 @@ void Temporaries::keep(Block& block) {
   if (notes != nullptr && notes->may_call_with(*block)) return;
   const std::size_t bytes = kept_bytes_ + block->capacity();
   const bool is_too_much = bytes > most_bytes_ || kept_.size() >= most_kept_blocks;
-  const bool must_trim =
-      has_pools_ && notes == nullptr && (bytes > most_idle_bytes || kept_.size() >= most_idle_blocks);
+  const bool must_trim = pool_.is_available() && notes == nullptr &&
+                         (bytes > most_idle_bytes || kept_.size() >= most_idle_blocks);
   if (is_too_much || (must_trim && !block->is_pooled())) return prefer_pool(block->capacity());
   if (notes != nullptr) notes->mark_dropped(*block);
   block->drop();
@@ -172,11 +71,8 @@ void Temporaries::prefer_pool(std::size_t bytes) {
 
 /// False if it stays.
 bool Temporaries::give_to_pool(std::vector<Kept>::iterator kept) {
-  if (!kept->block->is_pooled() || pool_bytes_ + kept->block->capacity() > most_bytes_ ||
-      !use_pool([&] { kept->block->free_in_order(*stream_); }))
-    return false;
+  if (!pool_.give(*kept->block)) return false;
   const Block block = remove(kept);
-  pool_bytes_ += block->capacity();
   pool_used_in_ = submits_;
   prefer_pool(block->capacity());
   return true;
@@ -220,48 +116,18 @@ Temporaries::Block Temporaries::take(std::size_t bytes) {
     block = remove(chosen);
     block->context().failures().forget(*block);
   } else if (has_grown || pooled_until_[std::bit_width(bytes)] > submits_) {
-    block = take_from_pool(has_grown ? with_room_to_grow(bytes) : bytes);
+    block = pool_.take(has_grown ? with_room_to_grow(bytes) : bytes);
+    if (block) pool_used_in_ = submits_;
   }
   if (block) block->reuse(bytes, *stream_);
-  return block;
-}
-
-/// False if `call` could not be made, or failed. The ordinary calls then do its work, and report any fault.
-bool Temporaries::use_pool(const std::function<void()>& call) {
-  if (!has_pools_) return false;
-  try {
-    const ContextScope scope(stream_->context());
-    const driver::RelaxedCapture relaxed;
-    const CapturesHeldOff no_captures = hold_off_captures(stream_->context());
-    if (stream_->is_held_by_capture()) return false;
-    call();
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-Temporaries::Block Temporaries::take_from_pool(std::size_t bytes) {
-  Block block;
-  if (bytes > most_bytes_) return block;
-  use_pool([&] {
-    if (pool_ == nullptr) {
-      const cuda::PoolProperties properties{.device = stream_->context().device().ordinal};
-      api().cuMemPoolCreate(&pool_, &properties);
-      std::uint64_t kept_at_waits = most_bytes_;
-      api().cuMemPoolSetAttribute(pool_, cuda::pool_release_threshold, &kept_at_waits);
-    }
-    block = std::make_unique<Allocation>(stream_->context(), bytes, pool_, *stream_);
-    pool_bytes_ -= std::min(pool_bytes_, bytes);
-    pool_used_in_ = submits_;
-  });
   return block;
 }
 
 void Temporaries::trim() {
   for (Kept& kept : kept_) kept.may_be_noted = false;
   while (!kept_.empty()) {
-    const bool is_too_much = has_pools_ && (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks);
+    const bool is_too_much =
+        pool_.is_available() && (kept_bytes_ > most_idle_bytes || kept_.size() > most_idle_blocks);
     if (!is_too_much && submits_ - kept_.front().dropped_in <= most_idle_submits) break;
     if (give_to_pool(kept_.begin())) continue;
     // The driver would free other memory in a stream's order too, but only at one of its own waits, which a
@@ -269,17 +135,7 @@ void Temporaries::trim() {
     const Block block = remove(kept_.begin());
     if (is_too_much) prefer_pool(block->capacity());
   }
-  if (pool_bytes_ > 0 && submits_ - pool_used_in_ > most_idle_submits) {
-    pool_bytes_ = 0;
-    empty_pool(pool_);
-  }
-}
-
-void Temporaries::empty_pool(cuda::Pool pool) const {
-  stream_->context().clean_up([&] {
-    wait_to_free(stream_->context(), {.users = stream_->bit()});  // That completes the frees in its order.
-    api().cuMemPoolTrimTo(pool, 0);
-  });
+  if (pool_.holds_memory() && submits_ - pool_used_in_ > most_idle_submits) pool_.give_back();
 }
 
 void Temporaries::release() {
@@ -287,11 +143,9 @@ void Temporaries::release() {
   std::vector<Block> unused;
   auto lock = stream_->pending().lock();
   while (!kept_.empty() && !kept_.front().may_be_noted) unused.push_back(remove(kept_.begin()));
-  const cuda::Pool pool = pool_;
-  pool_bytes_ = 0;
   lock.unlock();
   unused.clear();
-  if (pool != nullptr) empty_pool(pool);
+  pool_.give_back();
 }
 
 }  // namespace ptxbind::detail

@@ -174,3 +174,34 @@ TEST_CASE("a buffer that another stream uses is read by a copy, which needs no m
   CHECK(value.read(watcher).get(0) == 1);
   CHECK(calls_of("cuMemcpyDtoHAsync") == 1);
 }
+
+TEST_CASE("a read needs no multiprocessor while a kernel on another stream holds them all") {
+  NEEDS_GPU();
+  if (!in_child()) return;
+  preload();
+  const Stream busy(Stream::Mode::non_blocking);
+  const Stream reader(Stream::Mode::non_blocking);
+  Buffer<int> flags(2);
+  const Buffer<int> value{7};
+  CHECK(value.get(0) == 7);
+  const int blocks = kernels::steps_module.kernel("await_flag").resident_blocks(512);
+  kernels::await_flag(Launch{.grid = blocks, .block = 512}.on(busy), flags, 20'000);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  CHECK(value.get(0) == 7);
+  CHECK(value.read(reader).get(0) == 7);
+  flags.subspan(0, 1).upload(std::array{1}, reader);
+  CHECK(flags.get(1) == 1);
+}
+
+TEST_CASE("a read is a copy beside a stream that other code has") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  preload();
+  const Stream other(Stream::Mode::non_blocking);
+  const Buffer<int> value{7};
+  CHECK(value.get(0) == 7);
+  CHECK(calls_of("cuMemcpyDtoHAsync") == 0);
+  other.native();
+  CHECK(value.get(0) == 7);
+  CHECK(value.read({}).get(0) == 7);
+  CHECK(calls_of("cuMemcpyDtoHAsync") == 2);
+}

@@ -1,0 +1,20 @@
+// Where a new buffer's memory comes from, and where a dropped one's goes: the driver, or a stream's
+// temporaries.
+#pragma once
+
+#include <memory>
+
+#include "dispatch/temporaries.hpp"
+
+namespace ptxbind::detail {
+
+/// New memory from the driver. If there is none left, that of temporaries and shadows is given back first.
+std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind);
+
+/// The same, unless this thread has lately dropped device memory that suits.
+std::shared_ptr<Allocation> reuse_or_allocate(Context& home, std::size_t bytes);
+
+/// While one is held, the buffers that only this stream has used go to it when they are dropped.
+std::shared_ptr<Temporaries> temporaries_of(const StreamState& stream);
+
+}  // namespace ptxbind::detail
