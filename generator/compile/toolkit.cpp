@@ -112,8 +112,8 @@ std::vector<fs::path> find_nvccs(const std::vector<fs::path>& given) {
   }
   fail(
       "no CUDA toolkit: nvcc is not on PATH or at {}. Install one, or name it with --nvcc. "
-      "--check needs none, nor do .ptx files and cuda2go wrappers, but for --cubin or to lower their PTX "
-      "version.",
+      "--check needs none, nor do .ptx files and cuda2go wrappers, "
+      "but for --cubin or to lower their PTX version.",
       installed.string());
 }
 

@@ -117,8 +117,8 @@ std::string Probe::code() const {
     // An explicit instantiation may name private members.
     text += fmt::format(
         "#line 1 \"{}\"\n"
-        "template __global__ void ptxbind_probe::answer_(ptxbind_probe::Sized_<{}, ptxbind_probe::Plain_<{} "
-        "> >::type_);\n",
+        "template __global__ void ptxbind_probe::answer_("
+        "ptxbind_probe::Sized_<{}, ptxbind_probe::Plain_<{} > >::type_);\n",
         file_of(i), i, questions_[i].type);
   }
   return text.empty() ? text : std::string(probe_preamble) + text;

@@ -168,9 +168,8 @@ CppText emit_cpp(const Description& description, const image::Table& table, cons
               "#pragma once\n\n{}\nPTXBIND_BEGIN_GENERATED\n\n{}{}#pragma GCC visibility push(hidden)\n\n{}"
               "#pragma GCC visibility pop\nPTXBIND_END_GENERATED\n",
               includes, in_namespace(root, aliases), emit_mirrors(types), all.header),
-          fmt::format("#include \"{}.hpp\"\n\nPTXBIND_BEGIN_GENERATED\n\nstatic constexpr char "
-                      "ptxbind_table[] =\n{};\n\n{}"
-                      "PTXBIND_END_GENERATED\n",
+          fmt::format("#include \"{}.hpp\"\n\nPTXBIND_BEGIN_GENERATED\n\n"
+                      "static constexpr char ptxbind_table[] =\n{};\n\n{}PTXBIND_END_GENERATED\n",
                       table.name, trim(quote_lines(bytes)), all.source)};
 }
 

@@ -145,8 +145,8 @@ class MirrorWriter {
     const std::string name = types_.qualified(index);
     const std::string differs = " differs between the host's header and the device\");\n";
     text_ += fmt::format(
-        "static_assert(sizeof({0}) == {1} && alignof({0}) == {2},\n              \"the size or alignment of "
-        "{0}{3}",
+        "static_assert(sizeof({0}) == {1} && alignof({0}) == {2},\n"
+        "              \"the size or alignment of {0}{3}",
         name, definition.size, definition.alignment, differs);
     for (const Enumerator& enumerator : definition.enumerators) {
       text_ += fmt::format("static_assert({0}::{1} == static_cast<{0}>({2}), \"{0}::{1}{3}", name,

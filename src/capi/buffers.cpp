@@ -10,8 +10,8 @@ using detail::Memory;
 const Memory& capi::memory_of(const ptxbind_buffer* buffer, const char* name) {
   if (is_address(buffer) || !given(buffer, name)->memory)
     fail(
-        "a borrowed buffer can only be given to kernels and batch calls; ptxbind_copy and its like take "
-        "addresses");
+        "a borrowed buffer can only be given to kernels and batch calls; "
+        "ptxbind_copy and its like take addresses");
   return *buffer->memory;
 }
 

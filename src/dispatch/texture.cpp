@@ -16,8 +16,8 @@ int format_of(ValueType element) {
   if ((element.kind != ValueKind::signed_integer && element.kind != ValueKind::unsigned_integer) ||
       element.size > 4) {
     fail(
-        "a texture's elements are floats or integers of up to 32 bits; for vectors use as<float>() and "
-        "`channels`");
+        "a texture's elements are floats or integers of up to 32 bits; "
+        "for vectors use as<float>() and `channels`");
   }
   return (element.kind == ValueKind::signed_integer ? cuda::format_s8 : cuda::format_u8) +
          std::countr_zero(element.size);

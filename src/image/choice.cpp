@@ -55,8 +55,8 @@ std::string remedy(std::span<const Image> images, const Machine& machine) {
   if (std::ranges::any_of(images, can_be_lowered)) {
     return fmt::format(
         "Update the driver to CUDA {} or later, or generate again with --min-driver {}, which lowers the PTX "
-        "version or names the instruction that needs it. In PTX that is given as text, lower .version "
-        "yourself.",
+        "version or names the instruction that needs it. "
+        "In PTX that is given as text, lower .version yourself.",
         to_string(*needed), to_string(machine.driver));
   }
   if (needed) {

@@ -143,8 +143,8 @@ constexpr const char* meetings[] = {
     ("MOVE a, x; LOAD b, [x_again+OFFSET]; FIRST MOVE kept, r; LOAD a, [x_again+OFFSET]; MOVE b, x; FIRST "
      "MOVE a, r; MOVE b, kept; SECOND"),
     ("MOVE a, x; MOVE b, y; mov.u32 round, 0; LABEL: .pragma \"nounroll\"; SECOND MOVE kept, r; MOVE a, x; "
-     "FIRST MOVE a, r; "
-     "add.u32 round, round, 1; setp.lt.u32 goes_on, round, rounds; @goes_on bra LABEL; MOVE r, kept;"),
+     "FIRST MOVE a, r; add.u32 round, round, 1; setp.lt.u32 goes_on, round, rounds; "
+     "@goes_on bra LABEL; MOVE r, kept;"),
 };
 
 std::string replaced(std::string text, std::initializer_list<std::pair<std::string, std::string>> words) {

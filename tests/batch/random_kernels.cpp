@@ -130,8 +130,8 @@ class Writer {
       case KernelKind::get_variable:
         return bounded + load("%x", "%a") + "ld.global.f32 %y, [state];" + arithmetic() + store;
       case KernelKind::set_variable:
-        return "setp.ne.s32 %skip, %i, 0; @%skip bra done; ld.global.f32 %x, [%a]; st.global.f32 [state], "
-               "%x;";
+        return "setp.ne.s32 %skip, %i, 0; @%skip bra done; ld.global.f32 %x, [%a]; "
+               "st.global.f32 [state], %x;";
       default:
         return bounded + elementwise();
     }

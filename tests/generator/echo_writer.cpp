@@ -81,8 +81,8 @@ using Words = std::vector<unsigned long long>;
     device += fmt::format("{}__global__ void echo{}(unsigned long long* out{}) {{\n{}}}\n",
                           below(2) == 0 ? "extern \"C\" " : "", number, parameters, echo_);
     host += fmt::format(
-        "TEST_CASE(\"random kernel {0} echoes its arguments\") {{\n{1}  ptxbind::Buffer<unsigned long long> "
-        "out({2});\n"
+        "TEST_CASE(\"random kernel {0} echoes its arguments\") {{\n{1}"
+        "  ptxbind::Buffer<unsigned long long> out({2});\n"
         "  kernels::echo{0}({{}}, out{3});\n  CHECK(out.to_host() == Words{{{4}}});\n}}\n",
         number, set_, count_, arguments, expected_);
   }

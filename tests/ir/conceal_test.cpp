@@ -14,8 +14,8 @@ std::size_t concealments(const std::string& body) {
 }
 
 const std::string neighbours =
-    "ld.global.f32 %f0, [%ai]; ld.global.f32 %f1, [%ai+4]; ld.global.f32 %f2, [%ai+8]; ld.global.f32 %f3, "
-    "[%ai+12];";
+    "ld.global.f32 %f0, [%ai]; ld.global.f32 %f1, [%ai+4]; ld.global.f32 %f2, [%ai+8]; "
+    "ld.global.f32 %f3, [%ai+12];";
 
 }  // namespace
 

@@ -44,8 +44,8 @@ TEST_CASE("loads read, stores write and atomics do both") {
 }
 
 TEST_CASE("pointers are followed through loops, selections and differences") {
-  CHECK(summary("mov.b64 %d1, %a; loop: st.u8 [%d1], 0; add.s64 %d1, %d1, 1; setp.lt.u64 %p1, %d1, %b; @%p1 "
-                "bra loop;") == "w,-,-");
+  CHECK(summary("mov.b64 %d1, %a; loop: st.u8 [%d1], 0; add.s64 %d1, %d1, 1; setp.lt.u64 %p1, %d1, %b; "
+                "@%p1 bra loop;") == "w,-,-");
   CHECK(summary("selp.b64 %d1, %a, %c, %p1; st.global.u32 [%d1], 0;") == "w,-,w");
   CHECK(summary("mov.b64 %d1, %a; loop: st.u8 [%d1], 0; mov.b64 %d1, %d2; mov.b64 %d2, %b; bra loop;") ==
         "w,w,-");

@@ -79,14 +79,14 @@ TEST_CASE("a store that only some threads make leaves the others' elements alone
 
 TEST_CASE("narrow, wide and vector elements are forwarded") {
   const std::string bytes =
-      "mad.wide.s32 %d1, %i, 1, %a; ld.s8 %r1, [%d1]; st.u32 [%bi], %r1; add.s32 %r1, %r1, 77; st.u8 [%d1], "
-      "%r1;";
+      "mad.wide.s32 %d1, %i, 1, %a; ld.s8 %r1, [%d1]; st.u32 [%bi], %r1; add.s32 %r1, %r1, 77; "
+      "st.u8 [%d1], %r1;";
   check_fused({stage(bytes, 0, 1), stage(bytes, 0, 2)});
   const std::string widening = "ld.s32 %d1, [%ai]; not.b64 %d2, %d1; shr.u64 %d3, %d2, 9; st.u32 [%ai], %d3;";
   check_fused({stage(widening, 0, 1), stage(widening, 0, 1)});
   const std::string turn =
-      "mad.wide.s32 %d1, %i, 16, %a; ld.v4.f32 {%f1, %f2, %f3, %f4}, [%d1]; st.v4.f32 [%d1], {%f2, %f3, %f4, "
-      "%f1};";
+      "mad.wide.s32 %d1, %i, 16, %a; ld.v4.f32 {%f1, %f2, %f3, %f4}, [%d1]; "
+      "st.v4.f32 [%d1], {%f2, %f3, %f4, %f1};";
   CHECK(occurrences(check_fused(std::vector(2, steady(stage(turn, 0, 1)))).kernel, "ld.global.v4") == 1);
 }
 

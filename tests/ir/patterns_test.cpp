@@ -111,9 +111,8 @@ TEST_CASE("an index may be split and joined again, however the division is writt
       "add.s32 %r2, %r2, %r3;",
       "mul.hi.u32 %r2, %i, 613566757; sub.s32 %r3, %i, %r2; shr.u32 %r3, %r3, 1; add.s32 %r2, %r3, %r2; "
       "shr.u32 %r2, %r2, 2;",
-      "cvt.u64.u32 %d1, %i; mul.hi.s64 %d2, %d1, 5270498306774157605; shr.u64 %d3, %d2, 63; shr.s64 %d2, "
-      "%d2, 1; "
-      "add.s64 %d2, %d2, %d3; cvt.u32.u64 %r2, %d2;");
+      "cvt.u64.u32 %d1, %i; mul.hi.s64 %d2, %d1, 5270498306774157605; shr.u64 %d3, %d2, 63; "
+      "shr.s64 %d2, %d2, 1; add.s64 %d2, %d2, %d3; cvt.u32.u64 %r2, %d2;");
   CAPTURE(quotient);
   const auto with_pitch = [&](int pitch) {
     return stores(quotient + fmt::format("rem.u32 %r3, %i, 7; mad.lo.s32 %r1, %r2, {}, %r3; STORE", pitch),

@@ -74,8 +74,8 @@ class RandomRun {
         return fmt::format("{0} @%p1 bra skip{1};\n{2} skip{1}:", test, label, block(depth + 1));
       default:
         return fmt::format(
-            "mov.u32 %r{0}, 0; loop{1}:\n{2} add.u32 %r{0}, %r{0}, 1; setp.lt.u32 %p2, %r{0}, 2; @%p2 bra "
-            "loop{1};",
+            "mov.u32 %r{0}, 0; loop{1}:\n{2} add.u32 %r{0}, %r{0}, 1; setp.lt.u32 %p2, %r{0}, 2; "
+            "@%p2 bra loop{1};",
             depth, label, block(depth + 1));
     }
   }

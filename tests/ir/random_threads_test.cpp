@@ -64,8 +64,8 @@ class RandomThreads {
     for (int axis = 0; axis < 3; ++axis) {
       text += fmt::format(
           "mov.u32 %block, %ctaid.{0}; mov.u32 %width, %ntid.{0}; mov.u32 %thread, %tid.{0};"
-          "mad.lo.s32 %r{1}, %block, %width, %thread; mov.u32 %block, %nctaid.{0}; mul.lo.s32 %r{2}, %block, "
-          "%width;\n",
+          "mad.lo.s32 %r{1}, %block, %width, %thread; mov.u32 %block, %nctaid.{0}; "
+          "mul.lo.s32 %r{2}, %block, %width;\n",
           "xyz"[axis], axis + 1, axis + 4);
     }
     text += random_() % 4 == 0 ? "mad.lo.s32 %i, %r3, %r4, %r1; mad.lo.s32 %i, %i, %r5, %r2;"
@@ -125,8 +125,8 @@ class RandomThreads {
                            target);
       case 9:  // an address that is wild wherever the load is skipped
         return fmt::format(
-            "{0} selp.b64 %d1, 0, 0x100000000, %p1; add.s64 %d1, %ai, %d1; @!%p1 bra skip{1}; ld.global.f32 "
-            "{2}, [%d1]; skip{1}:",
+            "{0} selp.b64 %d1, 0, 0x100000000, %p1; add.s64 %d1, %ai, %d1; @!%p1 bra skip{1}; "
+            "ld.global.f32 {2}, [%d1]; skip{1}:",
             condition, label, target);
       case 10:  // an address that a branch chooses
         return fmt::format(
@@ -149,8 +149,8 @@ class RandomThreads {
       }
       default:
         return fmt::format(
-            "mov.u32 %r{0}, 0; loop{1}:\n{2} add.u32 %r{0}, %r{0}, 1; setp.lt.u32 %p2, %r{0}, 2; @%p2 bra "
-            "loop{1};",
+            "mov.u32 %r{0}, 0; loop{1}:\n{2} add.u32 %r{0}, %r{0}, 1; setp.lt.u32 %p2, %r{0}, 2; "
+            "@%p2 bra loop{1};",
             8 + depth, label, statements(depth + 1));
     }
   }

@@ -57,8 +57,8 @@ TEST_CASE("a stored product reaches no earlier load, and none behind a barrier")
   CHECK(pinned(
       "ld.global.f32 %f1, [%ai]; add.f32 %f2, %f1, %s; mul.f32 %f3, %f2, %s; st.global.f32 [%ai], %f3;"));
   CHECK(
-      pinned("mul.f32 %f1, %s, %s; st.shared.f32 [%r1], %f1; bar.sync 0; ld.shared.f32 %f2, [%r1]; add.f32 "
-             "%f3, %f2, %s;"));
+      pinned("mul.f32 %f1, %s, %s; st.shared.f32 [%r1], %f1; bar.sync 0; ld.shared.f32 %f2, [%r1]; "
+             "add.f32 %f3, %f2, %s;"));
 }
 
 TEST_CASE("a loop may carry a number only between operations that unrolling cannot combine") {

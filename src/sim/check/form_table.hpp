@@ -9,8 +9,7 @@
 namespace ptxbind::sim {
 
 /// `modifiers` starts with the opcodes. Each further word is a choice: `a|b` needs one, `[a|b]` allows one,
-/// and
-/// `$name` stands for one of the sets below. Types come in the order given, other modifiers in any.
+/// and `$name` stands for one of the sets below. Types come in the order given, other modifiers in any.
 ///
 /// `operands` has a word for each: a type, or `T` and `U` for the instruction's first and second, or `W` for
 /// twice `T`. Before it, `=` marks a result. After it, `~` allows a wider register, `&` a symbol, `|` a
