@@ -1,5 +1,7 @@
 // Follows the tutorial: its code is that of examples/tutorial, and its commands print what it says.
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <sstream>
 
 #include "base/files.hpp"
@@ -11,19 +13,12 @@ using test::source_path;
 
 namespace {
 
-std::string without_indentation(const std::string& text) {
-  std::istringstream lines(text);
-  std::string result;
-  for (std::string line; std::getline(lines >> std::ws, line);) result += line + "\n";
-  return result;
-}
-
 std::vector<std::string> tutorial_blocks(const std::string& language) {
   const std::string page = read_file(source_path("docs/tutorial.md")), opening = "```" + language + "\n";
   std::vector<std::string> blocks;
   for (auto at = page.find(opening); at != std::string::npos; at = page.find(opening, at)) {
     at += opening.size();
-    blocks.push_back(without_indentation(page.substr(at, page.find("```", at) - at)));
+    blocks.push_back(page.substr(at, page.find("```", at) - at));
   }
   REQUIRE(!blocks.empty());
   return blocks;
@@ -31,13 +26,14 @@ std::vector<std::string> tutorial_blocks(const std::string& language) {
 
 }  // namespace
 
-TEST_CASE("the tutorial's code is that of its examples") {
-  std::string examples;
+TEST_CASE("the tutorial shows its examples whole") {
+  std::vector<std::string> examples, shown = tutorial_blocks("cpp");
+  std::ranges::copy(tutorial_blocks("cuda"), std::back_inserter(shown));
   for (const auto& entry : std::filesystem::directory_iterator(source_path("examples/tutorial")))
-    examples += without_indentation(read_file(entry.path()));
-  for (const char* language : {"cuda", "cpp"}) {
-    for (const std::string& block : tutorial_blocks(language)) CHECK_THAT(examples, mentions(block));
-  }
+    examples.push_back(read_file(entry.path()));
+  std::ranges::sort(examples);
+  std::ranges::sort(shown);
+  CHECK(shown == examples);
 }
 
 TEST_CASE("the tutorial's commands print what it says") {

@@ -10,19 +10,26 @@ function enlist(list, item) {
   items[list, count[list]] = item
 }
 
+# Adds a sample to those of a figure, which are kept in order, and returns their median.
+function median_with(key, sample, i, n) {
+  for (i = n = ++count[key]; i > 1 && samples[key, i - 1] > sample; i--) samples[key, i] = samples[key, i - 1]
+  samples[key, i] = sample
+  return (samples[key, int((n + 1) / 2)] + samples[key, int(n / 2) + 1]) / 2
+}
+
 FILENAME == ARGV[1] {
   if (NF == 11 && $1 != "program") {
     enlist("programs", $1)
     gain[$1, $2] = $7
-    if ($2 == "small") launches[$1] = sprintf("%.0f, %.0f", $8, $9)
+    if ($2 == "small") launches[$1] = sprintf("%.0f → %.0f", $8, $9)
     warm[$1, $2] = sprintf("%s | %s | %s%s | **%sx**", $4, $5, $6, $11 == "-" ? "" : " (" $11 ")", $7)
   } else if (NF == 6 && $2 == "small") {
     enlist("cold", $1)
     cold[$1, $3] = sprintf("%.1f | **%sx**", $4, $6)
-  } else if (NF == 5 && $5 != "GB/s") {
+  } else if (NF == 5 && $5 ~ /^[mu]s/) {
     enlist($1, $2)
     enlist($1 " contenders", $3)
-    figure[$1, $2, $3] = $4
+    figure[$1, $2, $3] = median_with($1 SUBSEP $2 SUBSEP $3, $4 + 0)
   } else if (split($0, word, /[ ,:]+/) == 11 && word[3] == "programs") {
     summary["geometric mean", word[4]] = word[7]
     summary["median", word[4]] = word[9]
@@ -57,6 +64,33 @@ function contest(section, has_ratio, i, j, before, last) {
       printf(last < 100 ? " %.2f |" : " %.0f |", last)
     }
     print has_ratio ? sprintf(" **%.2fx** |", last / before) : ""
+  }
+}
+
+function launch_ratio(place, way) { return figure["launch", place, way] / figure["launch", place, "cuLaunchKernel"] }
+
+function one_launch(i, j, way, label, place) {
+  split("`cuLaunchKernel`,generated wrapper,kernel found by name,C wrapper,`<<<>>>`", label, ",")
+  for (i = 1; i <= split("cuLaunchKernel,ptxbind,ptxbind by name,ptxbind from C,<<<>>>", way, ","); i++) {
+    printf "| %s |", label[i]
+    for (j = 1; j <= split("default stream,on a stream", place, ","); j++)
+      printf " %.2f | %.3f |", figure["launch", place[j], way[i]], launch_ratio(place[j], way[i])
+    print ""
+  }
+}
+
+function threads() {
+  printf "| %.2f | %.2f | %.2f |\n", figure["launch", "8 threads", "no lock"], figure["launch", "8 threads", "one mutex"],
+    figure["launch", "8 threads", "ptxbind"]
+}
+
+# A row for each figure of a section.
+function listing(section, i, j, key) {
+  for (i = 1; i <= count[section]; i++) {
+    for (j = 1; j <= count[section " contenders"]; j++) {
+      key = section SUBSEP items[section, i] SUBSEP items[section " contenders", j]
+      if (key in figure) printf "| %s | %s | %.1f |\n", items[section, i], items[section " contenders", j], figure[key]
+    }
   }
 }
 
@@ -96,6 +130,8 @@ is_replaced { next }
 {
   sub(/[0-9.]+x as fast as a captured CUDA graph\*\* at small sizes and [0-9.]+x/,
     summary["geometric mean", "small"] "x as fast as a captured CUDA graph** at small sizes and " summary["geometric mean", "large"] "x")
+  sub(/One launch costs .* from C/, sprintf("One launch costs %.2fx the driver's own call, and %.2fx from C",
+    launch_ratio("default stream", "ptxbind"), launch_ratio("default stream", "ptxbind from C")))
   print
 }
 
@@ -103,10 +139,13 @@ is_replaced { next }
 
 /^\|---/ {
   is_replaced = 1
-  if (heading ~ /^\| Program \| Noted, run /) programs()
+  if (heading ~ /^\| Program \| Launches /) programs()
   else if (heading ~ /^\| Program \| 100 steps/) first_steps()
   else if (heading ~ /^\| Floats /) contest("transform", 1)
   else if (heading ~ /^\| Example /) contest("libraries", 0)
+  else if (heading ~ /^\| Launched through /) one_launch()
+  else if (heading ~ /^\| `cuLaunchKernel` with no lock /) threads()
+  else if (heading ~ /^\| What is loaded /) listing("cold-start")
   else if (heading ~ /^\| Sequence /) contest("never-repeating", 1)
   else if (heading ~ /^\| Memory \| No scope /) contest("scopes", 0)
   else if (heading ~ /^\| Reduction /) reductions("kernels-reductions")
