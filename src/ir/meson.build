@@ -11,7 +11,8 @@ ir_analysis = files('analysis/access_pattern.cpp', 'analysis/access_set.cpp', 'a
 ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp', 'passes/dependent_launch.cpp',
   'passes/contraction.cpp', 'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/rounding_choices.cpp',
-  'passes/stacking.cpp', 'passes/variable_arguments.cpp')
+  'passes/stacking.cpp', 'passes/variable_arguments.cpp',
+  'analysis/maxima.cpp', 'passes/spread.cpp')
 ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp', 'passes/prune.cpp',
   'passes/division.cpp', 'passes/hoist.cpp', 'passes/logical_thread.cpp',
   'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp',

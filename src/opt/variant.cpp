@@ -19,6 +19,7 @@ ir::PipelineOptions Variant::options() const {
   };
   add_if(bakes, "bake");
   add_if(bakes, "drop-stores");
+  add_if(bakes, "spread");
   add_if(bakes, "tree");
   add_if(bakes, "prune");
   add_if(bakes, "divide");

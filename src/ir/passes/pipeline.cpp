@@ -21,6 +21,7 @@ std::vector<const Pass*> pipeline() {
       PASS(fuse),              // a chain becomes one kernel
       PASS(drop_stores),       // those that nothing reads
       PASS(bake),              // arguments and the shape become constants
+      PASS(spread),            // a maximum gets more blocks; before the passes that change its loops
       PASS(tree),              // after bake, which tells it how often its loops go round
       PASS(prune),             // branches that no thread takes, and with them loops
       PASS(drop_arguments),    // those that fusion and baking left unused
