@@ -1,6 +1,7 @@
 // What the C API's opaque pointers point to.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -86,8 +87,25 @@ inline ValueType value_type_of(ptxbind_kind kind, std::size_t size) {
   return {.kind = static_cast<ValueType::Kind>(kind), .size = static_cast<std::uint32_t>(size)};
 }
 
+/// What a module's `state` points to: the two statics of a generated C++ file, or a module from PTX text.
+struct RegisteredModule {
+  explicit RegisteredModule(std::string_view table) : module(table), registration(std::in_place, module) {}
+  explicit RegisteredModule(const Module& from_ptx) : module(from_ptx) {}
+
+  Module module;
+  std::optional<detail::Registration> registration;
+};
+
 /// Made on first use, so a constructor may launch before ptxbind_module_enter() has run.
-const Module& module_of(ptxbind_module* module);
+const Module& register_module(ptxbind_module* module);
+
+inline const Module& module_of(ptxbind_module* module) {
+  const void* state =
+      module != nullptr ? std::atomic_ref(module->state).load(std::memory_order_acquire) : nullptr;
+  if (state == nullptr) [[unlikely]]
+    return register_module(module);
+  return static_cast<const RegisteredModule*>(state)->module;
+}
 
 /// Throws unless the module has such a kernel.
 Kernel kernel_of(ptxbind_module* module, std::size_t index);

@@ -13,7 +13,8 @@ using namespace ptxbind::capi;
 
 namespace {
 
-constexpr std::size_t arguments_on_stack = 64;
+// Few enough to leave the driver's own frames near the top of the stack, which is in the cache.
+constexpr std::size_t arguments_on_stack = 32;
 
 ptxbind_launch covering(ptxbind_shape shape, int64_t x, int64_t y, int64_t z, ptxbind_queue* queue) {
   return {queue, {x, y, z}, {0, 1, 1}, {1, 1, 1}, 0, shape, false};
@@ -31,19 +32,37 @@ Launch shape_of(const ptxbind_launch& launch) {
   return launch.shape == PTXBIND_LINEAR ? linear(extent.x) : occupying(extent.x);
 }
 
-Launch launch_of(const ptxbind_launch& from) {
+[[gnu::noinline]] Launch any_launch_of(const ptxbind_launch& from) {
   Launch launch = shape_of(from);
   launch.shared_bytes = from.shared_bytes;
   launch.cluster = dim3_of(from.cluster);
   launch.cooperative = from.cooperative;
+  return launch.on(queue_of(from.queue));
+}
+
+// The driver empties the caches at every launch, so the usual one takes a short, straight path, here and
+// below.
+Launch launch_of(const ptxbind_launch& from) {
+  const bool is_usual =
+      ((from.shape ^ PTXBIND_LINEAR) | from.block[0] | from.shared_bytes | (from.cluster[0] ^ 1) |
+       (from.cluster[1] ^ 1) | (from.cluster[2] ^ 1) | (from.cooperative ? 1 : 0)) == 0;
+  if (!is_usual) [[unlikely]]
+    return any_launch_of(from);
+  Launch launch = linear(from.extent[0]);
   launch.queue = queue_of(from.queue);
   return launch;
 }
 
+template <class T>
+T read_as(const void* unaligned) {
+  T value{};
+  std::memcpy(&value, unaligned, sizeof value);
+  return value;
+}
+
 template <class Unsigned>
 std::uint64_t widened(const ptxbind_argument& number) {
-  Unsigned bits = 0;
-  std::memcpy(&bits, number.value, sizeof bits);
+  const auto bits = read_as<Unsigned>(number.value);
   if (number.kind != PTXBIND_SIGNED) return bits;
   return static_cast<std::int64_t>(static_cast<std::make_signed_t<Unsigned>>(bits));
 }
@@ -54,34 +73,57 @@ std::uint64_t bits_of(const ptxbind_argument& number) {
   return number.size == 2 ? widened<std::uint16_t>(number) : widened<std::uint8_t>(number);
 }
 
-/// `argument` starts as a null pointer.
-void convert(const ptxbind_argument& from, std::size_t index, Argument& argument) {
-  if (from.kind == PTXBIND_POINTER) {
-    if (const auto* buffer = static_cast<const ptxbind_buffer*>(from.value)) {
-      if (!is_address(buffer)) argument.element = buffer->element;
-      argument.reference = reference_of(buffer);
-    }
-    return;
-  }
+Argument pointer_argument(const ptxbind_buffer* buffer) {
+  Argument argument = nullptr;
+  if (buffer == nullptr) [[unlikely]]
+    return argument;
+  if (!is_address(buffer)) argument.element = buffer->element;
+  argument.reference = reference_of(buffer);
+  return argument;
+}
+
+[[gnu::noinline]] Argument any_value_argument(const ptxbind_argument& from, std::size_t index) {
   if (from.value == nullptr) fail("the pointer to the value of argument {} is null", index + 1);
+  Argument argument = nullptr;
   argument.type = value_type_of(from.kind == PTXBIND_UNTYPED ? PTXBIND_RECORD : from.kind, from.size);
   if (argument.type.kind == ValueType::Kind::record) {
     argument.bytes = from.value;
   } else {
     argument.reference.address = bits_of(from);
   }
+  return argument;
 }
 
-/// Gives `use` the arguments as C++ takes them.
+Argument argument_of(const ptxbind_argument& from, std::size_t index) {
+  if (from.kind == PTXBIND_POINTER) return pointer_argument(static_cast<const ptxbind_buffer*>(from.value));
+  if (from.value != nullptr) [[likely]] {
+    if (from.kind == PTXBIND_FLOATING && from.size == 4) return read_as<float>(from.value);
+    if (from.kind == PTXBIND_SIGNED && from.size == 8) [[likely]]
+      return read_as<std::int64_t>(from.value);
+  }
+  return any_value_argument(from, index);
+}
+
+/// Gives `use` the arguments as C++ takes them, in `room`.
+template <class Use>
+void convert_in(Argument* room, const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+  if (count != 0) given(arguments, "arguments");
+  for (std::size_t i = 0; i < count; ++i) new (room + i) Argument(argument_of(arguments[i], i));
+  use(std::span<const Argument>(room, count));
+}
+
+template <class Use>
+[[gnu::noinline]] void convert_on_heap(const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+  std::vector<Argument> heap(count, nullptr);
+  convert_in(heap.data(), arguments, count, use);
+}
+
 template <class Use>
 void with_converted(const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+  if (count > arguments_on_stack) [[unlikely]]
+    return convert_on_heap(arguments, count, use);
   alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
-  std::vector<Argument> heap;
-  if (count > arguments_on_stack) heap.assign(count, nullptr);
-  Argument* converted = heap.empty() ? reinterpret_cast<Argument*>(stack) : heap.data();
-  for (std::size_t i = 0; i < count; ++i)
-    convert(given(arguments, "arguments")[i], i, *std::construct_at(converted + i, nullptr));
-  use(std::span<const Argument>(converted, count));
+  convert_in(reinterpret_cast<Argument*>(stack), arguments, count, use);
 }
 
 }  // namespace

@@ -8,23 +8,10 @@
 using namespace ptxbind;
 using namespace ptxbind::capi;
 
-namespace {
-
-/// The two statics of a generated C++ file, or a module from PTX text.
-struct RegisteredModule {
-  explicit RegisteredModule(std::string_view table) : module(table), registration(std::in_place, module) {}
-  explicit RegisteredModule(const Module& from_ptx) : module(from_ptx) {}
-
-  Module module;
-  std::optional<detail::Registration> registration;
-};
-
-}  // namespace
-
-[[gnu::hot]] const Module& capi::module_of(ptxbind_module* module) {
+const Module& capi::register_module(ptxbind_module* module) {
   const std::atomic_ref shared(given(module, "module")->state);
   void* state = shared.load(std::memory_order_acquire);
-  if (state == nullptr) [[unlikely]] {
+  if (state == nullptr) {
     auto fresh = std::make_unique<RegisteredModule>(std::string_view(module->table, module->table_size));
     if (shared.compare_exchange_strong(state, fresh.get())) state = fresh.release();
   }

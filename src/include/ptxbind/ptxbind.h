@@ -405,7 +405,7 @@ typedef struct ptxbind_launch {
 } ptxbind_launch;
 
 /// One thread an element along x, in blocks of 256 unless the kernel's own bounds need another size.
-PTXBIND_API ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue);
+PTXBIND_HOT_CALL PTXBIND_API ptxbind_launch ptxbind_linear(int64_t n, ptxbind_queue* queue);
 
 /// The same in blocks of the size that gives the kernel its highest occupancy.
 PTXBIND_API ptxbind_launch ptxbind_occupying(int64_t n, ptxbind_queue* queue);
@@ -480,8 +480,9 @@ PTXBIND_CHECKED ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_l
 
 /// Launches a kernel by its number, and checks the arguments.
 /// Generated wrappers call this and the next three.
-PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel, const ptxbind_launch* launch,
-                                      const ptxbind_argument* arguments, size_t count);
+PTXBIND_HOT_CALL PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel,
+                                                       const ptxbind_launch* launch,
+                                                       const ptxbind_argument* arguments, size_t count);
 
 /// Fails unless the buffer suits a pointer to the struct of that name and size.
 PTXBIND_CHECKED ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
