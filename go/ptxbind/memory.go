@@ -17,7 +17,8 @@ func address(p unsafe.Pointer) C.uintptr_t { return C.uintptr_t(uintptr(p)) }
 func (q *Queue) Alloc(bytes int64) unsafe.Pointer {
 	var buffer *C.ptxbind_buffer
 	var start C.uintptr_t
-	q.inContext(func() *C.failure { return C.go_buffer_create(sizeOf(bytes), &buffer) })
+	size := sizeOf(bytes)
+	q.inContext(func() *C.failure { return C.go_buffer_create(size, &buffer) })
 	check(C.go_buffer_address(buffer, &start))
 	if start == 0 {
 		C.ptxbind_buffer_destroy(buffer)

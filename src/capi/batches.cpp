@@ -1,3 +1,5 @@
+#include <array>
+#include <memory_resource>
 #include <vector>
 
 #include "batch/batch_state.hpp"
@@ -39,8 +41,10 @@ Batch::NativeCall function_of(const ptxbind_call& call) {
   };
 }
 
-std::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t count, const char* name) {
-  std::vector<BufferUse> uses;
+std::pmr::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t count, const char* name,
+                                    std::pmr::memory_resource& room) {
+  std::pmr::vector<BufferUse> uses(&room);
+  uses.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     const ptxbind_buffer* buffer = given(given(buffers, name)[i], name);
     uses.emplace_back(Ptr<void>(reference_of(buffer))).bytes =
@@ -51,10 +55,12 @@ std::vector<BufferUse> uses_of(const ptxbind_buffer* const* buffers, std::size_t
 
 void note_call(Batch& batch, const ptxbind_call& call, Batch::NativeCall function) {
   if (call.key == nullptr) return detail::call_at_any_time(batch, std::move(function));
-  const std::vector<BufferUse> reads = uses_of(call.reads, call.read_count, "reads");
-  const std::vector<BufferUse> writes = uses_of(call.writes, call.write_count, "writes");
+  std::array<std::byte, 1024> stack;
+  std::pmr::monotonic_buffer_resource room(stack.data(), stack.size());
+  const auto reads = uses_of(call.reads, call.read_count, "reads", room);
+  const auto writes = uses_of(call.writes, call.write_count, "writes", room);
   if (call.state == nullptr) return batch.call(call.key, reads, writes, std::move(function));
-  std::vector<std::string_view> state;
+  std::pmr::vector<std::string_view> state(&room);
   for (const char* name : std::span(call.state, call.state_count)) state.emplace_back(given(name, "state"));
   batch.call(call.key, reads, writes, state, std::move(function));
 }

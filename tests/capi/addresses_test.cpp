@@ -1,4 +1,6 @@
 // The C API on memory from the program's own allocator.
+#include <optional>
+
 #include "capi/owned.hpp"
 #include "cases.h"
 #include "support/gpu.hpp"
@@ -153,6 +155,34 @@ TEST_CASE("bad addresses are refused with the cause") {
   const ptxbind_status status = ptxbind_read_collect(read, host.data(), 4);
   CHECK((status == PTXBIND_OK ? host[0] == 5 : status == PTXBIND_REFUSED));
   ptxbind_read_destroy(read);
+}
+
+TEST_CASE("a warm batch follows a program that frees its arrays and allocates others") {
+  const OwnedQueue batch = new_batch();
+  for (const std::size_t size : {4, 4, 300, 8, 4}) {
+    CAPTURE(size);
+    const OwnArray x(Floats(size, 1));
+    const OwnArray y(Floats(size, 0));
+    // The second launch's source is the end of what the first one writes, or another array.
+    const float* source = size > 4 ? y.at(2) : x.at(0);
+    launches_of_warm(batch, 8, [&] {
+      ok(add_at(x.at(0), y.at(2), 2, batch));
+      ok(add_at(source, y.at(0), 2, batch));
+    });
+    Floats expected(size, 0);
+    expected[0] = expected[1] = size > 4 ? 36 : 8;
+    expected[2] = expected[3] = 8;
+    CHECK(y.values(batch) == expected);
+  }
+
+  const OwnArray x({1});
+  std::optional<OwnArray> y(std::in_place, Floats{1});
+  ok(add_at(x.at(0), y->at(0), 1, batch));
+  y.reset();
+  ptxbind::cuda::Address successor = 0;
+  raw().cuMemAlloc(&successor, 4);
+  CHECK_THAT(refusal(ptxbind_batch_submit(batch.get())), mentions("submit before freeing"));
+  raw().cuMemFree(successor);
 }
 
 TEST_CASE("a program's own context, copies and fills work beside the library") {

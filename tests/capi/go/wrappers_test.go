@@ -4,6 +4,8 @@ package cases
 import (
 	"math"
 	"reflect"
+	"runtime"
+	"sort"
 	"strings"
 	"sync"
 	"testing"
@@ -102,7 +104,11 @@ func TestErrorsPanicWithTheirCause(t *testing.T) {
 	panics(t, "pass the end", func() { queue.Fill8(x, 0, 5) })
 	panics(t, "negative", func() { queue.Copy(x, x, -1) })
 	panics(t, "did not come from Alloc", func() { queue.Free(unsafe.Add(x, 1)) })
+	panics(t, "negative", func() { queue.Alloc(-1) })
 	batch := useBatch(t)
+	panics(t, "is nil", func() { batch.Call(nil) })
+	panics(t, "needs a Key", func() { batch.Capture(ptxbind.Work{}, func(uintptr) {}) })
+	panics(t, "zero byte", func() { batch.Capture(ptxbind.Work{Key: "a\x00b"}, func(uintptr) {}) })
 	batch.Call(func(uintptr) { panic("no plan") })
 	panics(t, "no plan", batch.Submit)
 	closed := ptxbind.NewStream()
@@ -166,6 +172,47 @@ func TestBatchFusesAndReplaysCalls(t *testing.T) {
 	if calls != -1 {
 		t.Error("a forgotten call was replayed")
 	}
+}
+
+func TestGoroutinesCallsEachRunOnceAndInOrder(t *testing.T) {
+	batch := useBatch(t)
+	var group sync.WaitGroup
+	seen := make([][]int, 8)
+	for i := range seen {
+		own := &seen[i]
+		group.Add(1)
+		go func() {
+			defer group.Done()
+			for step := 0; step < 100; step++ {
+				step := step
+				batch.Call(func(uintptr) { *own = append(*own, step) })
+				if step%7 == 0 {
+					batch.Submit()
+				}
+			}
+		}()
+	}
+	group.Wait()
+	batch.Submit()
+	for _, own := range seen {
+		if len(own) != 100 || !sort.IntsAreSorted(own) || own[99] != 99 {
+			t.Error(own)
+		}
+	}
+}
+
+func TestAFailureReachesAnotherGoroutinesDownload(t *testing.T) {
+	batch, x := useBatch(t), upload(t, 1)
+	done := make(chan bool)
+	go func() {
+		runtime.LockOSThread()
+		batch.Call(func(uintptr) { panic("no plan") })
+		k_axpy_async(1, x, x, 1, threads(1))
+		done <- true
+	}()
+	<-done
+	var value float32
+	panics(t, "no plan", func() { batch.Download(unsafe.Pointer(&value), x, 4) })
 }
 
 func TestKernelTimes(t *testing.T) {
