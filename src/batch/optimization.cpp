@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
+#include "base/settings.hpp"
 #include "batch/dump.hpp"
 #include "dispatch/background.hpp"
 
 namespace ptxbind::detail {
 
 using Purpose = opt::Round::Purpose;
+
+namespace {
+
+std::uint64_t shuffle_seed() {
+  return is_turned_on("PTXBIND_SHUFFLE") ? stable_hash(setting("PTXBIND_SHUFFLE")) : 0;
+}
+
+}  // namespace
 
 opt::Gpu gpu_of(const Context& context) {
   constexpr int first_sm_with_dependent_launch = 90;
@@ -24,8 +34,8 @@ void Optimization::Compiled::load() const {
 }
 
 void Optimization::start(opt::LaunchGraph graph, const BatchOptions& options) {
-  const opt::Allowed allowed{options.merge, options.fuse, options.bake, options.dependent_launch,
-                             options.tune};
+  const opt::Allowed allowed{options.merge, options.fuse,  options.bake, options.dependent_launch,
+                             options.tune,  shuffle_seed()};
   queue([this, graph = std::move(graph), allowed]() mutable {
     search_.emplace(std::move(graph), gpu_of(context_), allowed, [this](std::size_t count, const auto& job) {
       for_each_in_parallel(context_, count, [&](std::size_t i) {

@@ -1,8 +1,10 @@
 #include "opt/search.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "opt/groupings.hpp"
+#include "opt/shuffle.hpp"
 
 namespace ptxbind::opt {
 namespace {
@@ -43,6 +45,8 @@ Search::Search(LaunchGraph graph, const Gpu& gpu, const Allowed& allowed, ForEac
 }
 
 std::optional<Round> Search::next() {
+  if (allowed_.shuffle_seed != 0 && std::exchange(stage_, Stage::over) != Stage::over)
+    return Round{Purpose::use, {shuffled_schedule(scheduler_, allowed_, allowed_.shuffle_seed)}};
   switch (stage_) {
     case Stage::first_guess:
       stage_ = allowed_.timing ? Stage::first_trials : Stage::over;

@@ -35,6 +35,7 @@ struct Allowed {
   bool bake = true;
   bool dependent_launch = true;
   bool timing = true;
+  std::uint64_t shuffle_seed = 0;  ///< unless it is 0, chance takes the place of the search
 };
 
 /// What is worth timing as a whole where all launches are small, the likeliest winner first.

@@ -176,30 +176,23 @@ class FieldWriter {
 
 }  // namespace
 
-std::vector<FieldKernel> field_kernels(std::mt19937& random, std::size_t count) {
+FieldKernels ptx_field_kernels(std::mt19937& random, std::size_t count) {
   constexpr Job jobs[] = {Job::map,       Job::stencil, Job::edge, Job::map,
                           Job::block_sum, Job::stencil, Job::edge, Job::grid_sum};
-  struct Written {
-    Job job;
-    Layout layout;
-    int elements_a_thread;
-  };
   FieldWriter writer(random);
   std::string text = ".version 7.0\n.target sm_75\n.address_size 64\n";
-  std::vector<Written> all;
+  std::vector<FieldKernel> kernels;
   for (std::size_t i = 0; i < count; ++i) {
     const Job job = jobs[i % std::size(jobs)];
-    const Layout layout = job <= Job::stencil ? static_cast<Layout>(random() % 3) : Layout::row;
-    const Written& written =
-        all.emplace_back(Written{job, layout, job == Job::block_sum && random() % 3 == 0 ? 2 : 1});
+    const Layout layout = job <= Job::stencil    ? static_cast<Layout>(random() % 3)
+                          : job == Job::grid_sum ? Layout::strided_row
+                                                 : Layout::row;
+    const int elements_a_thread = job == Job::block_sum && random() % 3 == 0 ? 2 : 1;
+    kernels.push_back({fmt::format("f{}", i), job, layout, elements_a_thread});
     text += fmt::format(field_frame, i, job >= Job::block_sum ? ".shared .align 4 .b8 sums[512];" : "",
-                        writer.body(job, layout, written.elements_a_thread));
+                        writer.body(job, layout, elements_a_thread));
   }
-  const Module module = Module::from_ptx(text, "fields");
-  std::vector<FieldKernel> kernels;
-  for (std::size_t i = 0; i < count; ++i)
-    kernels.push_back({all[i].job, all[i].layout, all[i].elements_a_thread, Kernel(module, i)});
-  return kernels;
+  return {Module::from_ptx(text, "fields"), kernels};
 }
 
 }  // namespace ptxbind::test

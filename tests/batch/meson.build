@@ -1,5 +1,5 @@
 batch_sources = files('equivalence_test.cpp', 'placement.cpp', 'random_kernels.cpp', 'random_program.cpp',
-  'operation_pairs_test.cpp', 'operations.cpp', 'field_kernels.cpp', 'fields_test.cpp',
+  'operation_pairs_test.cpp', 'operations.cpp', 'field_kernels.cpp', 'field_program.cpp', 'field_sources.cpp', 'fields_test.cpp',
   'shadows_test.cpp', 'random_rounding_test.cpp')
 if nvcc.found()
   batch_sources += [files('calls_test.cpp', 'errors_test.cpp', 'host_test.cpp', 'neighbour_test.cpp', 'scope_test.cpp',
