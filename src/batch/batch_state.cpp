@@ -173,8 +173,9 @@ void BatchState::note_call(const CallDescription& description, Action call) {
   for (const std::span uses : {description.reads, description.writes}) {
     for (const BufferUse& use : uses) {
       if (use.reference.owner == nullptr) continue;
-      use.reference.owner
-          ->settle();  // The function will take its address, and cannot wait while it is captured.
+      // The function will take its address, and cannot wait while it is captured.
+      use.reference.owner->settle();
+      use.reference.owner->keep_in_place();
       buffers.emplace_back(use.reference.owner)->use_on(*queue_);
     }
   }

@@ -154,10 +154,6 @@ bool Run::names_in_call(const Allocation& buffer) const {
          });
 }
 
-bool Run::needs_in_place(const Allocation& buffer) const {
-  return names_in_call(buffer) || ends_with(&buffer);
-}
-
 void Run::move_pointers(const Allocation& buffer, std::uint64_t place) {
   for (const Note& note : notes_) {
     for (NotedPointer& pointer : std::span(pointers_).subspan(note.first_pointer, note.pointer_count)) {

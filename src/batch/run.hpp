@@ -102,9 +102,6 @@ class Run {
 
   bool names_in_call(const Allocation& buffer) const;
 
-  /// Whether anything but its launches uses the buffer.
-  bool needs_in_place(const Allocation& buffer) const;
-
   /// Has its launches find the buffer's contents at `place`.
   void move_pointers(const Allocation& buffer, std::uint64_t place);
   void set_other_place(const Allocation& buffer, std::uint64_t place);

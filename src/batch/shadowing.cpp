@@ -16,14 +16,18 @@ bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   const Allocation* buffer = pointer.owner;
   if (buffer == nullptr || !buffer->may_move() || pointer.address != pointer.reach.begin) return false;
   // Another stream could be working on a part of it that the kernel only copies.
-  return (buffer->known_users() & all_streams & ~default_if_ordered_with(stream) & ~stream.bit()) == 0 &&
-         StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
+  const StreamSet others = all_streams & ~default_if_ordered_with(stream) & ~stream.bit();
+  // A kernel may have stored its address unseen, since those of the default stream are not examined.
+  const bool may_be_known = (buffer->known_users() & default_stream(stream.context()).bit()) != 0;
+  const StreamSet users = buffer->known_users() | (may_be_known ? stream.activity().unbounded.load() : 0);
+  return (users & others) == 0 && StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
 }
 
 void aim_at_shadows(const opt::Cluster& cluster, Run& run) {
-  for (const ir::Binding& pointer : cluster.shadowed)
-    run.set_other_place(*run.pointers()[pointer.tag].owner,
-                        run.pointers()[pointer.tag].owner->shadow()->reserve().value());
+  for (const ir::Binding& pointer : cluster.shadowed) {
+    const Allocation& buffer = *run.pointers()[pointer.tag].owner;
+    run.set_other_place(buffer, buffer.shadow()->other_place());
+  }
 }
 
 void swap_shadows(const opt::Cluster& cluster, Run& run, const StreamState& stream, bool may_stay) {
@@ -54,7 +58,7 @@ void Shadowing::begin_run(Run& run, std::uint64_t submit) {
   for (const Allocation* buffer : run.buffers()) {
     Shadow* shadow = buffer->shadow();
     if (shadow == nullptr || has_entered(*shadow)) continue;
-    if (run.needs_in_place(*buffer)) shadow->recall();
+    if (run.ends_with(buffer)) shadow->recall();
     run.move_pointers(*buffer, enter(*shadow));
   }
 }
@@ -69,12 +73,12 @@ bool Shadowing::lend(std::span<const ir::Binding> pointers, const Run& run) {
     const NotedPointer& pointer = run.pointers()[wanted.tag];
     if (!may_have_shadow(pointer, stream_) || pointer.reach.end - pointer.reach.begin != wanted.shadow_bytes)
       return false;
-    const std::shared_ptr<Shadow>& shadow = pointer.owner->make_shadow();
+    const std::shared_ptr<Shadow>& shadow = pointer.owner->make_shadow(stream_);
     if (!has_entered(*shadow)) enter(*shadow);
     const auto loan =
         std::ranges::find_if(loans_, [&](const Loan& each) { return each.shadow.lock() == shadow; });
     (loan != loans_.end() ? *loan : loans_.emplace_back(Loan{shadow, 0})).last_submit = submit_;
-    return shadow->reserve().has_value();
+    return shadow->reserve();
   });
 }
 

@@ -95,10 +95,15 @@ void Allocation::use_on(QueueState& queue) {
   add_user(queue);
 }
 
-const std::shared_ptr<Shadow>& Allocation::make_shadow() {
+void Allocation::keep_in_place() {
+  if (!is_kept_in_place_) is_kept_in_place_ = true;  // A store at every launch would cost more.
+  if (Shadow* own = shadow()) own->retire();
+}
+
+const std::shared_ptr<Shadow>& Allocation::make_shadow(const StreamState& stream) {
   if (shadow() != nullptr) return own_shadow_;
   const std::lock_guard lock(first_use_mutex_);
-  if (!own_shadow_) own_shadow_ = Shadow::make(context_, range_);
+  if (!own_shadow_) own_shadow_ = Shadow::make(stream, range_);
   shadow_ = own_shadow_.get();
   return own_shadow_;
 }
@@ -107,7 +112,7 @@ void Allocation::expose(Exposure exposure) {
   if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
   settle();
-  if (Shadow* own = shadow()) own->recall();
+  keep_in_place();
   context_.part<ExposedRanges>().remember(range_, exposure);
   for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;
   // Other code may now look, and expects a scope's work to be on the default stream already.

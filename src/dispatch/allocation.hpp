@@ -55,9 +55,8 @@ class Allocation {
         (reuse != Reuse::in_order || queue.stream->serial() != ordered_on_.load(std::memory_order_relaxed)))
         [[unlikely]]
       prepare_for(queue);
-    if (Shadow* own = shadow();
-        own != nullptr && (queue.recorder == nullptr || PendingWork::is_within_submit())) [[unlikely]]
-      own->recall();
+    if (Shadow* own = shadow()) [[unlikely]]
+      own->admit(queue);
     add_to(users_, user_bits(queue));
   }
 
@@ -66,11 +65,15 @@ class Allocation {
 
   /// Whether its contents may lie in a shadow: nobody holds its address, and it is no temporary.
   bool may_move() const {
-    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && !is_temporary_;
+    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && !is_temporary_ &&
+           !is_kept_in_place_ && (shadow() == nullptr || !shadow()->is_retired());
   }
 
+  /// For good, since something may have its address.
+  void keep_in_place();
+
   Shadow* shadow() const { return shadow_.load(std::memory_order_acquire); }
-  const std::shared_ptr<Shadow>& make_shadow();
+  const std::shared_ptr<Shadow>& make_shadow(const StreamState& stream);
 
   /// Gives new memory zeros.
   void zero(std::size_t element_size);
@@ -126,6 +129,7 @@ class Allocation {
   std::atomic<Exposure> exposure_{Exposure::none};
   std::atomic<Reuse> reuse_{Reuse::none};
   std::atomic<bool> is_temporary_{false};
+  std::atomic<bool> is_kept_in_place_{false};
   std::atomic<std::uint64_t> ordered_on_{0};  ///< a stream's serial
   std::uint8_t zero_word_bytes_ = 1;
   std::size_t capacity_ = 0;

@@ -25,6 +25,12 @@ using namespace detail;
       owner.name_beside(kernel.context()), kernel.context().device().ordinal);
 }
 
+[[gnu::noinline]] void keep_all_in_place(std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.reference.owner != nullptr) argument.reference.owner->keep_in_place();
+  }
+}
+
 /// Tells whether any of them has kept its address to itself.
 bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
   bool has_private_buffer = false;
@@ -36,13 +42,18 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
     owner->add_user(queue);
     has_private_buffer |= !owner->is_exposed();
   }
-  if (Shadow::are_in_use() && kernel.may_pass_addresses_through_memory(arguments)) [[unlikely]]
-    Shadow::recall_all(kernel.context());
   const StreamState& stream = *queue.stream;
+  if (Shadow::are_in_use() && kernel.may_pass_addresses_through_memory(arguments)) [[unlikely]] {
+    keep_all_in_place(arguments);
+    Shadow::yield_all_to(stream);
+  }
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
   if (!stream.is_default() || queue.recorder != nullptr) {
     if (!kernel.is_bounded(arguments)) add_to(stream.activity().unbounded, stream.bit());
-    if (kernel.may_store_addresses()) add_to(stream.activity().storing_addresses, stream.bit());
+    if (kernel.may_store_addresses()) {
+      add_to(stream.activity().storing_addresses, stream.bit());
+      keep_all_in_place(arguments);
+    }
   }
   return has_private_buffer;
 }

@@ -73,6 +73,7 @@ void Memory::initialize(const void* from) const {
 void Memory::write(const void* from, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
+  if (Shadow* shadow = owner_->shadow()) shadow->admit_thread();
   owner_->prepare_for_host();
   // What lost work left in the buffer does not matter to an upload, and is gone after a whole one.
   transfer_now(

@@ -135,6 +135,7 @@ void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue
                      bytes = bytes_](cuda::Stream stream) { api().cuMemcpyAsync(to, source, bytes, stream); };
   if (Context& other = from.owner_->context(); &other != &owner_->context()) {
     // No stream orders two contexts, so the host does.
+    if (Shadow* shadow = owner_->shadow()) shadow->admit_thread();
     from.owner_->prepare_for_host();
     owner_->prepare_for_host();
     wait_for(other, from.owner_->usage());

@@ -7,6 +7,7 @@
 #include "base/immortal.hpp"
 #include "dispatch/capture_lock.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/stream_registry.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -26,8 +27,15 @@ struct AllShadows {
 
 }  // namespace
 
-std::shared_ptr<Shadow> Shadow::make(Context& context, const AddressRange& home) {
-  auto made = std::make_shared<Shadow>(context, home);
+Shadow::Shadow(const StreamState& stream, const AddressRange& home)
+    : context_(stream.context().home()),
+      home_(home),
+      stream_(stream.bit()),
+      stream_serial_(stream.serial()),
+      ordered_serial_(stream.is_ordered_with_default() ? default_stream(stream.context()).serial() : 0) {}
+
+std::shared_ptr<Shadow> Shadow::make(const StreamState& stream, const AddressRange& home) {
+  auto made = std::make_shared<Shadow>(stream, home);
   auto& all = immortal<AllShadows>();
   const std::lock_guard lock(all.mutex);
   std::erase_if(all.shadows, std::mem_fn(&std::weak_ptr<Shadow>::expired));
@@ -47,8 +55,12 @@ std::vector<std::shared_ptr<Shadow>> Shadow::all_of(const Context& context) {
   return found;
 }
 
-void Shadow::recall_all(const Context& context) {
-  for (const auto& shadow : all_of(context)) shadow->recall();
+void Shadow::yield_all_to(const StreamState& stream) {
+  for (const auto& shadow : all_of(stream.context().home())) {
+    // A call with a key promises to leave it alone, and the rest of the run has its present address.
+    if (shadow->is_in_own_submit()) continue;
+    shadow->is_in_order(stream) ? shadow->recall() : shadow->retire();
+  }
 }
 
 bool Shadow::release_all(const Context& context) {
@@ -66,7 +78,7 @@ bool Shadow::is_to_spare(std::size_t bytes) {
 
 std::uint64_t Shadow::enter(const StreamState& stream, std::uint64_t submit) {
   std::unique_lock lock(mutex_);
-  if (is_away_ && (user_ != stream.bit() || calm_submits_ < calm_submits_to_stay)) {
+  if (is_away_ && (stream.serial() != stream_serial_ || calm_submits_ < calm_submits_to_stay)) {
     lock.unlock();
     recall();
     lock.lock();
@@ -82,16 +94,39 @@ void Shadow::leave() {
   --visitors_;
 }
 
-std::optional<std::uint64_t> Shadow::reserve() {
+bool Shadow::reserve() {
   const std::lock_guard lock(mutex_);
+  if (is_retired_) return false;
   if (!memory_) {
     const std::size_t bytes = home_.end - home_.begin;
     cuda::Address address = 0;
     if (!is_to_spare(bytes) || api().cuMemAlloc.attempt(&address, bytes) != cuda::Status::success)
-      return std::nullopt;
+      return false;
     memory_ = {context_, address};
   }
+  may_be_in_use_ = true;
+  return true;
+}
+
+std::uint64_t Shadow::other_place() {
+  const std::lock_guard lock(mutex_);
   return is_away_ ? home_.begin : memory_.get();
+}
+
+bool Shadow::is_in_order(const StreamState& stream) const {
+  return stream.serial() == stream_serial_ || stream.serial() == ordered_serial_;
+}
+
+bool Shadow::is_in_own_submit() {
+  const std::lock_guard lock(mutex_);
+  return visitors_ > 0 && PendingWork::is_within_submit();
+}
+
+void Shadow::wait_for_stream() const {
+  const ContextScope scope(context_);
+  const driver::RelaxedCapture relaxed;
+  refuse_wait_in_capture();
+  wait_to_free(context_, {.users = stream_});
 }
 
 void Shadow::copy_home(cuda::Stream stream) const {
@@ -100,7 +135,6 @@ void Shadow::copy_home(cuda::Stream stream) const {
 
 std::uint64_t Shadow::swap(const StreamState& stream, bool may_stay) {
   const std::lock_guard lock(mutex_);
-  user_ = stream.bit();
   is_away_ = !is_away_;
   if (is_away_ && (!may_stay || calm_submits_ < calm_submits_to_stay)) {
     copy_home(stream.native());
@@ -112,12 +146,8 @@ std::uint64_t Shadow::swap(const StreamState& stream, bool may_stay) {
 void Shadow::recall() {
   std::unique_lock lock(mutex_);
   for (calm_submits_ = 0; is_away_; calm_submits_ = 0) {
-    const Usage usage{.users = user_};
     lock.unlock();
-    const ContextScope scope(context_);
-    const driver::RelaxedCapture relaxed;
-    refuse_wait_in_capture();
-    wait_to_free(context_, usage);
+    wait_for_stream();
     lock.lock();
     if (!is_away_ || calm_submits_ > 0) continue;  // Another thread has submitted more work meanwhile.
     transfer_unordered(context_, [&](cuda::Stream stream) { copy_home(stream); });
@@ -125,17 +155,38 @@ void Shadow::recall() {
   }
 }
 
-bool Shadow::release() {
+void Shadow::admit(const QueueState& queue) {
+  if (!is_in_order(*queue.stream)) return retire();
+  admit_thread();
+  if (queue.recorder == nullptr || PendingWork::is_within_submit()) recall();
+}
+
+/// One thread's work could land between another's kernel and the copy home.
+void Shadow::admit_thread() {
+  const ThreadNumber own = this_thread_number();
+  ThreadNumber known = thread_.load(std::memory_order_relaxed);
+  if (known != own && (known != 0 || !thread_.compare_exchange_strong(known, own))) retire();
+}
+
+void Shadow::retire() {
   std::unique_lock lock(mutex_);
-  if (visitors_ > 0 && PendingWork::is_within_submit()) return false;
+  is_retired_ = true;
+  if (!may_be_in_use_) return;
   lock.unlock();
-  recall();
+  wait_for_stream();
+  release();
   lock.lock();
+  may_be_in_use_ = is_away_;
+}
+
+bool Shadow::release() {
+  if (is_in_own_submit()) return false;
+  recall();
+  std::unique_lock lock(mutex_);
   if (!memory_ || is_away_ || visitors_ > 0) return false;
   const OwnedDeviceMemory unused = std::move(memory_);
-  const Usage usage{.users = user_};
   lock.unlock();
-  context_.clean_up([&] { wait_to_free(context_, usage); });
+  context_.clean_up([&] { wait_to_free(context_, {.users = stream_}); });
   return true;
 }
 

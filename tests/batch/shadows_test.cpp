@@ -1,7 +1,10 @@
 // A stencil that updates its field in place writes it to a shadow, and nobody else can tell.
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <numeric>
 #include <optional>
+#include <thread>
 
 #include "support/gpu.hpp"
 
@@ -40,6 +43,16 @@ constexpr const char* shift_kernels = R"(.version 7.0
   .reg .b64 p, q; .reg .b32 v;
   ld.param.u64 p, [out]; ld.param.u64 q, [table]; ld.global.u64 q, [q]; ld.u32 v, [q]; st.global.u32 [p], v;
   ret;
+}
+.visible .entry add_at_address(.param .u64 table, .param .u32 index) {
+  .reg .b64 p; .reg .b32 i;
+  ld.param.u64 p, [table]; ld.param.u32 i, [index]; ld.global.u64 p, [p]; mad.wide.s32 p, i, 4, p; red.add.u32 [p], 1;
+  ret;
+}
+.visible .entry add_first(.param .u64 out, .param .u64 in) {
+  .reg .b64 p, q; .reg .b32 v;
+  ld.param.u64 p, [out]; ld.param.u64 q, [in]; ld.global.u32 v, [q]; red.global.add.u32 [p], v;
+  ret;
 })";
 
 constexpr int cells = 300;
@@ -51,9 +64,9 @@ std::size_t free_bytes() {
   return free;
 }
 
-/// Each step adds one to every element, and moves it one place down.
+/// Each step adds one to every cell, and moves it one place down. It leaves the margin after them alone.
 struct Rotation {
-  Rotation() {
+  explicit Rotation(int margin = 0) : expected(cells + margin) {
     std::iota(expected.begin(), expected.end(), 0);
     field.upload(expected);
   }
@@ -61,8 +74,8 @@ struct Rotation {
   void note(Queue queue) {
     module.kernel("increment")(linear(cells, 64).on(queue), work, field, cells);
     module.kernel("rotate")(linear(cells, 64).on(queue), field, work, cells);
-    for (int& value : expected) ++value;
-    std::rotate(expected.begin(), expected.begin() + 1, expected.end());
+    for (int& value : std::span(expected).first(cells)) ++value;
+    std::rotate(expected.begin(), expected.begin() + 1, expected.begin() + cells);
   }
 
   void run(int steps) {
@@ -85,9 +98,15 @@ struct Rotation {
     REQUIRE(steps == 0);
   }
 
+  void leave_a_step_running(int steps_with_shadow) {
+    run_into_shadow(steps_with_shadow);
+    stream.synchronize();
+    run(1);
+  }
+
   Module module = Module::from_ptx(shift_kernels);
-  std::vector<int> expected = std::vector<int>(cells);
-  Buffer<int> field = Buffer<int>(cells), work = Buffer<int>(cells);
+  std::vector<int> expected;
+  Buffer<int> field = Buffer<int>(expected.size()), work = Buffer<int>(cells);
   Stream stream;
   std::optional<Batch> batch{std::in_place, stream};
 };
@@ -168,6 +187,107 @@ TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
   }
   rotation.run(5);
   CHECK(field.to_host() == rotation.expected);
+}
+
+TEST_CASE("what others write beside a stencil's cells is kept") {
+  Rotation rotation(/*margin=*/4);
+  Buffer<int>& field = rotation.field;
+  const Stream other(Stream::Mode::non_blocking);
+  SECTION("by another stream") {
+    rotation.leave_a_step_running(GENERATE(range(1, 7)));
+    field.subspan(cells, 1).fill(rotation.expected[cells] = -1, other);
+  }
+  SECTION("by another library") {
+    rotation.leave_a_step_running(GENERATE(range(1, 7)));
+    raw().cuMemsetD32Async(reinterpret_cast<cuda::Address>(field.data() + cells),
+                           rotation.expected[cells] = 7, 1, other.native());
+  }
+  SECTION("by another thread") {
+    rotation.run_into_shadow(1);
+    constexpr int additions = 2000;
+    Buffer<int> one(std::vector{1});
+    std::atomic<bool> is_done{false};
+    const std::jthread adder([&] {
+      for (int i = 0; i < additions; ++i)
+        rotation.module.kernel("add_first")(Launch{}.on(rotation.stream), field.subspan(cells, 1), one);
+      is_done = true;
+    });
+    while (!is_done) rotation.run(1);
+    rotation.expected[cells] += additions;
+  }
+  other.synchronize();
+  rotation.run(5);
+  CHECK(field.to_host() == rotation.expected);
+  CHECK(!rotation.has_shadow());
+}
+
+TEST_CASE("what another stream writes through an address that the default stream stored is kept") {
+  if (!in_child()) return;  // Once there are shadows, the default stream's kernels are examined too.
+  std::deque<Rotation> rotations;
+  Buffer<std::uint64_t> table(7);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    Rotation& rotation = rotations.emplace_back(/*margin=*/4);
+    rotation.module.kernel("keep_address")(Launch{}, table.subspan(i, 1), rotation.field);
+  }
+  synchronize();
+  for (int i = 1; i < std::ssize(rotations); ++i) rotations[i].leave_a_step_running(i);
+  const Stream other(Stream::Mode::non_blocking);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    rotations[i].module.kernel("add_at_address")(Launch{}.on(other), table.subspan(i, 1), cells);
+    ++rotations[i].expected[cells];
+  }
+  rotations[0].run(60);
+  other.synchronize();
+  for (Rotation& rotation : rotations) CHECK(rotation.field.to_host() == rotation.expected);
+  CHECK(!rotations[0].has_shadow());
+}
+
+TEST_CASE("a buffer whose address a kernel has stored as an integer stays where it is") {
+  Rotation rotation;
+  Buffer<std::uint64_t> table(1);
+  rotation.module.kernel("keep_address")(Launch{}.on(rotation.stream), table, rotation.field);
+  const cuda::Address address = table.to_host()[0];
+  for (int i = 0; i < 150; ++i) {
+    rotation.run(1);
+    int first = 0;
+    raw().cuMemcpyDtoHAsync(&first, address, sizeof first, rotation.stream.native());
+    rotation.stream.synchronize();
+    REQUIRE(first == rotation.expected[0]);
+  }
+}
+
+TEST_CASE("a call in the midst of a run leaves the shadows that it does not name where they are") {
+  Rotation rotation;
+  Buffer<int> named(1);
+  Buffer<std::uint64_t> table(std::vector{reinterpret_cast<std::uint64_t>(named.data())});
+  const auto step_with_call = [&] {
+    rotation.batch->call("add", {table}, {named}, [&](CUstream_st* /*native*/) {
+      rotation.module.kernel("add_at_address")(Launch{}.on(rotation.stream), table, 0);
+    });
+    rotation.run(1);
+  };
+  step_with_call();
+  rotation.run_into_shadow(GENERATE(range(1, 7)));
+  step_with_call();
+  CHECK(rotation.field.to_host() == rotation.expected);
+  CHECK(named.to_host()[0] == 2);
+}
+
+TEST_CASE("a shadow gets a buffer's margin although the stencil's own stores are overwritten") {
+  Rotation rotation(/*margin=*/4);
+  Buffer<int> source(cells);
+  Batch& batch = *rotation.batch;
+  bool has_had_shadow = false;
+  for (int i = 0; i < 150; ++i) {
+    rotation.note(batch);
+    rotation.module.kernel("add_first")(Launch{}.on(batch), source, rotation.work);
+    rotation.module.kernel("increment")(linear(cells, 64).on(batch), rotation.field, source, cells);
+    batch.submit();
+    batch.wait_for_compiler();
+    has_had_shadow |= rotation.has_shadow();
+  }
+  CHECK(has_had_shadow);
+  CHECK(rotation.field.to_host().back() == rotation.expected.back());
 }
 
 TEST_CASE("a slice that begins within its buffer gets no shadow") {

@@ -141,6 +141,7 @@ std::size_t StageEditor::add_pointer(const Stage& owner, Binding pointer, bool i
   pointer.slot.parameter = static_cast<std::uint32_t>(program_.kernel().parameters.size());
   const Value added = program_.add(std::move(parameter));
   program_.kernel().parameters.push_back(added);
+  if (is_shadow) pointer.is_dead = false;  // It also gets the bytes that no later launch overwrites.
   stage_.pointers.push_back(pointer);
   return stage_.pointers.size() - 1;
 }
