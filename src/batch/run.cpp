@@ -73,6 +73,7 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
   note.work = kernel.serial();
   note.shape = shape;
   std::ranges::copy(bytes, append(note, bytes.size()));
+  has_unbounded_ |= !kernel.is_bounded(arguments);
   const Signature& signature = kernel.signature();
   for (const ir::Slot slot : signature.pointer_slots()) {
     if (!signature.holds_pointer(slot, arguments)) continue;
@@ -116,10 +117,7 @@ void Run::add_call(const CallDescription& description, Action call) {
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   read->add_to(read_launch_);
   if (buffer.is_programs_own()) program_allocations_.reach_of(read->address());  // to see if it is freed
-  const auto is_bounded = [](const Note& note) {
-    return note.kernel != nullptr && note.kernel->is_known_bounded();
-  };
-  if (reads_.empty() && (has_host_memory_ || has_bare_addresses_ || !std::ranges::all_of(notes_, is_bounded)))
+  if (has_unbounded_ || has_calls() || has_host_memory_ || has_bare_addresses_)
     read_launch_.order_host_memory();
   reads_.push_back(std::move(read));
   buffers_.push_back(&buffer);
@@ -213,6 +211,7 @@ void Run::clear() {
   program_allocations_.clear();
   has_spans_ = false;
   has_bare_addresses_ = false;
+  has_unbounded_ = false;
 }
 
 void Run::launch_plainly(const Note& note, const StreamState& stream) {

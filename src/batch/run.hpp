@@ -162,6 +162,7 @@ class Run {
   FoundAllocations program_allocations_;
   bool has_spans_ = false;
   bool has_bare_addresses_ = false;
+  bool has_unbounded_ = false;  ///< kernels
   bool has_host_memory_ = false;
   std::vector<void*> argument_pointers_;
 };

@@ -51,9 +51,6 @@ class LoadedKernel {
            (reach == Reach::bounded_if_given_pointers && has_examined_pointers(arguments));
   }
 
-  /// The same for any arguments, and false before it has been examined.
-  bool is_known_bounded() const { return reach_.load(std::memory_order_relaxed) == Reach::bounded; }
-
   /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
   bool publishes_addresses() const { return publishes_addresses_; }
 

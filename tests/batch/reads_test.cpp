@@ -140,8 +140,10 @@ TEST_CASE("a read may arrive before the kernels after its value, but no other us
   const Stream other(Stream::Mode::non_blocking);
   Batch batch(stream, {.merge = false, .fuse = false, .tune = false});
   Buffer<int> value(1);
+  Buffer<int> cleared(1);
   Buffer<unsigned> slow(2);
   const auto step = [&](int i) {
+    cleared.fill(0, batch);
     kernels::add_one(linear(1).on(batch), value, 1);
     kernels::slow_set(linear(1, 1).on(batch), slow, i, static_cast<float>(slow_rounds()));
     CHECK(value.read(batch).get(0) == i + 1);
