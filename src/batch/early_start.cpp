@@ -17,8 +17,10 @@ constexpr std::size_t fewest_notes_to_cut = 24;
 constexpr auto least_time_to_save = 8us;
 constexpr int longest_wait_in_noting_times = 40;
 
-// The first wait with plans includes making their graphs. The second comes before they start to be optimised.
-constexpr unsigned waits_to_time = 2;
+// A decision after two waits comes before the plans start to be optimised. But making graphs can prolong many
+// waits, so a step that seems too long for a cut is watched for a while.
+constexpr unsigned fewest_waits_to_time = 2;
+constexpr unsigned most_waits_to_time = 64;
 
 // The GPU needs at least this for a launch, so a part covers the noting of a longer one after it.
 constexpr auto least_time_for_launch = 1000ns;
@@ -40,7 +42,7 @@ std::vector<std::size_t> even_cuts(std::size_t notes) {
 
 }  // namespace
 
-bool EarlyStart::Profile::is_decided() const { return waits_timed >= waits_to_time; }
+bool EarlyStart::Profile::is_decided() const { return !cuts.empty() || waits_timed >= most_waits_to_time; }
 
 void EarlyStart::Profile::decide() {
   const auto time_for = [&](std::size_t notes) {
@@ -66,7 +68,7 @@ void EarlyStart::begin_step(std::uint64_t host_waits) {
   notes_since_wait_ = has_waited ? 0 : std::min(notes_since_wait_ + notes_, smallest_part);
   if (Profile* profile = std::exchange(timed_, nullptr)) {
     profile->least_wait = std::min(profile->least_wait, Clock::now() - since_);
-    if (++profile->waits_timed == waits_to_time) profile->decide();
+    if (++profile->waits_timed >= fewest_waits_to_time) profile->decide();
   }
   notes_ = next_look_ = key_ = 0;
   profile_ = nullptr;

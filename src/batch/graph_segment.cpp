@@ -72,6 +72,7 @@ std::optional<std::size_t> GraphSegment::place_reads(const Run& run, const Strea
   if (first_ + count_ != schedule_.clusters.size() || run.read_launch().is_empty() ||
       !clusters().back().shadowed.empty())
     return {};
+  if (!schedule_.graph || !run.may_read_early(stream)) return count_;
   const auto may_write_value = [&](opt::NodeId id) {
     const opt::Node& node = schedule_.graph->nodes[id];
     return node.barrier || std::ranges::any_of(node.pointers, [&](const opt::Pointer& pointer) {
@@ -82,9 +83,8 @@ std::optional<std::size_t> GraphSegment::place_reads(const Run& run, const Strea
     return std::ranges::any_of(chain, may_write_value);
   };
   std::size_t place = count_;
-  while (schedule_.graph && place > 1 && std::ranges::none_of(clusters()[place - 1].chains, comes_first))
-    --place;
-  return place < count_ && run.may_read_early(stream) ? place : count_;
+  while (place > 1 && std::ranges::none_of(clusters()[place - 1].chains, comes_first)) --place;
+  return place;
 }
 
 void GraphSegment::prepare(const Run& run, const StreamState& stream, KeyedCalls& calls) {
