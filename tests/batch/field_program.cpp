@@ -4,10 +4,11 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include <fmt/core.h>
 
-#include "dispatch/program_memory.hpp"
+#include "support/test.hpp"
 
 namespace ptxbind::test {
 namespace {
@@ -51,9 +52,10 @@ FieldProgram::FieldProgram(unsigned seed, const FieldKernels& kernels, bool is_l
   takes_turns_ = storage_ != Storage::one_buffer && below(5) == 0;
   const auto theme = static_cast<FieldKernel::Job>(below(4) == 0 ? 1 : below(5));
   for (int count = 2 + below(6); count > 0; --count) steps_.push_back(random_step(theme));
+  first_steps_ = steps_;
   for (int i = 0; i < (storage_ == Storage::one_buffer ? 1 : field_count); ++i)
-    buffers_.emplace_back(bytes_of(nx_ * ny_ + slack_) * (storage_ == Storage::one_buffer ? field_count : 1));
-  restart();
+    buffers_.push_back(Buffer<std::uint8_t>::uninitialized(
+        bytes_of(nx_ * ny_ + slack_) * (storage_ == Storage::one_buffer ? field_count : 1)));
 }
 
 float FieldProgram::fraction() { return 0.1F + static_cast<float>(below(1 << 20)) / (1 << 21); }
@@ -72,10 +74,11 @@ std::vector<std::uint8_t> FieldProgram::values(std::size_t bytes) {
   return all;
 }
 
-void FieldProgram::restart() {
+void FieldProgram::restart(const Stream& stream) {
   random_.seed(seed_);
   seen_.clear();
-  for (Buffer<std::uint8_t>& buffer : buffers_) buffer.upload(values(buffer.size()));
+  steps_ = first_steps_;
+  for (Buffer<std::uint8_t>& buffer : buffers_) buffer.upload(values(buffer.size()), stream);
 }
 
 FieldProgram::View FieldProgram::random_view() {
@@ -86,7 +89,7 @@ FieldProgram::Step FieldProgram::random_step(FieldKernel::Job theme) {
   using Job = FieldKernel::Job;
   using Layout = FieldKernel::Layout;
   for (;;) {
-    Step step{.kind = below(6) == 0 ? static_cast<Step::Kind>(1 + below(2)) : Step::Kind::launch,
+    Step step{.kind = below(5) == 0 ? static_cast<Step::Kind>(1 + below(2 + below(3))) : Step::Kind::launch,
               .kernel = &kernels_.all[below(static_cast<int>(kernels_.all.size()))],
               .out = random_view(),
               .a = !steps_.empty() && below(4) != 0 ? steps_.back().out : random_view(),
@@ -94,7 +97,8 @@ FieldProgram::Step FieldProgram::random_step(FieldKernel::Job theme) {
               .nx = nx_,
               .ny = below(12) == 0 ? ny_ - 1 - below(3) : ny_,
               .block_x = 32 << below(3),
-              .blocks = least_blocks_ + below(3)};
+              .blocks = least_blocks_ + below(3),
+              .pointer_kinds = below(1000)};
     const Job job = step.kernel->job;
     // A theme's launches take turns with maps, which feed them.
     const bool is_maps_turn = theme != Job::edge && steps_.size() % 2 == 0;
@@ -161,28 +165,48 @@ FieldProgram::Bytes FieldProgram::memory(const View& view, int elements) {
       bytes_of((is_shared ? view.field * (nx_ * ny_ + slack_) : 0) + view.shift), bytes_of(elements));
 }
 
-Ptr<std::uint8_t> FieldProgram::pointer(const View& view, int elements) {
+Ptr<std::uint8_t> FieldProgram::pointer(const View& view, int elements, int kind) {
   const Bytes bytes = memory(view, elements);
-  if (storage_ == Storage::spans) return device_span(bytes.data(), bytes.size());
-  if (storage_ != Storage::addresses) return bytes;
-  return Ptr<std::uint8_t>(detail::program_reference(reinterpret_cast<std::uint64_t>(bytes.data())));
+  if (storage_ < Storage::addresses) return bytes;
+  if (storage_ == Storage::addresses || kind < 2)
+    return Ptr<std::uint8_t>(capi::reference_of(ptxbind_address(bytes.data())));
+  return kind < 5 ? bytes : kind < 9 ? device_span(bytes.data(), bytes.size()) : device_ptr(bytes.data());
 }
 
-void FieldProgram::perform(const Step& step, Queue queue) {
+void FieldProgram::perform(const Step& step, ptxbind_queue& queue) {
+  if (step.kind != Step::Kind::launch) return transfer(step, queue);
   const int count = step.nx * step.ny;
-  if (step.kind == Step::Kind::launch) {
-    return kernels_.module.kernel(step.kernel->name)(shape_of(step).on(queue), pointer(step.out, count),
-                                                     pointer(step.a, count), pointer(step.b, count), step.nx,
-                                                     step.ny, fraction());
+  const int kinds = step.pointer_kinds;
+  kernels_.module.kernel(step.kernel->name)(
+      shape_of(step).on(capi::queue_of(&queue)), pointer(step.out, count, kinds % 10),
+      pointer(step.a, count, kinds / 10 % 10), pointer(step.b, count, kinds / 100), step.nx, step.ny,
+      fraction());
+}
+
+void FieldProgram::transfer(const Step& step, ptxbind_queue& queue) {
+  using Kind = Step::Kind;
+  const int count = step.kind <= Kind::copy ? step.nx * step.ny : step.nx;
+  const Bytes out = memory(step.out, count), in = memory(step.a, count);
+  std::vector<std::uint8_t> host = values(bytes_of(step.nx));
+  if (storage_ == Storage::addresses) {
+    const ptxbind_status status =
+        step.kind == Kind::fill     ? ptxbind_fill(out.data(), host.data(), bytes_of(1), count, &queue)
+        : step.kind == Kind::copy   ? ptxbind_copy(out.data(), in.data(), in.size(), &queue)
+        : step.kind == Kind::upload ? ptxbind_upload(out.data(), host.data(), host.size(), &queue)
+                                    : ptxbind_download(host.data(), in.data(), host.size(), &queue);
+    REQUIRE(status == PTXBIND_OK);
+    return see(host);
   }
+  const Queue target = capi::queue_of(&queue);
+  if (step.kind == Kind::upload) return out.upload(host, target);
+  if (step.kind == Kind::read) return see(in.read(target).get());
   with_scalar(kernels_.scalar, [&]<class T>(T /*scalar*/) {
-    const Slice<T> out = memory(step.out, count).as<T>();
-    step.kind == Step::Kind::fill ? out.fill(scaled_to<T>(fraction()), queue)
-                                  : out.copy_from(memory(step.a, count).as<T>(), queue);
+    step.kind == Kind::fill ? out.as<T>().fill(scaled_to<T>(fraction()), target)
+                            : out.as<T>().copy_from(in.as<T>(), target);
   });
 }
 
-void FieldProgram::step(Queue queue) {
+void FieldProgram::step(ptxbind_queue& queue) {
   std::optional<Buffer<std::uint8_t>> kept;
   if (has_temporary_) kept = std::exchange(buffers_.back(), Buffer<std::uint8_t>(buffers_.back().size()));
   for (const Step& step : steps_) perform(step, queue);
@@ -190,24 +214,33 @@ void FieldProgram::step(Queue queue) {
   if (takes_turns_) std::swap(buffers_[0], buffers_[1]);
 }
 
-void FieldProgram::interrupt(const Stream& stream, Queue queue) {
+/// What a plan may have taken for constant.
+void FieldProgram::change(Step& step) {
+  if (slack_ == 0 || below(2) == 0) return void(step.ny = ny_ - below(3));
+  for (View* view : {&step.out, &step.a, &step.b}) view->shift = (view->shift + 1) % (slack_ + 1);
+}
+
+void FieldProgram::interrupt(ptxbind_queue& queue) {
   const Bytes field = memory({below(field_count)}, nx_ * ny_);
+  ptxbind_queue without_batch{queue.stream};
   switch (below(30)) {
     case 0:
       return see(field.to_host());
     case 1:
-      return see(field.read(queue).get());
+      return see(field.read(capi::queue_of(&queue)).get());
     case 2:
       return field.subspan(bytes_of(1), bytes_of(2)).upload(values(bytes_of(2)));
     case 3:
       return std::swap(buffers_.front(), buffers_[below(static_cast<int>(buffers_.size()))]);
     case 4:
-      return perform(steps_[0], stream);
+      return perform(steps_[0], without_batch);
     case 5:
       if (below(4) != 0) return;  // This ends the fields' shadows for good.
       synchronize();
       perform(steps_.back(), other_stream_);
-      return other_stream_.synchronize();
+      return other_stream_.stream.synchronize();
+    case 6:
+      return below(3) == 0 ? change(steps_[below(static_cast<int>(steps_.size()))]) : void();
     default:
       return;
   }
@@ -224,21 +257,23 @@ void FieldProgram::see(std::vector<std::uint8_t> bytes) {
   seen_.insert(seen_.end(), bytes.begin(), bytes.end());
 }
 
-std::vector<std::uint8_t> FieldProgram::outcome() {
-  for (const Buffer<std::uint8_t>& buffer : buffers_) see(buffer.to_host());
+std::vector<std::uint8_t> FieldProgram::outcome(const Stream& stream) {
+  std::vector<PendingRead<std::uint8_t>> reads;  // Each wait is slow where many tests share a GPU.
+  reads.reserve(buffers_.size());
+  for (const Buffer<std::uint8_t>& buffer : buffers_) reads.push_back(buffer.read(stream));
+  for (PendingRead<std::uint8_t>& read : reads) see(read.get());
   return seen_;
 }
 
 std::string FieldProgram::describe() const {
   std::string text = fmt::format("seed {}: {} x {} and {} more, storage {}, temporary {}, turns {}\n", seed_,
                                  nx_, ny_, slack_, static_cast<int>(storage_), has_temporary_, takes_turns_);
+  constexpr const char* transfers[] = {"fill", "copy", "upload", "read"};
   std::string sources;
-  for (const Step& step : steps_) {
+  for (const Step& step : first_steps_) {
     const bool is_launch = step.kind == Step::Kind::launch;
     text += fmt::format("{}({}+{}, {}+{}, {}+{}) on {} rows, in blocks of {} x {}, {} if free\n",
-                        is_launch                       ? step.kernel->name
-                        : step.kind == Step::Kind::fill ? "fill"
-                                                        : "copy",
+                        is_launch ? step.kernel->name : transfers[static_cast<int>(step.kind) - 1],
                         step.out.field, step.out.shift, step.a.field, step.a.shift, step.b.field,
                         step.b.shift, step.ny, step.block_x, step.block_y, step.blocks);
     if (is_launch) sources += step.kernel->source;

@@ -1,8 +1,7 @@
 // A seeded random step on a few fields, and the ways in which a program gets at them between steps.
 #pragma once
 
-#include <optional>
-
+#include "capi/handles.hpp"
 #include "field_kernels.hpp"
 
 namespace ptxbind::test {
@@ -13,15 +12,16 @@ class FieldProgram {
   FieldProgram(unsigned seed, const FieldKernels& kernels, bool is_large);
 
   /// Gives the fields their first values again, and forgets what the host has seen.
-  void restart();
+  void restart(const Stream& stream);
 
-  void step(Queue queue);
+  /// The queue is the C API's, since only that has transfers on addresses.
+  void step(ptxbind_queue& queue);
 
-  /// Now and then, something other than the step uses a field.
-  void interrupt(const Stream& stream, Queue queue);
+  /// Now and then, something other than the step uses a field, or the step changes.
+  void interrupt(ptxbind_queue& queue);
 
   /// The bytes of all that the host has seen, the fields' last values included. Every NaN has the same.
-  std::vector<std::uint8_t> outcome();
+  std::vector<std::uint8_t> outcome(const Stream& stream);
 
   /// For a failure's message.
   std::string describe() const;
@@ -29,7 +29,7 @@ class FieldProgram {
  private:
   using Bytes = Slice<std::uint8_t>;
 
-  enum class Storage : std::uint8_t { buffers, longer_buffers, one_buffer, spans, addresses };
+  enum class Storage : std::uint8_t { buffers, longer_buffers, one_buffer, addresses, any_pointers };
 
   /// A field from one of its first elements on.
   struct View {
@@ -39,13 +39,14 @@ class FieldProgram {
   };
 
   struct Step {
-    enum class Kind : std::uint8_t { launch, fill, copy };
+    enum class Kind : std::uint8_t { launch, fill, copy, upload, read };
     Kind kind = Kind::launch;
     const FieldKernel* kernel = nullptr;
     View out{}, a{}, b{};
     int nx = 0, ny = 0;
     int block_x = 32, block_y = 1;
-    int blocks = 1;  ///< where any grid will do
+    int blocks = 1;         ///< where any grid will do
+    int pointer_kinds = 0;  ///< a digit for each argument
   };
 
   int below(int limit) { return static_cast<int>(random_() % limit); }
@@ -57,8 +58,10 @@ class FieldProgram {
   Launch shape_of(const Step& step) const;
   std::size_t bytes_of(int elements) const;
   Bytes memory(const View& view, int elements);
-  Ptr<std::uint8_t> pointer(const View& view, int elements);
-  void perform(const Step& step, Queue queue);
+  Ptr<std::uint8_t> pointer(const View& view, int elements, int kind);
+  void perform(const Step& step, ptxbind_queue& queue);
+  void transfer(const Step& step, ptxbind_queue& queue);
+  void change(Step& step);
   void see(std::vector<std::uint8_t> bytes);
 
   unsigned seed_;
@@ -70,10 +73,10 @@ class FieldProgram {
   int slack_ = 0;  ///< elements after each field
   bool has_temporary_ = false;
   bool takes_turns_ = false;  ///< two fields change places after each step
-  std::vector<Step> steps_;
+  std::vector<Step> first_steps_, steps_;
   std::vector<Buffer<std::uint8_t>> buffers_;
   std::vector<std::uint8_t> seen_;
-  Stream other_stream_;
+  ptxbind_queue other_stream_{Stream()};
 };
 
 }  // namespace ptxbind::test

@@ -10,12 +10,14 @@ namespace ptxbind::test {
 namespace {
 
 constexpr const char* source_prelude = R"(
+#include <cassert>
+template <class T> __noinline__ __device__ T halved(T v) { return v / 2; }
 __constant__ float weights[4] = {0.25f, 0.3f, -0.45f, 0.7f};
 extern __shared__ __align__(8) unsigned char dynamic_cells[];
 )";
 
 constexpr const char* source_frame = R"(
-extern "C" __global__ void {0}({1}* {2} out, {1}* {2} a, {1}* {2} b, int width, int height, float scale) {{
+extern "C" __global__ void {8} {0}({1}* {2} out, {1}* {2} a, {1}* {2} b, int width, int height, float scale) {{
   using T = {1};
   using I = {3};
   constexpr int C = {4};
@@ -41,13 +43,16 @@ class SourceWriter {
                              : job >= Job::block_sum            ? sum()
                              : job == Job::stencil && chance(8) ? through_tile()
                                                                 : sweep();
-    kernel_.source = fmt::format(source_frame, kernel_.name, types[static_cast<int>(scalar_)],
-                                 kernel_.forbids_aliases ? "__restrict__" : "",
-                                 pick({"int", "int", "int", "unsigned", "size_t", "long"}), components_,
-                                 is_real() ? "scale" : "scale * 64",
-                                 has_planes_ != chance(12) ? pick({"p[c * n + i]", "(p + c * n)[i]"})
-                                                           : pick({"p[i * C + c]", "(p + i * C)[c]"}),
-                                 body);
+    kernel_.source =
+        fmt::format(source_frame, kernel_.name, types[static_cast<int>(scalar_)],
+                    kernel_.forbids_aliases ? "__restrict__" : "",
+                    pick({"int", "int", "int", "unsigned", "size_t", "long"}), components_,
+                    is_real() ? "scale" : "scale * 64",
+                    has_planes_ != chance(12)
+                        ? pick({"p[c * n + i]", "(p + c * n)[i]"})
+                        : pick({"p[i * C + c]", "(p + i * C)[c]",
+                                "((T*)__builtin_assume_aligned(p + i * C, sizeof(T) * (C & -C)))[c]"}),
+                    body, chance(8) ? "__launch_bounds__(256)" : "");
     return kernel_;
   }
 
@@ -86,6 +91,15 @@ class SourceWriter {
     static const std::vector<std::string> integers{
         "v + e",     "v * 3u + e", "v ^ (e + s)", "(v >> 1) + e", "e > v ? e - v : v + s", "e",
         "v + e / 7", "v + e % nx", "v + e / nx",  "v + e + i",    "v + (e & 1 ? nx : ny)"};
+    static const std::vector<std::string> rarities{
+        "v = halved(v) + e;",
+        "T own[3] = {v, e, s}; own[i % 3] += e; v = own[(i + ny) % 3];",
+        "for (int k = unsigned(int(e * 9)) % 3; k > 0; --k) v = v * s + e;",
+        "assert(i < n); v = e - v;",
+        "switch (i % 4) { case 0: v = e; break; case 1: v *= s; break; case 3: v -= e; }",
+        "v = 9 * __sinf(e) * s;",
+        "v = v * powf(fabsf(e), 0.5f) / (1 + fabsf(e));"};
+    if (chance(20)) return "{ const T e = " + element + "; " + pick(rarities) + " }\n";
     return "{ const T e = " + element + "; v = " + pick(is_real() ? reals : integers) + "; }\n";
   }
 
@@ -113,6 +127,7 @@ class SourceWriter {
                           "x == 0 ? i + nx - 1 : i - 1", "n - 1 - i", "x * ny + y", "0", "y * nx", "i / 2",
                           "(i ^ 1) < n ? i ^ 1 : i", "(y + ny - 1) % ny * nx + x",
                           "unsigned(int(v * 64)) % unsigned(n)"});
+    if (chance(10)) return mix("__ldg(&at(a, " + index + ", c))");
     return mix("at(a, " + index + (chance(8) ? ", (c + 1) % C)" : ", c)"));
   }
 

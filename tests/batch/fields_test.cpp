@@ -50,27 +50,31 @@ class Coverage {
   int programs_ = 0;
 };
 
-Stream stream_for(int seed) {
-  return Stream(seed % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
+ptxbind_queue batch_for(int seed) {
+  const Stream stream = seed % 7 == 0
+                            ? Stream::borrow(nullptr)
+                            : Stream(seed % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
+  return {stream, Batch(stream)};
 }
 
 /// Runs the program in the batch for as long as `goes_on` says, and then for as many steps without it.
 template <class GoesOn>
-void compare_with_plain(FieldProgram& program, Batch& batch, const GoesOn& goes_on) {
-  const Stream& stream = batch.stream();
+void compare_with_plain(FieldProgram& program, ptxbind_queue& queue, const GoesOn& goes_on) {
+  Batch& batch = *queue.batch;
+  ptxbind_queue stream{queue.stream};
   int steps = 0;
-  program.restart();
+  program.restart(queue.stream);
   do {
-    program.step(batch);
-    program.interrupt(stream, batch);
+    program.step(queue);
+    program.interrupt(queue);
     batch.submit();
   } while (goes_on(++steps));
-  const std::vector<std::uint8_t> actual = program.outcome();
-  for (program.restart(); steps > 0; --steps) {
+  const std::vector<std::uint8_t> actual = program.outcome(queue.stream);
+  for (program.restart(queue.stream); steps > 0; --steps) {
     program.step(stream);
-    program.interrupt(stream, stream);
+    program.interrupt(stream);
   }
-  const bool is_same = actual == program.outcome();
+  const bool is_same = actual == program.outcome(queue.stream);
   INFO((is_same ? "" : program.describe() + batch.explain()));
   CHECK(is_same);
 }
@@ -85,9 +89,10 @@ TEST_CASE("random programs on fields give the same bits in every schedule that i
     std::mt19937 random(seed);
     const FieldKernels kernels = ptx_field_kernels(random, 16);
     FieldProgram program(seed, kernels, seed % 40 == 7);
-    Batch batch(stream_for(seed));
+    ptxbind_queue queue = batch_for(seed);
+    Batch& batch = *queue.batch;
     std::string explanations;
-    compare_with_plain(program, batch, [&](int steps) {
+    compare_with_plain(program, queue, [&](int steps) {
       batch.wait_for_compiler();
       const std::string explanation = batch.explain();
       explanations += explanation;
@@ -113,16 +118,18 @@ TEST_CASE("random programs in CUDA give the same bits in a schedule picked by ch
       families = cuda_field_kernels(random, 24);
     }
     FieldProgram program(seed, families[seed % families.size()], seed % 199 == 7);
-    Batch batch(stream_for(seed));
+    ptxbind_queue queue = batch_for(seed);
+    Batch& batch = *queue.batch;
+    program.restart(queue.stream);
     for (int step = 0; step < 12 && batch.counts().rewritten_replays == 0; ++step) {
-      program.step(batch);
+      program.step(queue);
       batch.submit();
       batch.wait_for_compiler();
     }
     coverage.add(batch.explain());
     // A difference may fade over several steps, but a shadow keeps its contents only from the third on.
     for (const int length : {1, 5 + seed % 2})
-      compare_with_plain(program, batch, [&](int steps) { return steps < length; });
+      compare_with_plain(program, queue, [&](int steps) { return steps < length; });
   }
   coverage.require_all();
 }
