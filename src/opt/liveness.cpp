@@ -20,6 +20,7 @@ bool overwrites(const Node& later, const LaunchGraph& graph, const Store& store,
   if (!later.is_rewritable() || later.grid_varies || earlier.grid_varies) return false;
   const ir::Result<bool> covers = ir::attempt([&] {
     const std::optional<ir::ByteRange> span = cache.access_sets(stage_of(earlier))[store.pointer].span();
+    cache.fusable(stage_of(later));  // It refuses a callee that may end the thread before the store.
     const ir::Numbering& numbering = cache.numbering(stage_of(later));
     for (std::size_t i = 0; span && i < later.pointers.size(); ++i) {
       const std::optional<ir::ByteRange>& covered = numbering.pointers[i].covered;

@@ -32,7 +32,9 @@ std::string kernel(std::string_view name, std::string_view body) {
 
 struct Kernels {
   ir::Module module = ir::parse(
-      ".version 7.8 .target sm_90 .address_size 64\n.global .u32 state;\n.const .u32 table;\n" +
+      ".version 7.8 .target sm_90 .address_size 64\n.global .u32 state;\n.const .u32 table;\n"
+      ".func quit(.reg .b32 v) { .reg .pred p; setp.eq.u32 p, v, 0; @p exit; ret; }\n" +
+      kernel("quitting", "ld.global.u32 %v, [%from]; call quit, (%v);") +
       kernel("increment", "ld.global.u32 %v, [%from]; add.u32 %v, %v, 1;") +
       kernel("twice", "ld.global.u32 %v, [%from]; shl.b32 %v, %v, 1;") +
       kernel("sometimes", ".reg .pred %p; ld.global.u32 %v, [%from]; setp.eq.u32 %p, %v, 0; @%p ret;") +
@@ -311,7 +313,7 @@ TEST_CASE("stores are dropped only if they are overwritten or freed before anyth
   CHECK(!drops({{"twice", 1, 0}}));
   CHECK(!drops({{"twice", 1, 0, 2}, {"twice", 1, 2}}));
   CHECK(!drops({{"twice", 1, 0}, {"twice", 1, 1}}));
-  for (const char* partial : {"sometimes", "guarded", "sparse"})
+  for (const char* partial : {"sometimes", "guarded", "sparse", "quitting"})
     CHECK(!drops({{"twice", 1, 0, 2}, {partial, 1, 2, 2}}));
   for (const Launch& reader :
        {Launch{"twice", 3, 1}, {"call", 3, 1}, {"chase", 3, 4}, {"twice", 3, foreign}}) {
