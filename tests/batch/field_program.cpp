@@ -43,7 +43,7 @@ FieldProgram::FieldProgram(unsigned seed, const FieldKernels& kernels, bool is_l
     : seed_(seed), kernels_(kernels), random_(seed) {
   const int multiprocessors = is_large ? Device::current().multiprocessors() : 0;
   const bool is_round = below(4) == 0;
-  nx_ = (is_round ? 8 << below(3) : 4 + below(20)) + (is_large ? 128 : 0);
+  nx_ = (is_round ? 8 << below(3) : 4 + below(below(4) == 0 ? 90 : 20)) + (is_large ? 128 : 0);
   ny_ = (is_round ? 8 << below(2) : 6 + below(9)) + 8 * multiprocessors;
   least_blocks_ = 1 + 16 * multiprocessors;
   storage_ = static_cast<Storage>(below(2) == 0 ? 0 : below(5));

@@ -41,7 +41,7 @@ class SourceWriter {
     kernel_ = {.name = std::move(name), .job = job, .forbids_aliases = chance(6)};
     const std::string body = job == Job::edge                   ? edge()
                              : job >= Job::block_sum            ? sum()
-                             : job == Job::stencil && chance(8) ? through_tile()
+                             : job == Job::stencil && chance(6) ? through_tile()
                                                                 : sweep();
     kernel_.source =
         fmt::format(source_frame, kernel_.name, types[static_cast<int>(scalar_)],
@@ -233,6 +233,16 @@ class SourceWriter {
   }
 
   std::string through_tile() {
+    if (chance(2)) {
+      kernel_.layout = Layout::tiles;
+      return R"(__shared__ T tile[8][16]; const I u = threadIdx.y; constexpr int c = 0;
+        const I x = blockIdx.x * blockDim.x + t, y = blockIdx.y * blockDim.y + u, i = y * nx + x;
+        const bool is_in = x < nx && y < ny; T v = is_in ? at(a, i, c) : s;)" +
+             pick({"{", "for (int k = 0; k < 2; ++k) {", "for (int k = 0; k < ny % 3; ++k) {",
+                   "if (blockIdx.x != 1) {"}) +
+             "__syncthreads(); tile[u][t] = v; __syncthreads();" + mix("tile[u][(t + 1) % blockDim.x]") +
+             "if (u > 0) " + mix("tile[u - 1][t]") + "} if (is_in) at(out, i, c) = v;";
+    }
     kernel_.block = 64;
     return R"(__shared__ T tile[66]; const I i = blockIdx.x * 64 + t; constexpr int c = 0;
       tile[t + 1] = i < n ? at(a, i, c) : s;
@@ -261,19 +271,26 @@ class SourceWriter {
     const std::string element =
         "at(a, " + (chance(6) ? pick({"n - 1 - i", "i > 0 ? i - 1 : i"}) : "i") + ", c)";
     return "for (int c = 0; c < C; ++c) { const T e = " + element + ";" +
-           pick({"v += e;", "v += e * e;", "v += e * at(b, i, c);", "v = e > v ? e : v;",
-                 "v += e; at(b, i, c) = e * s;"}) +
+           (is_maximum_ ? pick({"v = fmaxf(v, fabsf(e));", "v = fmaxf(e - s, v);",
+                                "v = fmaxf(v, e * e + s * at(b, i, c));", "v = fmaxf(v, v * e + s);",
+                                "v = fmaxf(v, e * (i % 7));"})
+                        : pick({"v += e;", "v += e * e;", "v += e * at(b, i, c);", "v = e > v ? e : v;",
+                                "v += e; at(b, i, c) = e * s;"})) +
            "}";
   }
 
   std::string sum() {
     if (kernel_.job == Job::grid_sum && chance(4)) {
       kernel_.layout = Layout::lines;
+      is_maximum_ = false;
       return "const I x = blockIdx.x * blockDim.x + t; if (x >= nx) return; T v = 0; for (I i = x; i < n; i "
              "+= nx) " +
              add_element() + "at(out, x, 0) = v / ny;";
     }
-    std::string text = "T v = 0;";
+    is_maximum_ = scalar_ == FieldScalar::f32 && chance(kernel_.job == Job::grid_sum ? 1 + random_() % 2 : 8);
+    std::string text = is_maximum_
+                           ? pick({"T v = 0;", "T v = 0;", "T v = scale;", "T v = scale;", "T v = s - 0.4f;"})
+                           : "T v = 0;";
     if (kernel_.job == Job::grid_sum) {
       kernel_.layout = Layout::strided_row;
       text +=
@@ -294,10 +311,11 @@ class SourceWriter {
     kernel_.block = chance(2) ? 64 << random_() % 3 : 0;
     kernel_.needs_shared = chance(3);
     const std::string text =
-        fmt::format(
-            "const I W = {}; const auto f = [](T p, T q) -> T {{ return {}; }};",
-            kernel_.block != 0 ? std::to_string(kernel_.block) : "blockDim.x",
-            pick({"p + q", "p + q", "p + q", "p - q", is_real() ? "fmax(p, q)" : "p ^ q", "p < q ? q : p"})) +
+        fmt::format("const I W = {}; const auto f = [](T p, T q) -> T {{ return {}; }};",
+                    kernel_.block != 0 ? std::to_string(kernel_.block) : "blockDim.x",
+                    is_maximum_ && !chance(8) ? "fmaxf(p, q)"
+                                              : pick({"p + q", "p + q", "p + q", "p - q",
+                                                      is_real() ? "fmax(p, q)" : "p ^ q", "p < q ? q : p"})) +
         (kernel_.needs_shared ? "T* cells = (T*)dynamic_cells;" : "__shared__ T cells[256];");
     const std::string fill = "cells[t] = v; __syncthreads();";
     const std::string halve = "h /= 2) { if (t < h) cells[t] = f(cells[t], cells[t + h]); __syncthreads(); }";
@@ -319,15 +337,16 @@ class SourceWriter {
                   "if (t == 0) cells[0] = v; }",
               shuffle + "if (t % 32 == 0) cells[t / 32] = v; __syncthreads();"
                         "if (t == 0) for (I k = 1; k < W / 32; ++k) cells[0] = f(cells[0], cells[k]);"});
+    if (is_maximum_)
+      return text + levels + "if (t == 0) atomicMax((int*)out, __float_as_int(" +
+             pick({"cells[0]", "fabsf(cells[0])", "fabsf(cells[0])", "1 - cells[0]"}) + "));";
     const std::string root = is_real() ? "cells[0] * T(0.01)" : "cells[0]";
     return text + levels +
            pick({"if (t == 0) out[blockIdx.x] = " + root + ";", "if (t == 0) out[blockIdx.x] = " + root + ";",
                  "if (t == 0) out[blockIdx.x] = " + root + " + s;",
                  "if (t == 0) out[blockIdx.x] += " + root + ";",
                  scalar_ == FieldScalar::u32 ? "if (t == 0) atomicAdd(out, cells[0]);"
-                 : scalar_ == FieldScalar::f32
-                     ? "if (t == 0) atomicMax((int*)out, __float_as_int(fminf(fabsf(cells[0]), 9)));"
-                     : "if (t == 0) out[blockIdx.x] = cells[0] / W;",
+                                             : "if (t == 0) out[blockIdx.x] = cells[0] / W;",
                  "__syncthreads(); const I i = blockIdx.x * W + t; if (i < n) out[i] = at(a, i, 0) - " +
                      root + ";"});
   }
@@ -338,6 +357,7 @@ class SourceWriter {
   bool has_planes_;
   FieldKernel kernel_;
   bool is_inner_ = false;
+  bool is_maximum_ = false;
   std::string carried_;  // reads what the thread stored in its loop's previous round
 };
 

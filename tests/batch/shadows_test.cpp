@@ -139,6 +139,24 @@ TEST_CASE("whatever uses a buffer finds its contents, wherever they were") {
     rotation.batch->call([&](CUstream_st* /*native*/) { rotation.note(*rotation.batch); });
     rotation.batch->submit();
   }
+  SECTION("a graph that the program captures") {
+    const cuda::Stream native = rotation.stream.native();
+    const bool is_noted = GENERATE(false, true);
+    cuda::Graph graph = nullptr;
+    cuda::GraphExec executable = nullptr;
+    raw().cuStreamBeginCapture(native, cuda::capture_mode_global);
+    rotation.note(is_noted ? Queue(*rotation.batch) : Queue(rotation.stream));
+    rotation.batch->submit();
+    raw().cuStreamEndCapture(native, &graph);
+    raw().cuGraphInstantiateWithFlags(&executable, graph, 0);
+    raw().cuGraphLaunch(executable, native);
+    raw().cuGraphExecDestroy(executable);
+    raw().cuGraphDestroy(graph);
+  }
+  SECTION("a scope") {
+    const BatchScope scope(*rotation.batch);
+    rotation.note({});
+  }
   SECTION("a longer buffer in its place") {
     Buffer<int> longer(cells + 200);
     longer.fill(-1, *rotation.batch);
