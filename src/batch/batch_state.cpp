@@ -59,6 +59,7 @@ BatchState::BatchState(const Stream& stream, const BatchOptions& options)
   if (state_.is_per_thread())
     fail("a batch cannot use cudaStreamPerThread, because another thread may have to submit it");
   temporaries_ = temporaries_of(state_);
+  read_compiling_.emplace(state_.context());
 }
 
 BatchState::~BatchState() {
@@ -100,6 +101,7 @@ inline Run& BatchState::open_run(Standing standing, bool (Run::*has_room)() cons
   owner_ = this_thread_number();
   if (runs_in_use_ == 0 || !(runs_[runs_in_use_ - 1].*has_room)()) {
     if (++runs_in_use_ > runs_.size()) runs_.emplace_back();
+    state_.pending().add_unsubmitted();
   }
   return runs_[runs_in_use_ - 1];
 }
@@ -203,7 +205,11 @@ void BatchState::forget(std::string_view key) {
   submit();
 }
 
-void BatchState::flush(OnFailure on_failure) { submit_notes(on_failure, {}, Part::last); }
+void BatchState::flush(OnFailure on_failure) {
+  const auto lock = state_.pending().lock();
+  grouping_.interrupt();
+  submit_notes(on_failure, {}, Part::last);
+}
 
 void BatchState::step_aside(std::string_view work, Buffers buffers) {
   driver::api();
@@ -222,24 +228,65 @@ void BatchState::submit() {
   driver::api();
   const auto lock = state_.pending().lock();
   owner_ = this_thread_number();
-  flush(OnFailure::throw_to_owner);
-  if (!state_.pending().is_submitting()) state_.context().failures().rethrow_for(*this);
+  if (state_.pending().is_submitting()) return;
+  const std::size_t group_size = grouping_.is_wanted() ? grouping_.size_for(step_that_may_wait()) : 1;
+  if (runs_in_use_ < group_size && group_size > 1) {
+    hold_step();
+  } else {
+    submit_notes(OnFailure::throw_to_owner, {}, group_size > 1 ? Part::group : Part::last);
+  }
+  grouping_.end_submit();
+  state_.context().failures().rethrow_for(*this);
+}
+
+/// The step that is being submitted, if it is one run and other code could not see it being held back.
+const Run* BatchState::step_that_may_wait() {
+  const bool may_wait = runs_in_use_ == held_steps_ + 1 && !step_.has_started_early && !state_.is_shared() &&
+                        !state_.pending().stands_for_default() && open_runs().back().is_hidden(state_);
+  return may_wait ? &open_runs().back() : nullptr;
+}
+
+void BatchState::hold_step() {
+  if (step_.has_temporaries) open_runs().back().find_dead_pointers();
+  open_runs().back().hold(state_);
+  ++held_steps_;
+  ++environment_.counts.submits;
+  early_start_.end_step();
+  step_.has_begun = false;
+  state_.pending().hold();
+}
+
+/// Makes the runs one, if a plan for that has been compiled, and gives the plan.
+std::shared_ptr<Plan> BatchState::join_steps() {
+  group_.clear();
+  for (const Run& step : open_runs()) group_.add_step(step);
+  if (step_.has_temporaries) group_.find_dead_pointers();
+  std::shared_ptr<Plan> plan = find_plan(group_);
+  if (!plan || !plan->is_ready_for(group_, pattern_)) return nullptr;
+  for (Run& step : open_runs()) step.clear();
+  environment_.grouped_steps += group_.steps();
+  std::swap(runs_.front(), group_);
+  runs_in_use_ = 1;
+  held_steps_ = 0;
+  return plan;
 }
 
 /// `dependents` are used by work that comes next, and so share in a failure.
 void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part part) {
   const auto lock = state_.pending().lock();
   if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
-  if (part == Part::last) early_start_.end_step();
+  if (part != Part::early) early_start_.end_step();
   state_.pending().submit([&] {
     const ScopeExit forget([&] {
       for (Run& run : open_runs()) run.clear();
-      runs_in_use_ = halves_submitted_ = notes_ = held_bytes_ = 0;
+      runs_in_use_ = held_steps_ = halves_submitted_ = notes_ = held_bytes_ = 0;
       zeroed_.clear();
       called_on_.clear();
       step_ = {.has_begun = part == Part::early, .has_started_early = part == Part::early};
       temporaries_->end_submit();
     });
+    // The program took those steps for done, and nothing can have seen their results.
+    if (runs_in_use_ == held_steps_ && !state_.context().is_alive()) return;
     try {
       submit_runs(part);
       state_.context().failures().recover(*this);
@@ -282,10 +329,12 @@ void BatchState::submit_runs(Part part) {
   const bool is_captured = state_.is_captured_by_program();
   const char* why_plain = reason_against_plans(is_captured);
   ++parts_submitted_;
-  ++(part == Part::last ? environment_.counts.submits : environment_.counts.early_starts);
+  if (runs_in_use_ > held_steps_)
+    ++(part == Part::early ? environment_.counts.early_starts : environment_.counts.submits);
   if (!step_.has_started_early) latest_.clear();
   if (is_captured) check_capturable();
-  if (step_.has_temporaries) open_runs().back().find_dead_pointers();
+  if (step_.has_temporaries && runs_in_use_ > held_steps_) open_runs().back().find_dead_pointers();
+  std::shared_ptr<Plan> group_plan = part == Part::group ? join_steps() : nullptr;
   StreamSet related = 0;
   for (const Run& run : open_runs()) {
     if (!state_.is_ordered_with_default()) related |= run.related_streams();
@@ -298,7 +347,10 @@ void BatchState::submit_runs(Part part) {
       run.program_allocations().check_not_freed();
       const ScopeExit leave_shadows([this] { environment_.shadowing.end_run(); });
       environment_.shadowing.begin_run(run, parts_submitted_);
-      if (!run.notes().empty()) latest_.push_back(launch(run, why_plain));
+      if (held_steps_ > 0 && halves_submitted_ <= 2 * held_steps_) latest_.clear();  // A step begins.
+      if (!run.notes().empty()) latest_.push_back(launch(run, why_plain, group_plan));
+      if (runs_in_use_ == 1 && run.steps() == 1 && run.takes_notes())
+        grouping_.learn(run, latest_.back().plan.get());
       environment_.shadowing.end_run();
       if (run.takes_notes()) break;
       run.forget_launch_buffers();
@@ -314,7 +366,7 @@ std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
   return plans_.find(run, pattern_);
 }
 
-RunRecord BatchState::launch(Run& run, const char* why_plain) {
+RunRecord BatchState::launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan) {
   const std::size_t notes = run.notes().size();
   environment_.counts.launches_noted += notes;
   const bool may_plan = why_plain == nullptr;
@@ -324,7 +376,7 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
       note.kernel != nullptr ? run.launch_plainly(note, state_)
                              : environment_.calls.run_and_learn(run, note, parts_submitted_);
     }
-  } else if (std::shared_ptr<Plan> plan = may_plan ? find_plan(run) : nullptr) {
+  } else if (plan || (may_plan && (plan = find_plan(run)))) {
     if (plan->launch(run, pattern_)) return {notes, std::move(plan)};
     why_plain = "its graph could not be made";
     plans_.drop(*plan);
@@ -340,11 +392,13 @@ RunRecord BatchState::launch(Run& run, const char* why_plain) {
 
 BatchCounts BatchState::counts() {
   const auto lock = state_.pending().lock();
+  state_.pending().release_held();
   return environment_.counts;
 }
 
 std::string BatchState::explain() {
   const auto lock = state_.pending().lock();
+  state_.pending().release_held();
   return detail::explain(environment_, latest_, plans_.all());
 }
 
@@ -356,9 +410,12 @@ std::string BatchState::graphviz() {
 void BatchState::wait_for_compiler() {
   auto lock = state_.pending().lock();
   environment_.budget.lift();
+  state_.pending().release_held();
+  grouping_.interrupt();
   const auto running = environment_.optimizations;
   lock.unlock();
   for (const auto& optimization : running) optimization->wait();
+  read_compiling_->wait();
   lock = state_.pending().lock();
   const auto needs_loading = [](const auto& optimization) { return optimization->needs_loading(); };
   if (std::ranges::none_of(running, needs_loading) ||

@@ -5,7 +5,9 @@
 #include "batch/early_start.hpp"
 #include "batch/explain.hpp"
 #include "batch/plan_cache.hpp"
+#include "batch/step_grouping.hpp"
 #include "dispatch/batch_order.hpp"
+#include "dispatch/polled_reads.hpp"
 #include "dispatch/temporaries.hpp"
 
 namespace ptxbind::detail {
@@ -68,7 +70,8 @@ class BatchState final : public Recorder {
     std::size_t half;  ///< each run has two: its notes, and what follows them
   };
 
-  enum class Part : bool { early, last };
+  /// A `group` is a step that completes one with those that are held back.
+  enum class Part : std::uint8_t { early, last, group };
 
   template <class Uses>
   std::unique_lock<std::recursive_mutex> lock_to_note(Standing standing, const Uses& uses);
@@ -78,12 +81,15 @@ class BatchState final : public Recorder {
   void after_note();
   std::span<Run> open_runs() { return {runs_.data(), runs_in_use_}; }
   void submit_notes(OnFailure on_failure, Buffers dependents, Part part);
+  const Run* step_that_may_wait();
+  void hold_step();
+  std::shared_ptr<Plan> join_steps();
   void check_capturable();
   void submit_runs(Part part);
   void keep_failure(Buffers dependents);
   void lose_zeros();
   std::shared_ptr<Plan> find_plan(const Run& run);
-  RunRecord launch(Run& run, const char* why_plain);
+  RunRecord launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan);
 
   Stream stream_;
   StreamState& state_;
@@ -91,6 +97,7 @@ class BatchState final : public Recorder {
   QueueSlot scope_queue_;
   BatchPresence presence_;
   std::shared_ptr<Temporaries> temporaries_;
+  std::optional<PolledReads::BackgroundCompiling> read_compiling_;
   PlanEnvironment environment_;
   PlanCache plans_{environment_};
   Pattern pattern_;
@@ -102,6 +109,9 @@ class BatchState final : public Recorder {
   std::size_t parts_submitted_ = 0;
   Step step_;
   EarlyStart early_start_;
+  StepGrouping grouping_{environment_.options};
+  std::size_t held_steps_ = 0;  ///< the first runs, which the program has submitted
+  Run group_;
   std::vector<Zeroing> zeroed_;
   std::vector<Allocation*> called_on_;  ///< those of calls that have a key, but end a run
   ThreadNumber owner_ = 0;              ///< who made the latest note

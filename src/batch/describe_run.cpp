@@ -75,6 +75,7 @@ opt::LaunchGraph describe_run(const Run& run, const StreamState& stream, const P
     node.block_varies = !shapes.rely_on_word(grid_word + 1);
     node.grid_varies = node.block_varies || !shapes.rely_on_word(grid_word);
     node.source = source_of(*note.kernel);
+    node.is_compiled = !note.kernel->is_substituted();
     describe_arguments(node, note, run, assumptions.bakes ? &steadiness : nullptr);
   }
   return graph;

@@ -19,7 +19,14 @@ struct LoadedSchedule : opt::Schedule {
   /// For each note. Such a call's nodes become the graph's own, which is faster than a child graph.
   std::vector<bool> steady_calls{};
 
+  /// For each note: whether it can be in no graph as it is. See LoadedKernel::is_substituted.
+  std::vector<bool> substituted{};
+
   bool times_large_clusters = false;  ///< each then has a graph of its own
+
+  bool needs_plain_launch(const opt::Cluster& cluster) const {
+    return !cluster.kernel && substituted[cluster.first()];
+  }
 };
 
 /// Each note as it is, after the one before: what capturing the stream would give.

@@ -49,7 +49,7 @@ void Plan::advance(const Run& run, const Pattern& pattern) {
       std::move(steady_calls));
 }
 
-bool Plan::launch(Run& run, const Pattern& pattern) {
+void Plan::observe(const Run& run, const Pattern& pattern) {
   const bool shapes_hold = shapes_ == Shapes::fixed || shape_steadiness_.observe(pattern.shapes());
   if (!steadiness_.observe(run.words()) || !shapes_hold) fall_back();
   try {
@@ -57,6 +57,16 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
   } catch (const std::exception& error) {
     findings_.push_back(fmt::format("optimising failed: {}", error.what()));
   }
+}
+
+bool Plan::is_ready_for(const Run& run, const Pattern& pattern) {
+  if (search_ && search_->has_begun_to_run()) return true;
+  observe(run, pattern);
+  return false;
+}
+
+bool Plan::launch(Run& run, const Pattern& pattern) {
+  observe(run, pattern);
   if (!choose()->guards_hold(run)) {
     assumptions_.slices_move = true;
     fall_back();
@@ -74,8 +84,8 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
     return false;
   }
   ++replays_;
-  ++environment_.counts.replays;
-  environment_.counts.rewritten_replays += last_->is_rewritten() ? 1 : 0;
+  environment_.counts.replays += run.steps();
+  environment_.counts.rewritten_replays += last_->is_rewritten() ? run.steps() : 0;
   environment_.counts.launches_run += last_->schedule().clusters.size();
   return true;
 }

@@ -23,6 +23,16 @@ class Plan {
   /// the plan is then spent.
   bool launch(Run& run, const Pattern& pattern);
 
+  /// For a run that has another good way to go. Takes it in without queueing it, unless it has compiled
+  /// schedules for it: then the answer is true.
+  bool is_ready_for(const Run& run, const Pattern& pattern);
+
+  /// Whether none of its kernels prints or asserts.
+  bool is_known_silent() const { return search_ && search_->is_known_silent(); }
+
+  /// Of a run, once the fastest schedule has been chosen.
+  std::optional<float> microseconds() const { return search_ ? search_->microseconds() : std::nullopt; }
+
   /// The one that ran last.
   const LoadedSchedule& schedule() const { return last_->schedule(); }
 
@@ -36,6 +46,7 @@ class Plan {
 
  private:
   void fall_back();
+  void observe(const Run& run, const Pattern& pattern);
   void advance(const Run& run, const Pattern& pattern);
   const std::shared_ptr<Replay>& choose() const { return search_ ? search_->next() : as_noted_; }
 

@@ -24,6 +24,7 @@ struct PlanEnvironment {
   KeyedCalls calls;
   Shadowing shadowing;
   BatchCounts counts;
+  std::size_t grouped_steps = 0;
   std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
   Budget budget;

@@ -50,8 +50,10 @@ Replay::Replay(LoadedSchedule schedule)
 
 /// What follows a cluster with shadows gets its addresses only once that has been launched.
 void Replay::add_segments(std::size_t first, std::size_t end) {
+  const auto is_alone = [&](std::size_t i) { return schedule_.needs_plain_launch(schedule_.clusters[i]); };
   for (std::size_t last = first; last < end; ++last) {
-    if (last + 1 < end && schedule_.clusters[last].shadowed.empty()) continue;
+    if (last + 1 < end && schedule_.clusters[last].shadowed.empty() && !is_alone(last) && !is_alone(last + 1))
+      continue;
     segments_.emplace_back(schedule_, first, last + 1 - first);
     first = last + 1;
   }
@@ -71,18 +73,19 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
   bool is_sound = true;
   for (GraphSegment& segment : segments_) {
     aim_at_shadows(segment.clusters().back(), run);
-    is_sound = is_sound && try_to_prepare(segment, run, stream, calls);
-    if (is_sound) {
-      const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
-      if (is_timed) mark();
+    const bool has_graph = !schedule_.needs_plain_launch(segment.clusters().front());
+    is_sound = is_sound && (!has_graph || try_to_prepare(segment, run, stream, calls));
+    const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
+    if (is_timed) mark();
+    if (is_sound && has_graph) {
       segment.start(run, stream);
       swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/!is_verifying());
-      if (is_timed) mark();
-      continue;
+    } else {
+      for (const opt::Cluster& cluster : segment.clusters()) {
+        for (const opt::NodeId note : cluster.nodes()) run.launch_plainly(run.notes()[note], stream);
+      }
     }
-    for (const opt::Cluster& cluster : segment.clusters()) {
-      for (const opt::NodeId note : cluster.nodes()) run.launch_plainly(run.notes()[note], stream);
-    }
+    if (is_timed) mark();
   }
   return is_sound;
 }

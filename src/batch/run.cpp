@@ -13,11 +13,15 @@ namespace ptxbind::detail {
 
 using PointerKind = NotedPointer::Kind;
 
+inline void Run::mix_in_address(std::uint64_t address) {
+  address_hash_ = std::rotl(address_hash_ + address, 23) * 0x9e3779b97f4a7c15;
+}
+
 inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   pointer.address = reference.address;
   if (reference.address == 0) return;
   pointer.kind = PointerKind::known;
-  address_hash_ = std::rotl(address_hash_ + reference.address, 23) * 0x9e3779b97f4a7c15;
+  mix_in_address(reference.address);
   if (reference.owner != nullptr) {
     pointer.owner = reference.owner;
     has_host_memory_ |= reference.owner->kind() != MemoryKind::device;
@@ -117,8 +121,7 @@ void Run::add_call(const CallDescription& description, Action call) {
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   read->add_to(read_launch_);
   if (buffer.is_programs_own()) program_allocations_.reach_of(read->address());  // to see if it is freed
-  if (has_unbounded_ || has_calls() || has_host_memory_ || has_bare_addresses_)
-    read_launch_.order_host_memory();
+  if (!keeps_to_own_buffers()) read_launch_.order_host_memory();
   reads_.push_back(std::move(read));
   buffers_.push_back(&buffer);
   ++ending_buffers_;
@@ -128,18 +131,57 @@ bool Run::ends_with(const Allocation* buffer) const {
   return std::ranges::count(buffers().last(ending_buffers_), buffer) != 0;
 }
 
-bool Run::may_read_early(const StreamState& stream) const {
-  const StreamActivity& activity = stream.activity();
-  return !read_launch_.orders_host_memory() && activity.noting.size() == 1 &&
-         (activity.hidden_users(stream.bit(), stream.is_default()) & ~default_if_ordered_with(stream)) == 0 &&
+bool Run::keeps_to_own_buffers() const {
+  return !has_unbounded_ && !has_calls() && !has_host_memory_ && !has_bare_addresses_;
+}
+
+bool Run::has_private_buffers(const StreamState& stream) const {
+  return (stream.activity().hidden_users(stream.bit(), stream.is_default()) &
+          ~default_if_ordered_with(stream)) == 0 &&
          std::ranges::none_of(buffers_, &Allocation::is_exposed);
 }
 
-void Run::finish(const StreamState& stream) {
-  for (std::size_t i = 0; read_place_ == ReadPlace::early_in_plan && i < pointers_.size(); ++i) {
-    if (Allocation* buffer = pointers_[i].owner; buffer != nullptr && !buffer->is_temporary())
-      buffer->keep_in_order(stream);
+bool Run::may_read_early(const StreamState& stream) const {
+  return !read_launch_.orders_host_memory() && stream.activity().noting.size() == 1 &&
+         has_private_buffers(stream);
+}
+
+bool Run::is_hidden(const StreamState& stream) const {
+  // A kernel on another stream could be waiting for its results.
+  return takes_notes() && keeps_to_own_buffers() && has_private_buffers(stream) &&
+         (related_streams() & ~default_if_ordered_with(stream) & ~stream.bit()) == 0 &&
+         StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
+}
+
+void Run::add_step(const Run& step) {
+  const std::size_t first_note = notes_.size();
+  notes_.insert(notes_.end(), step.notes_.begin(), step.notes_.end());
+  for (Note& note : std::span(notes_).subspan(first_note)) {
+    note.offset += used_words_ * sizeof words_[0];
+    note.first_pointer += pointers_.size();
   }
+  pointers_.insert(pointers_.end(), step.pointers_.begin(), step.pointers_.end());
+  words_.resize(std::max(words_.size(), used_words_ + step.used_words_));
+  std::ranges::copy(step.words(), words_.data() + std::exchange(used_words_, used_words_ + step.used_words_));
+  buffers_.insert(buffers_.end(), step.buffers_.begin(), step.buffers_.end());
+  mix_in_address(step.address_hash_);
+  ++appended_;
+}
+
+void Run::keep_buffers_in_order(const StreamState& stream) {
+  for (const NotedPointer& pointer : pointers_) {
+    if (pointer.owner != nullptr && !pointer.owner->is_temporary()) pointer.owner->keep_in_order(stream);
+  }
+}
+
+/// The program may wait for the device by other means than ours, and then take the step for done.
+void Run::hold(const StreamState& stream) {
+  keep_buffers_in_order(stream);
+  end_with([](cuda::Stream /*stream*/) {}, {});
+}
+
+void Run::finish(const StreamState& stream) {
+  if (read_place_ == ReadPlace::early_in_plan) keep_buffers_in_order(stream);
   for (const auto& read : reads_)
     read_place_ == ReadPlace::after_plan ? read->start(stream.native()) : read->mark_started(stream.native());
   if (ending_) ending_(stream.native());
@@ -196,7 +238,7 @@ StreamSet Run::related_streams() const {
 void Run::clear() {
   notes_.clear();
   pointers_.clear();
-  used_words_ = 0;
+  used_words_ = appended_ = 0;
   calls_.clear();
   states_.clear();
   if (!reads_.empty()) read_launch_ = {};

@@ -1,6 +1,7 @@
 // Noted work, as flat arrays that keep their capacity from one submit to the next.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -65,6 +66,15 @@ class Run {
   void end_with(Action action, Buffers buffers);
   void clear();
 
+  /// For a step that has been submitted, but is held back. The next note begins another run.
+  void hold(const StreamState& stream);
+
+  /// Adds the launches of a step that `is_hidden`.
+  void add_step(const Run& step);
+
+  /// How many of the program's submits it stands for.
+  std::size_t steps() const { return std::max<std::size_t>(appended_, 1); }
+
   const std::vector<Note>& notes() const { return notes_; }
   const std::vector<NotedPointer>& pointers() const { return pointers_; }
 
@@ -91,6 +101,9 @@ class Run {
   /// Programs take a read's arrival for the end of the work before it. The reads may pass some of that work
   /// only if every later use of its memory comes through us.
   bool may_read_early(const StreamState& stream) const;
+
+  /// Whether it is only launches, whose memory nothing can reach but through us.
+  bool is_hidden(const StreamState& stream) const;
 
   /// Queues what follows the notes.
   void finish(const StreamState& stream);
@@ -141,7 +154,11 @@ class Run {
     std::size_t state_count;
   };
 
+  bool keeps_to_own_buffers() const;
+  void keep_buffers_in_order(const StreamState& stream);
+  bool has_private_buffers(const StreamState& stream) const;
   std::byte* append(Note& note, std::size_t size);
+  void mix_in_address(std::uint64_t address);
   void locate(NotedPointer& pointer, const Reference& reference);
   void locate_member(NotedPointer& pointer, std::uint64_t address, Context& context);
 
@@ -149,6 +166,7 @@ class Run {
   std::vector<NotedPointer> pointers_;
   std::vector<std::uint64_t> words_;
   std::size_t used_words_ = 0;
+  std::size_t appended_ = 0;
   std::vector<Call> calls_;
   std::vector<std::uint64_t> states_;
   std::vector<std::shared_ptr<ReadState>> reads_;

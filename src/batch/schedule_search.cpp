@@ -12,19 +12,27 @@ namespace {
 
 using Purpose = opt::Round::Purpose;
 
-// A later candidate must win by this much, and by more where the iterations themselves differ.
+// A later candidate must win by this much.
 constexpr float winning_margin = 0.99F;
-constexpr float share_of_spread = 0.5F;
+
+// Where the iterations differ so much that a loser may well be this much faster, they are timed again.
+constexpr float gain_worth_a_runoff = 0.03F;
+constexpr std::size_t most_rounds_of_runoff = 8;
+
+// The host can queue a thousand such runs in the time of a few dozen.
+constexpr float long_run_microseconds = 50;
 
 // About what the host needs to load a kernel, and to put a cluster in a graph.
 constexpr Budget::Duration time_to_load{100};
 constexpr Budget::Duration time_to_instantiate{10};
 
-Tuner::Turns turns_for(Purpose purpose, std::size_t candidates) {
+Tuner::Turns turns_for(Purpose purpose, std::size_t candidates, std::size_t most_rounds = 4) {
   if (purpose == Purpose::time_clusters) return {.rounds = 3, .burst = 1, .untimed = 0};
   if (purpose == Purpose::check) return {.rounds = 1, .burst = 3, .untimed = 1};
   constexpr std::size_t bursts_in_all = 24;
-  return {.rounds = std::clamp<std::size_t>(bursts_in_all / candidates, 3, 4), .burst = 4, .untimed = 1};
+  return {.rounds = std::clamp<std::size_t>(bursts_in_all / candidates, 3, most_rounds),
+          .burst = 4,
+          .untimed = 1};
 }
 
 std::vector<ScheduleSearch::Refused> refusals_of(const opt::Schedule& schedule) {
@@ -65,10 +73,11 @@ ScheduleSearch::~ScheduleSearch() {
 }
 
 void ScheduleSearch::advance() {
-  if (!optimization_) return;
+  if (is_over()) return;
   if (has_long_runs_) environment_.pacer.keep_pace(environment_.stream);
   if (tuner_) {
     environment_.budget.spend(Budget::Duration(tuner_->collect()));
+    has_long_runs_ |= std::isfinite(tuner_->time(1)) && tuner_->time(1) > long_run_microseconds;
     if (tuner_->is_finished()) end_round();
   }
   while (!tuner_ && optimization_ && optimization_->has_news() && take_news()) {
@@ -100,7 +109,12 @@ bool ScheduleSearch::take_news() {
 }
 
 void ScheduleSearch::begin_round(Optimization::Round round) {
-  if (!std::exchange(has_had_round_, true)) refusals_ = refusals_of(round.schedules.front());
+  if (!std::exchange(has_had_round_, true)) {
+    refusals_ = refusals_of(round.schedules.front());
+    is_known_silent_ = std::ranges::all_of(round.schedules.front().graph->nodes, [](const opt::Node& node) {
+      return node.facts && !node.facts->effects.has_output;
+    });
+  }
   for (const LoadedSchedule& schedule : round.schedules) {
     if (schedule.strategy.reach == opt::Reach::stencils) add_new_refusals(refusals_, schedule);
   }
@@ -108,6 +122,7 @@ void ScheduleSearch::begin_round(Optimization::Round round) {
   candidates_ = {as_noted_};
   for (LoadedSchedule& schedule : round.schedules) {
     schedule.steady_calls = steady_calls_;
+    schedule.substituted = as_noted_->schedule().substituted;
     schedule.times_large_clusters = purpose_ == Purpose::time_clusters;
     environment_.budget.spend(time_to_instantiate * schedule.clusters.size());
     candidates_.push_back(std::make_shared<Replay>(std::move(schedule)));
@@ -120,10 +135,10 @@ void ScheduleSearch::begin_round(Optimization::Round round) {
 }
 
 void ScheduleSearch::end_round() {
-  if (purpose_ == Purpose::check && tuner_->median(1) * winning_margin <= tuner_->median(0))
+  if (purpose_ == Purpose::check && tuner_->time(1) * winning_margin <= tuner_->time(0))
     best_ = candidates_[1];
   if (purpose_ == Purpose::time_clusters) report_clusters();
-  if (purpose_ == Purpose::choose) keep_winner();
+  if (purpose_ == Purpose::choose && begin_runoff(keep_winner())) return;
   tuner_.reset();
   candidates_.clear();
 }
@@ -144,18 +159,36 @@ void ScheduleSearch::report_clusters() {
 }
 
 /// The run as noted is compared last, so that it needs the margin too.
-void ScheduleSearch::keep_winner() {
+std::size_t ScheduleSearch::keep_winner() {
   std::size_t winner = 1;
   for (std::size_t place = 1; place <= candidates_.size(); ++place) {
     const std::size_t i = place % candidates_.size();
-    const float time = tuner_->median(winner);
-    const float doubt = share_of_spread * std::max(tuner_->spread(i), tuner_->spread(winner));
-    if (tuner_->median(i) < std::min(time * winning_margin, time - doubt)) winner = i;
+    if (tuner_->time(i) < tuner_->time(winner) * winning_margin) winner = i;
     const LoadedSchedule& schedule = candidates_[i]->schedule();
-    findings_.push_back(fmt::format("timed at {:.1f} us: {} ({} steps)", tuner_->median(i), schedule.name,
-                                    schedule.clusters.size()));
+    findings_.push_back(fmt::format("timed {}at {:.1f} us: {} ({} steps)", is_runoff_ ? "again " : "",
+                                    tuner_->time(i), schedule.name, schedule.clusters.size()));
   }
   best_ = candidates_[winner];
+  best_time_ = tuner_->time(winner);
+  return winner;
+}
+
+/// False if the winner is clear enough.
+bool ScheduleSearch::begin_runoff(std::size_t winner) {
+  const auto is_rival = [&](std::size_t i) {
+    const float doubt = std::hypot(tuner_->doubt(i), tuner_->doubt(winner));
+    return i != winner && tuner_->time(i) - doubt < tuner_->time(winner) * (1 - gain_worth_a_runoff);
+  };
+  std::vector<std::shared_ptr<Replay>> rivals{as_noted_};
+  bool has_rival = is_rival(0);
+  for (std::size_t i = 1; i < candidates_.size(); ++i) {
+    has_rival |= is_rival(i);
+    if (is_rival(i) || i == winner) rivals.push_back(candidates_[i]);
+  }
+  if (!has_rival || std::exchange(is_runoff_, true)) return false;
+  candidates_ = std::move(rivals);
+  tuner_.emplace(candidates_.size(), turns_for(purpose_, candidates_.size(), most_rounds_of_runoff));
+  return true;
 }
 
 const std::shared_ptr<Replay>& ScheduleSearch::next() const {

@@ -25,6 +25,17 @@ class ScheduleSearch {
   /// Takes in what has been compiled or timed since the last run.
   void advance();
 
+  bool is_over() const { return !optimization_ && !tuner_; }
+
+  /// Whether there is anything but the run as noted yet, or ever will be.
+  bool has_begun_to_run() const { return has_had_round_ || is_over(); }
+
+  /// False until its kernels have been examined.
+  bool is_known_silent() const { return is_known_silent_; }
+
+  /// The winner's, once it has been chosen.
+  std::optional<float> microseconds() const { return tuner_ ? std::nullopt : best_time_; }
+
   /// What the next run is to use.
   const std::shared_ptr<Replay>& next() const;
 
@@ -47,7 +58,8 @@ class ScheduleSearch {
   void begin_round(Optimization::Round round);
   void end_round();
   void report_clusters();
-  void keep_winner();
+  std::size_t keep_winner();
+  bool begin_runoff(std::size_t winner);
 
   PlanEnvironment& environment_;
   std::shared_ptr<Replay> as_noted_;
@@ -55,14 +67,17 @@ class ScheduleSearch {
   bool has_long_runs_;
   std::shared_ptr<Optimization> optimization_;  ///< null once the search is over
   std::shared_ptr<Replay> best_ = as_noted_;
+  std::optional<float> best_time_;
 
   // The round that is being timed.
   opt::Round::Purpose purpose_{};
   std::vector<std::shared_ptr<Replay>> candidates_;  ///< the first is the run as noted
   std::optional<Tuner> tuner_;
+  bool is_runoff_ = false;
   bool is_trial_ = false;  ///< the next run is
 
   bool has_had_round_ = false;
+  bool is_known_silent_ = false;
   std::vector<std::string> findings_;
   std::vector<Refused> refusals_;
 };

@@ -1,7 +1,11 @@
 #include "batch/tuner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
+#include <random>
+#include <span>
 #include <utility>
 
 namespace ptxbind::detail {
@@ -17,11 +21,26 @@ float microseconds_between(const OwnedEvent& first, const OwnedEvent& second) {
   return status == cuda::Status::success ? 1000 * milliseconds : unknown;
 }
 
+std::span<const float> middle_half(std::span<const float> sorted) {
+  const std::size_t quarter = (sorted.size() + 1) / 4;
+  return sorted.subspan(quarter, sorted.size() - 2 * quarter);
+}
+
 }  // namespace
 
+Tuner::Tuner(std::size_t candidates, const Turns& turns) : turns_(turns), samples_(candidates) {
+  std::vector<std::size_t> order(candidates);
+  std::iota(order.begin(), order.end() - 1, 1);
+  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): any fixed order will do
+  for (std::size_t round = 0; round < turns.rounds; ++round) {
+    bursts_.insert(bursts_.end(), order.begin(), order.end());
+    std::ranges::shuffle(order, random);
+  }
+}
+
 std::optional<std::size_t> Tuner::next() const {
-  if (turn_ >= turns_.rounds * turns_.burst * samples_.size()) return {};
-  return (turn_ / turns_.burst + 1) % samples_.size();
+  if (turn_ / turns_.burst >= bursts_.size()) return {};
+  return bursts_[turn_ / turns_.burst];
 }
 
 void Tuner::begin(const StreamState& stream) noexcept {
@@ -59,20 +78,21 @@ float Tuner::collect() {
       parts[i] = std::min(parts[i], microseconds_between(marks[2 * i + 1], marks[2 * i + 2]));
     uncompared_.push_back(whole);
   }
-  if (median(0) == unknown) return 0;
+  if (time(0) == unknown) return 0;
   float excess = 0;
-  for (const float whole : std::exchange(uncompared_, {})) excess += whole - median(0);
+  for (const float whole : std::exchange(uncompared_, {})) excess += whole - time(0);
   return excess;
 }
 
-float Tuner::spread(std::size_t candidate) const {
-  const std::vector<float>& times = samples_[candidate].wholes;
-  return times.empty() ? 0 : times[times.size() - 1 - times.size() / 4] - times[times.size() / 4];
+float Tuner::time(std::size_t candidate) const {
+  const std::span<const float> times = middle_half(samples_[candidate].wholes);
+  return times.empty() ? unknown : std::reduce(times.begin(), times.end()) / static_cast<float>(times.size());
 }
 
-float Tuner::median(std::size_t candidate) const {
-  const std::vector<float>& times = samples_[candidate].wholes;
-  return times.empty() ? unknown : times[(times.size() - 1) / 2];
+float Tuner::doubt(std::size_t candidate) const {
+  const std::span<const float> times = middle_half(samples_[candidate].wholes);
+  const auto count = static_cast<float>(samples_[candidate].wholes.size());
+  return times.empty() ? 0 : (times.back() - times.front()) / std::sqrt(count);
 }
 
 }  // namespace ptxbind::detail

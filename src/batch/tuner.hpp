@@ -19,10 +19,11 @@ class Tuner {
     std::size_t untimed;
   };
 
-  Tuner(std::size_t candidates, const Turns& turns) : turns_(turns), samples_(candidates) {}
+  Tuner(std::size_t candidates, const Turns& turns);
 
-  /// The candidate to run next; none once all have had their turns. The first, against which the others are
-  /// compared, has the last turn of each round.
+  /// The candidate to run next; none once all have had their turns. Each round has another order, so that no
+  /// candidate always meets the same phase of the program. The first, against which the others are compared,
+  /// has the last turn of the first round.
   std::optional<std::size_t> next() const;
 
   /// Before and after the launch of next(), and between those, before and after each of its parts that is
@@ -37,11 +38,11 @@ class Tuner {
 
   bool is_finished() const { return !next() && running_.empty(); }
 
-  /// In microseconds; infinite if all samples were lost.
-  float median(std::size_t candidate) const;
+  /// The mean of the middle half of its times, in microseconds; infinite if all samples were lost.
+  float time(std::size_t candidate) const;
 
-  /// The width of the middle half of its times.
-  float spread(std::size_t candidate) const;
+  /// About the standard error of that.
+  float doubt(std::size_t candidate) const;
 
   /// The least time of each part; empty if all samples were lost.
   const std::vector<float>& parts(std::size_t candidate) const { return samples_[candidate].parts; }
@@ -58,6 +59,7 @@ class Tuner {
   };
 
   Turns turns_;
+  std::vector<std::size_t> bursts_;  ///< whose each is
   std::size_t turn_ = 0;
   std::optional<Turn> open_;
   std::deque<Turn> running_;

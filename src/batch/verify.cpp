@@ -174,7 +174,13 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
   for (auto first = clusters.begin(); first != clusters.end();) {
     const bool compares = is_comparable(*first);
     auto last = first + 1;
-    while (last != clusters.end() && last[-1].shadowed.empty() && is_comparable(*last) == compares) ++last;
+    if (schedule.needs_plain_launch(*first)) {
+      run.launch_plainly(run.notes()[first++->first()], stream);
+      continue;
+    }
+    while (last != clusters.end() && last[-1].shadowed.empty() && is_comparable(*last) == compares &&
+           !schedule.needs_plain_launch(*last))
+      ++last;
     GraphSegment segment(schedule, first - clusters.begin(), last - first);
     std::vector<opt::NodeId> notes;
     std::vector<std::uint32_t> unwritten;

@@ -72,6 +72,18 @@ LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std
   publishes_addresses_ = find_whether_publishes();
 }
 
+LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, Context& context,
+                           Substitute substitute)
+    : images_(images),
+      signature_(signature),
+      image_(0),
+      context_(context),
+      serial_(next_serial++),
+      module_(nullptr),
+      ordinary_block_threads_(context.device().block.x),
+      resources_{.max_block_threads = static_cast<int>(ordinary_block_threads_)},
+      substitute_(std::move(substitute)) {}
+
 /// Only a kernel that can write pointers or structs is analysed, which spares most modules the parsing.
 bool LoadedKernel::find_whether_publishes() const {
   const auto can_write = [&](ValueType::Kind kind) {

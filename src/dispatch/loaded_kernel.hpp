@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@ namespace ptxbind::detail {
 
 struct KernelDetails;
 
+/// Has the driver do a kernel's work, given the kernel's arguments.
+using Substitute = std::function<void(void* const* arguments, cuda::Stream stream)>;
+
 /// A kernel in one context and image: its function, and the limits that a launch of it must keep.
 class LoadedKernel {
  public:
@@ -23,12 +27,17 @@ class LoadedKernel {
   LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image, Context& context,
                cuda::Module loaded);
 
+  /// One that is never compiled as it is, and has no function. A batch compiles it with its rewritten
+  /// kernels.
+  LoadedKernel(ParsedImages& images, const Signature& signature, Context& context, Substitute substitute);
+
   const Signature& signature() const { return signature_; }
   const std::string& name() const { return signature_.kernel().name; }
   const std::string& symbol() const { return signature_.kernel().symbols[image_]; }
   std::size_t image() const { return image_; }
   Context& context() const { return context_; }
   cuda::Function function() const { return function_; }
+  bool is_substituted() const { return function_ == nullptr; }
   const KernelResources& resources() const { return resources_; }
   bool needs_clusters() const { return required_cluster_ != Dim3{}; }
 
@@ -80,6 +89,8 @@ class LoadedKernel {
 
   /// The context must be current.
   void launch(const Shape& shape, cuda::Stream stream, void** arguments) const {
+    if (is_substituted()) [[unlikely]]
+      return substitute_(arguments, stream);
     if (const auto status = enqueue(function_, shape, stream, arguments); status != cuda::Status::success)
         [[unlikely]] {
       fail_to_launch(status, shape);
@@ -125,6 +136,7 @@ class LoadedKernel {
   mutable std::mutex examining_;
   mutable std::shared_ptr<const KernelDetails> details_;
   std::vector<ir::Slot> examined_pointers_;  ///< written once, before `reach_`
+  Substitute substitute_;
 };
 
 }  // namespace ptxbind::detail

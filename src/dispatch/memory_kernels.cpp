@@ -5,7 +5,8 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
-#include <vector>
+#include <mutex>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -14,11 +15,13 @@
 
 #include "base/immortal.hpp"
 #include "base/status.hpp"
-#include "dispatch/load_gate.hpp"
 #include "dispatch/module_state.hpp"
+#include "dispatch/pending_read.hpp"
 
 namespace ptxbind::detail {
 namespace {
+
+using driver::api;
 
 constexpr std::size_t widest_word = 16;
 
@@ -91,20 +94,45 @@ Module make_module(Operation operation, std::size_t word) {
       name);
 }
 
-/// A module for each, so that first use compiles one small kernel.
-struct Kernels {
-  Kernels() {
-    for (std::size_t word = 1; word <= widest_word; word *= 2) {
-      copies.push_back(make_module(Operation::copy, word));
-      fills.push_back(make_module(Operation::fill, word));
-      uploads.push_back(make_module(Operation::upload, word));
-    }
+Module with_substitute(Operation operation, std::size_t word) {
+  const Module module = make_module(operation, word);
+  Internals::state(module)->set_substitute([operation, word](void* const* arguments, cuda::Stream stream) {
+    const auto number = [&](int place) {
+      std::uint64_t value = 0;
+      std::memcpy(&value, arguments[place], sizeof value);
+      return value;
+    };
+    const cuda::Address to = number(0);
+    const std::size_t bytes = number(1) * word;
+    if (operation == Operation::copy) return api().cuMemcpyAsync(to, number(2), bytes, stream);
+    if (operation == Operation::fill)
+      return memset_by_driver(to, bytes, arguments[2], period_of(arguments[2], widest_word), stream);
+    refuse_captured_transfer(stream);
+    api().cuMemcpyHtoDAsync(to, arguments[2], bytes, stream);
+  });
+  return module;
+}
+
+/// A module for each, made at its first use.
+class Kernels {
+ public:
+  const Module& get(Operation operation, std::size_t word, bool is_substituted) {
+    Entry& entry = entries_[is_substituted ? 1 : 0][static_cast<int>(operation)][std::countr_zero(word)];
+    std::call_once(entry.is_made, [&] {
+      entry.module = is_substituted ? with_substitute(operation, word) : make_module(operation, word);
+    });
+    return *entry.module;
   }
 
-  std::vector<Module> copies;
-  std::vector<Module> fills;
-  std::vector<Module> uploads;
   std::atomic<bool> jit_refused{false};
+
+ private:
+  struct Entry {
+    std::once_flag is_made;
+    std::optional<Module> module;
+  };
+
+  Entry entries_[2][3][std::bit_width(widest_word)];
 };
 
 /// The widest word worth using that divides every number in `bits`.
@@ -113,58 +141,77 @@ std::size_t word_for(std::uint64_t bits, std::size_t bytes, std::size_t element_
   return std::size_t{1} << std::countr_zero(bits);
 }
 
-bool launch(const std::vector<Module>& modules, QueueState& queue, const Memory& to, std::size_t word,
-            const Argument& source, Loading loading) {
-  auto& refused = immortal<Kernels>().jit_refused;
-  if (refused) return false;
-  const Module& module = modules[std::countr_zero(word)];
-  const StreamState& stream = *queue.stream;
-  if (loading == Loading::if_safe &&
-      ModuleState::find_loaded(Internals::state(module)->kernel(0), stream.context()) == nullptr &&
-      !LoadGate::of(stream.context()).try_pass(stream)) {
-    return false;
-  }
+void launch_words(Operation operation, QueueState& queue, const Memory& to, std::size_t word,
+                  const Argument& source, bool is_substituted = true) {
   const std::size_t count = to.bytes() / word;
-  try {
-    module.launch(0, linear(count).on(queue.queue()), Ptr<void>(to.reference()), count, source);
-    return true;
-  } catch (const Error& error) {
-    const auto status = static_cast<cuda::Status>(error.status());
-    if (status != cuda::Status::jit_compilation_disabled && status != cuda::Status::jit_compiler_not_found &&
-        status != cuda::Status::no_binary_for_gpu) {
-      throw;
-    }
-    refused = true;
-    return false;
-  }
+  immortal<Kernels>()
+      .get(operation, word, is_substituted)
+      .launch(0, linear(count).on(queue.queue()), Ptr<void>(to.reference()), count, source);
+}
+
+bool is_without_jit(const Error& error) {
+  const auto status = static_cast<cuda::Status>(error.status());
+  return status == cuda::Status::jit_compilation_disabled || status == cuda::Status::jit_compiler_not_found ||
+         status == cuda::Status::no_binary_for_gpu;
 }
 
 }  // namespace
+
+std::size_t period_of(const void* element, std::size_t size) {
+  const auto* bytes = static_cast<const std::byte*>(element);
+  for (std::size_t period = 1; size % period == 0; period *= 2) {
+    if (std::equal(bytes + period, bytes + size, bytes)) return period;
+  }
+  return size;
+}
+
+bool suits_memset(cuda::Address to, std::size_t period) {
+  return period <= 4 && period != 3 && to % period == 0;
+}
+
+void memset_by_driver(cuda::Address to, std::size_t bytes, const void* pattern, std::size_t period,
+                      cuda::Stream stream) {
+  unsigned value = 0;
+  std::memcpy(&value, pattern, period);
+  if (period == 1) return api().cuMemsetD8Async(to, value, bytes, stream);
+  if (period == 2) return api().cuMemsetD16Async(to, value, bytes / 2, stream);
+  api().cuMemsetD32Async(to, value, bytes / 4, stream);
+}
 
 bool copy_by_kernel(QueueState& queue, const Memory& to, const Memory& from, std::size_t element_size) {
   const std::size_t word =
       word_for(to.reference().address | from.reference().address, to.bytes(), element_size);
   if (word < widest_word && to.bytes() >= wide_from_bytes) return false;
-  return launch(immortal<Kernels>().copies, queue, to, word, Ptr<const void>(from.reference()),
-                Loading::if_safe);
+  launch_words(Operation::copy, queue, to, word, Ptr<const void>(from.reference()));
+  return true;
 }
 
 bool upload_by_kernel(QueueState& queue, const Memory& to, const void* from) {
   if (to.bytes() > largest_upload) return false;
   std::array<std::byte, largest_upload> values{};
   std::memcpy(values.data(), from, to.bytes());
-  return launch(immortal<Kernels>().uploads, queue, to, word_for(to.reference().address, to.bytes(), 4),
-                values, Loading::if_safe);
+  launch_words(Operation::upload, queue, to, word_for(to.reference().address, to.bytes(), 4), values);
+  return true;
 }
 
 bool fill_by_kernel(QueueState& queue, const Memory& to, const void* element, std::size_t element_size,
-                    std::size_t period, Loading loading) {
+                    std::size_t period) {
   const std::size_t word = word_for(to.reference().address, to.bytes(), element_size);
   if (word % period != 0 || (word < widest_word && to.bytes() >= wide_from_bytes && period <= 4))
     return false;
   std::array<std::byte, widest_word> pattern{};
   for (std::size_t at = 0; at < pattern.size(); at += period) std::memcpy(&pattern[at], element, period);
-  return launch(immortal<Kernels>().fills, queue, to, word, pattern, loading);
+  const bool is_substituted = suits_memset(to.reference().address, period);
+  auto& refused = immortal<Kernels>().jit_refused;
+  if (!is_substituted && refused) return false;
+  try {
+    launch_words(Operation::fill, queue, to, word, pattern, is_substituted);
+    return true;
+  } catch (const Error& error) {
+    if (is_substituted || !is_without_jit(error)) throw;
+    refused = true;
+    return false;
+  }
 }
 
 }  // namespace ptxbind::detail

@@ -142,6 +142,14 @@ LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& cont
   const ContextScope scope(context);
   const driver::RelaxedCapture relaxed;
   const std::lock_guard lock(mutex_);
+  const auto remember = [&](const auto& emplaced) -> LoadedKernel& {
+    LoadedKernel& loaded = emplaced.first->second;
+    kernel.recent[context.serial() % kernel.recent.size()].store(&loaded, std::memory_order_release);
+    return loaded;
+  };
+  if (substitute_)
+    return remember(
+        instance(context, 0).kernels.try_emplace(&kernel, parsed_, kernel.signature, context, substitute_));
   cuda::Module piece = nullptr;
   Instance& chosen = choose(context, [&](Instance& candidate) {
     if (candidate.kernels.contains(&kernel)) return true;
@@ -151,11 +159,8 @@ LoadedKernel& ModuleState::load_kernel_slowly(KernelState& kernel, Context& cont
   if (description.symbols[chosen.image].empty()) fail_absent(description, chosen.image);
   const cuda::Module code = piece != nullptr ? piece : chosen.whole.get();
   try {
-    LoadedKernel& loaded =
-        chosen.kernels.try_emplace(&kernel, parsed_, kernel.signature, chosen.image, context, code)
-            .first->second;
-    kernel.recent[context.serial() % kernel.recent.size()].store(&loaded, std::memory_order_release);
-    return loaded;
+    return remember(
+        chosen.kernels.try_emplace(&kernel, parsed_, kernel.signature, chosen.image, context, code));
   } catch (...) {
     if (piece != nullptr) chosen.pieces.pop_back();
     throw;

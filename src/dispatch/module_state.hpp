@@ -43,6 +43,9 @@ class ModuleState {
   ParsedImages& parsed() { return parsed_; }
   KernelState& kernel(std::size_t index) { return *kernels_.at(index); }
 
+  /// For a module of one kernel, before its first launch. It is then never loaded.
+  void set_substitute(Substitute substitute) { substitute_ = std::move(substitute); }
+
   /// Null if the next launch may have to load it.
   static LoadedKernel* find_loaded(KernelState& kernel, const Context& user) {
     const Context& context = user.home();
@@ -99,6 +102,7 @@ class ModuleState {
   std::vector<std::unique_ptr<KernelState>> kernels_;
   KernelNames names_{table_};
   ParsedImages parsed_{table_};
+  Substitute substitute_;
 
   std::mutex mutex_;
   std::optional<image::Target> own_target_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/scope_exit.hpp"
+#include "driver/lifetime.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -17,7 +18,16 @@ void PendingWork::switch_to(Recorder& recorder) {
   noting_ = &recorder;
   activity_.noting.add(bit_);
   activity_.with_batches.add(bit_);
-  failures_.count_unsubmitted(1);
+  add_unsubmitted();
+}
+
+void PendingWork::add_unsubmitted() {
+  if (!std::exchange(has_unsubmitted_, true)) failures_.count_unsubmitted(1);
+}
+
+void PendingWork::hold() {
+  is_holding_ = true;
+  if (std::exchange(has_unsubmitted_, false)) failures_.count_unsubmitted(-1);
 }
 
 void PendingWork::add_standing(Standing standing) {
@@ -31,7 +41,8 @@ void PendingWork::end() {
   activity_.noting.remove(bit_);
   activity_.with_batches.remove(bit_);
   standings_.store(0, std::memory_order_release);
-  failures_.count_unsubmitted(-1);
+  is_holding_ = false;
+  if (std::exchange(has_unsubmitted_, false)) failures_.count_unsubmitted(-1);
 }
 
 void PendingWork::submit(const std::function<void()>& work) {
@@ -75,6 +86,12 @@ void PendingWork::submit_calls_that_may_use(const Allocation& buffer, OnFailure 
   if (!has_notes() || !lock_to_flush()) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);
   if (noting_ != nullptr && noting_->may_call_with(buffer)) noting_->flush(on_failure);
+}
+
+void PendingWork::release_held() {
+  if (!has_notes() || driver::is_off_limits() || !lock_to_flush()) return;
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  if (is_holding_) noting_->flush(OnFailure::keep);
 }
 
 void PendingWork::flush(OnFailure on_failure) {

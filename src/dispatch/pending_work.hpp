@@ -55,6 +55,17 @@ class PendingWork {
   /// Whether this thread is submitting notes, of any stream.
   static bool is_within_submit();
 
+  /// Says that the program has submitted the notes so far, and their batch is holding them back. Needs
+  /// lock().
+  void hold();
+
+  /// Says that there are notes behind those. Needs lock().
+  void add_unsubmitted();
+
+  /// Submits what is noted, if any of it is being held back: other code is about to be able to see it.
+  /// Only for a stream whose handle has not been given out, so that it never waits for a call's function.
+  void release_held();
+
   /// Submits what is noted.
   void flush(OnFailure on_failure = OnFailure::throw_to_owner);
 
@@ -74,6 +85,8 @@ class PendingWork {
   std::recursive_mutex mutex_;
   Recorder* noting_ = nullptr;
   std::atomic<unsigned> standings_{0};
+  bool is_holding_ = false;
+  bool has_unsubmitted_ = false;
   bool is_submitting_ = false;
   PendingWork* outer_submit_ = nullptr;
   std::atomic<bool> is_stalled_{false};  ///< a call() of its submit waits for another stream's notes

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/fail.hpp"
+#include "dispatch/background.hpp"
 #include "dispatch/load_gate.hpp"
 #include "dispatch/profile.hpp"
 #include "driver/jit.hpp"
@@ -136,10 +137,48 @@ void PolledReads::preload() noexcept {
 void PolledReads::try_to_load(LoadGate* gate) noexcept {
   if (has_tried_to_load_ || is_tracing()) return;
   try {
-    if (gate == nullptr || gate->try_pass()) load();
+    if (gate != nullptr && background_users_ > 0 && !compiled_.valid()) start_compiling();
+    if (gate == nullptr || ((!compiled_.valid() || is_compiled()) && gate->try_pass())) load();
   } catch (const std::exception&) {
     has_tried_to_load_ = true;  // Copies go on working, or report the failure themselves.
   }
+}
+
+PolledReads::BackgroundCompiling::BackgroundCompiling(const Context& context) : reads_(of(context)) {
+  const std::lock_guard lock(reads_.load_mutex_);
+  ++reads_.background_users_;
+}
+
+PolledReads::BackgroundCompiling::~BackgroundCompiling() {
+  {
+    const std::lock_guard lock(reads_.load_mutex_);
+    if (--reads_.background_users_ > 0) return;
+  }
+  wait();
+}
+
+void PolledReads::BackgroundCompiling::wait() const {
+  std::unique_lock lock(reads_.load_mutex_);
+  const auto compiled = reads_.compiled_;
+  lock.unlock();
+  while (compiled.valid() && !driver::is_off_limits() &&
+         compiled.wait_for(10ms) != std::future_status::ready) {
+  }
+}
+
+driver::CompileResult PolledReads::compile() const {
+  return driver::compile(read_kernel_text(context_.device().sm));
+}
+
+bool PolledReads::is_compiled() const {
+  return compiled_.valid() && compiled_.wait_for(0s) == std::future_status::ready;
+}
+
+void PolledReads::start_compiling() {
+  const auto job =
+      std::make_shared<std::packaged_task<driver::CompileResult()>>([this] { return compile(); });
+  compiled_ = job->get_future();
+  run_in_background(context_, [job] { (*job)(); });
 }
 
 void PolledReads::load() {
@@ -149,7 +188,9 @@ void PolledReads::load() {
   // On such a device the host may touch managed memory only after one of the driver's own waits.
   if (device_attribute(context_.device().ordinal, cuda::device_concurrent_managed_access) == 0)
     wait_through_driver();
-  module_ = {context_, driver::load(read_kernel_text(context_.device().sm), driver::Compiler::linker).module};
+  const std::string machine_code = (is_compiled() ? compiled_.get() : compile()).machine_code;
+  if (machine_code.empty()) return;
+  module_ = {context_, driver::load_compiled(machine_code).module};
   if (!module_) return;
   constexpr std::size_t words = polled_words(largest_polled_read);
   memory_ =

@@ -4,11 +4,13 @@
 
 #include <array>
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 
 #include "dispatch/read_kernel.hpp"
 #include "dispatch/stream_state.hpp"
+#include "driver/jit.hpp"
 
 namespace ptxbind::detail {
 
@@ -62,6 +64,21 @@ class PolledReads {
   static PolledReads& of(const Context& context) { return context.home().part<PolledReads>(); }
   explicit PolledReads(Context& home) : context_(home) {}
 
+  /// While one lives, the kernel is compiled in the background. Its end waits for the compiler, since the
+  /// program may destroy the context next.
+  class BackgroundCompiling {
+   public:
+    explicit BackgroundCompiling(const Context& context);
+    BackgroundCompiling(const BackgroundCompiling&) = delete;
+    BackgroundCompiling& operator=(const BackgroundCompiling&) = delete;
+    ~BackgroundCompiling();
+
+    void wait() const;
+
+   private:
+    PolledReads& reads_;
+  };
+
   /// Null if the read must be a copy. The lowest free slot is taken, so a loop's arguments stay the same.
   Lease take(cuda::Address from, std::size_t bytes);
 
@@ -81,13 +98,18 @@ class PolledReads {
   friend class ReadSlot;
 
   void try_to_load(LoadGate* gate) noexcept;
+  void start_compiling();
+  bool is_compiled() const;
+  driver::CompileResult compile() const;
   void load();
   void give_back(ReadSlot& used) noexcept;
 
   Context& context_;
   std::atomic<cuda::Function> function_{nullptr};
   std::atomic<bool> waits_through_driver_{false};
-  std::mutex load_mutex_;  ///< guards the next four
+  std::mutex load_mutex_;  ///< guards the next six
+  std::size_t background_users_ = 0;
+  std::shared_future<driver::CompileResult> compiled_;  ///< in the background
   std::size_t copies_ = 0;
   bool has_tried_to_load_ = false;
   OwnedModule module_;

@@ -72,22 +72,11 @@ QueueState& resolve_for(Queue queue, Touched touched) {
   return is_seen ? bypass(named, "a fill, copy, upload or read", touched) : named;
 }
 
-/// The fewest bytes, a power of two, whose repetition is the element; else the element's size.
-std::size_t period_of(const void* element, std::size_t size) {
-  const auto* bytes = static_cast<const std::byte*>(element);
-  for (std::size_t period = 1; size % period == 0; period *= 2) {
-    if (std::equal(bytes + period, bytes + size, bytes)) return period;
-  }
-  return size;
-}
-
-Action memset_action(const Memory& to, const void* pattern, std::size_t period) {
-  unsigned value = 0;
-  std::memcpy(&value, pattern, period);
-  return [address = to.reference().address, count = to.bytes() / period, value, period](cuda::Stream stream) {
-    if (period == 1) return api().cuMemsetD8Async(address, value, count, stream);
-    if (period == 2) return api().cuMemsetD16Async(address, value, count, stream);
-    api().cuMemsetD32Async(address, value, count, stream);
+Action memset_action(const Memory& to, const void* element, std::size_t period) {
+  unsigned pattern = 0;
+  std::memcpy(&pattern, element, period);
+  return [address = to.reference().address, bytes = to.bytes(), pattern, period](cuda::Stream stream) {
+    memset_by_driver(address, bytes, &pattern, period, stream);
   };
 }
 
@@ -150,12 +139,11 @@ void Memory::fill(const void* element, std::size_t element_size, Queue queue) co
   if (bytes_ == 0) return;
   QueueState& state = resolve_for(queue, {owner_.get()});
   const std::size_t period = period_of(element, element_size);
-  const bool suits_memset = period <= 4 && period != 3 && reference_.address % period == 0;
-  if ((state.recorder != nullptr || !suits_memset) &&
-      fill_by_kernel(state, *this, element, element_size, period,
-                     suits_memset ? Loading::if_safe : Loading::at_once))
+  const bool is_memset = suits_memset(reference_.address, period);
+  if ((state.recorder != nullptr || !is_memset) &&
+      fill_by_kernel(state, *this, element, element_size, period))
     return;
-  if (suits_memset) return enqueue(state, {owner_.get()}, memset_action(*this, element, period));
+  if (is_memset) return enqueue(state, {owner_.get()}, memset_action(*this, element, period));
 
   // An element of any other size goes in once, and is then doubled.
   const std::size_t count = bytes_ / element_size;

@@ -49,7 +49,9 @@ class StreamState {
   void end_leases();
 
   /// Notes that other code has the handle, and so may capture the stream.
-  void share() { is_shared_.store(true, std::memory_order_relaxed); }
+  void share() {
+    if (!is_shared() && !is_shared_.exchange(true)) pending_.release_held();
+  }
 
   bool is_shared() const { return is_shared_.load(std::memory_order_relaxed); }
 

@@ -36,6 +36,7 @@ struct Node {
   bool is_call = false;
   std::uint64_t kernel = 0;  ///< equal for launches of one kernel
   KernelSource source{};
+  bool is_compiled = true;  ///< otherwise a schedule needs a kernel for it, even if no pass changes it
   ir::Shape shape{};
   std::uint32_t shared_bytes = 0;
   bool grid_varies = false;   ///< a schedule must serve other grids too

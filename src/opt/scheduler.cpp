@@ -118,7 +118,7 @@ ir::Result<Cluster> Scheduler::rewrite(const Chains& chains, const Variant& vari
   cluster.variant = variant;
   cluster.title = title_of(*graph_, cluster.nodes());
   std::ranges::move(remarks_of(*result), std::back_inserter(cluster.remarks));
-  if (!result->is_changed()) return cluster;
+  if (!result->is_changed() && graph_->nodes[cluster.first()].is_compiled) return cluster;
   const auto kernel = std::make_shared<const RewrittenKernel>(
       RewrittenKernel{ir::print(result->module), ir::entry(result->module).name,
                       cluster.title + "\n" + to_string(result->log)});

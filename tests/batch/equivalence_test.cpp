@@ -25,8 +25,9 @@ int setting_or(const char* name, int fallback) {
   return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : fallback;
 }
 
-/// Large launches have so many idle threads that a batch tries each of their variants.
-enum class Launches : bool { small, large };
+/// Large launches have so many idle threads that a batch tries each of their variants. Grouped ones keep to
+/// what lets a batch hold a step back.
+enum class Launches : std::uint8_t { small, large, grouped };
 
 /// The memory that programs work on: buffers of ours, and one that belongs to another library.
 class Machine {
@@ -212,6 +213,23 @@ BatchOptions random_options(std::mt19937& random) {
           .tune = random() % 24 == 0};
 }
 
+/// Only the last iteration keeps the work that other code could see. Each of the others comes several times.
+std::vector<Iteration> as_short_steps(std::vector<Iteration> program) {
+  const auto is_visible = [](const Operation& op) {
+    if (op.kind != Kind::launch)
+      return op.kind != Kind::fill && op.kind != Kind::copy && op.kind != Kind::through_temporary;
+    return op.passing != Operation::Passing{} || op.kernel->kind == KernelKind::in_struct ||
+           op.kernel->kind == KernelKind::loads_pointer;
+  };
+  std::vector<Iteration> steps;
+  for (Iteration& iteration : std::span(program).first(program.size() - 1)) {
+    std::erase_if(iteration.operations, is_visible);
+    steps.insert(steps.end(), 5, iteration);
+  }
+  steps.push_back(program.back());
+  return steps;
+}
+
 /// Another thread's batch, reads and frees, for as long as it lives.
 class Neighbour {
  public:
@@ -257,11 +275,13 @@ void compare_random_programs(int sequences, const std::vector<std::string>& rema
          ++seed) {
       std::mt19937 random(seed);
       const BatchOptions options = launches == Launches::large ? BatchOptions() : random_options(random);
-      const std::vector<Iteration> program = random_program(random, kernels, options.tune ? 40 : 10);
-      const Stream stream(random() % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking);
+      std::vector<Iteration> program = random_program(random, kernels, options.tune ? 40 : 10);
+      if (launches == Launches::grouped) program = as_short_steps(std::move(program));
+      const Stream::Mode mode = random() % 2 == 0 ? Stream::Mode::blocking : Stream::Mode::non_blocking;
+      const Stream stream(mode);
       const Module& module = kernels.front().kernel.module();
       // Each has its own buffers: once an address has been given out, a scope no longer notes work with it.
-      const Bits expected = Machine(module, launches).run(program, seed, *on_stream(stream));
+      const Bits expected = Machine(module, launches).run(program, seed, *on_stream(Stream(mode)));
       Machine machine(module, launches);
       const std::unique_ptr<Placement> placement = place(random, stream, options);
       const std::string difference = first_difference(machine.run(program, seed, *placement), expected);
@@ -305,6 +325,16 @@ TEST_CASE("random programs give the same bits in each variant of their large lau
         return in_batch(stream, options);
       },
       Launches::large);
+}
+
+TEST_CASE("random programs give the same bits when their steps are grouped") {
+  if (!in_child({"PTXBIND_GROUP_STEPS=2"})) return;
+  compare_random_programs(
+      sequences() / 10, {" steps that were held back", "  fused\n", "  dropped stores"},
+      [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
+        return in_batch(stream, options, 3);
+      },
+      Launches::grouped);
 }
 
 TEST_CASE("random programs give the same bits across streams, batches and scopes") {

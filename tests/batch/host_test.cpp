@@ -161,3 +161,24 @@ TEST_CASE("buffers that take turns need no patching") {
   CHECK(SIMULATOR(ptxbind_sim_call_count)("cuGraphExecKernelNodeSetParams") == patches);
   for (const Buffer<int>& value : values) CHECK(value.get(0) == 12);
 }
+
+TEST_CASE("fills, copies and reads in a batch never compile on the caller's thread") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  const auto calls_of = SIMULATOR(ptxbind_sim_call_count);
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> first(3), second(3);
+  const auto step = [&](int i) {
+    first.fill(0x01020304 * i, batch);
+    second.copy_from(first, batch);
+    CHECK(second.read(batch).get() == std::vector(3, 0x01020304 * i));
+  };
+  repeat(batch, 3, step);
+  CHECK(calls_of("cuLinkCreate") == 0);
+  repeat(batch, 20, step);
+  CHECK(calls_of("cuModuleLoadDataEx") == 0);
+  const BatchCounts before = batch.counts();
+  const std::uint64_t copies = calls_of("cuMemcpyAsync") + calls_of("cuMemcpyDtoHAsync");
+  step(7);
+  CHECK(batch.counts().launches_run == before.launches_run + 1);
+  CHECK(calls_of("cuMemcpyAsync") + calls_of("cuMemcpyDtoHAsync") == copies);
+}

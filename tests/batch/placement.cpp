@@ -27,7 +27,8 @@ class OnStream : public Placement {
 
 class InBatch : public Placement {
  public:
-  InBatch(const Stream& stream, const BatchOptions& options) : batch_(stream, options) {}
+  InBatch(const Stream& stream, const BatchOptions& options, int period)
+      : batch_(stream, options), period_(period) {}
 
   void place(std::size_t /*index*/, const Operation& operation, const Work& work) override {
     if (operation.kind != Kind::direct_launch) return work({batch_, &batch_});
@@ -36,6 +37,7 @@ class InBatch : public Placement {
 
   void end_iteration() override {
     batch_.submit();
+    if (++iterations_ % period_ != 0) return;
     batch_.wait_for_compiler();
     explanations += batch_.explain();
   }
@@ -44,6 +46,8 @@ class InBatch : public Placement {
 
  private:
   Batch batch_;
+  int period_;
+  int iterations_ = 0;
 };
 
 /// A stream that belongs to other code.
@@ -201,8 +205,8 @@ class Scattered : public Placement {
 
 std::unique_ptr<Placement> on_stream(const Stream& stream) { return std::make_unique<OnStream>(stream); }
 
-std::unique_ptr<Placement> in_batch(const Stream& stream, const BatchOptions& options) {
-  return std::make_unique<InBatch>(stream, options);
+std::unique_ptr<Placement> in_batch(const Stream& stream, const BatchOptions& options, int period) {
+  return std::make_unique<InBatch>(stream, options, period);
 }
 
 std::unique_ptr<Placement> scattered(std::mt19937& random, const BatchOptions& options) {

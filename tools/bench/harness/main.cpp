@@ -17,6 +17,7 @@ struct Options {
   std::optional<std::size_t> warm_up_steps;
   std::optional<int> rounds;
   std::size_t cold_steps = 0;
+  double ramp_seconds = 0;
   bool is_quick = false;
   bool is_untuned = false;
   bool explains = false;
@@ -53,8 +54,14 @@ Settings settings_of(const Options& options, const std::string& size_name) {
 
 bool run(const Options& options) {
   // The driver reads this when it starts.
-  if (options.cold_steps > 0) setenv("CUDA_CACHE_DISABLE", "1", 1);
+  if (options.cold_steps > 0 || options.ramp_seconds > 0) setenv("CUDA_CACHE_DISABLE", "1", 1);
   fmt::print("# {}\n", Device::current().name());
+  if (options.ramp_seconds > 0) {
+    print_ramp_heading();
+    for (const std::string& size_name : options.sizes)
+      measure_ramp(cases_of(options, size_name), options.ramp_seconds, settings_of(options, size_name));
+    return true;
+  }
   options.cold_steps > 0 ? print_cold_heading() : print_warm_heading();
   bool all_agree = true;
   for (const std::string& size_name : options.sizes) {
@@ -84,6 +91,10 @@ int main(int argc, char** argv) {
   app.add_option("--rounds", options.rounds, "Samples of each way")->check(CLI::PositiveNumber);
   app.add_option("--cold", options.cold_steps, "Time this many first steps instead, with nothing cached")
       ->check(CLI::PositiveNumber);
+  app.add_option("--ramp", options.ramp_seconds,
+                 "Instead, the share of the gain after so many seconds from cold")
+      ->check(CLI::PositiveNumber)
+      ->excludes("--cold");
   app.add_flag("--quick", options.is_quick, "Half the warm-up, and three samples");
   app.add_flag("--untuned", options.is_untuned, "Take the first schedule without timing the alternatives");
   app.add_flag("--explain", options.explains, "Print each batch's explain() on standard error");

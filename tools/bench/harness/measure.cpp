@@ -28,13 +28,22 @@ void explain(const Case& which, Runner& runner) {
   fmt::print(stderr, "== {}, {}\n{}\n", which.program->name, which.size_name, runner.batch().explain());
 }
 
+/// Whole sweeps, and enough that the wait at the end counts for little.
+std::size_t steps_within(double seconds, Runner& runner, std::size_t sweep) {
+  if (seconds == 0) return sweep;
+  const std::size_t least = (20 + sweep - 1) / sweep;
+  const double seconds_a_sweep = runner.run(least * sweep) / static_cast<double>(least);
+  return sweep * std::max(least, static_cast<std::size_t>(seconds / seconds_a_sweep));
+}
+
 /// The ways to run one case. All but the graph take the same steps, so their results must agree at the end.
 class Contest {
  public:
-  Contest(const Case& which, const Stream& stream, const BatchOptions& options)
+  /// The graph's stream is another, since a batch must assume more of one whose handle has been given out.
+  Contest(const Case& which, const Stream& stream, const Stream& graph_stream, const BatchOptions& options)
       : case_(which),
         plain_(*which.program, which.size, Way::plain, stream),
-        graph_(*which.program, which.size, Way::graph, stream),
+        graph_(*which.program, which.size, Way::graph, graph_stream),
         batch_(*which.program, which.size, Way::batch, stream, options) {
     if (graph_.makes_temporaries())
       kept_.emplace(*which.program, which.size, Way::batch_with_kept_buffers, stream, options);
@@ -54,7 +63,7 @@ class Contest {
 
   /// Prints the case's row, and gives the batch's gain over the graph. Wrong bits get neither.
   std::optional<double> measure(const Settings& settings) {
-    const std::size_t steps = steps_a_sample(settings);
+    const std::size_t steps = steps_within(settings.seconds_a_sample, graph_, graph_.steps_a_sweep());
     const auto sampler = [steps](Runner& runner) {
       return [steps, &runner] { return runner.run(steps) * 1e6 / static_cast<double>(steps); };
     };
@@ -81,15 +90,6 @@ class Contest {
   const ProgramEntry& program() const { return *case_.program; }
 
  private:
-  /// Whole sweeps, and enough that the wait at the end counts for little.
-  std::size_t steps_a_sample(const Settings& settings) {
-    const std::size_t sweep = graph_.steps_a_sweep();
-    if (settings.seconds_a_sample == 0) return sweep;
-    const std::size_t least = (20 + sweep - 1) / sweep;
-    const double seconds_a_sweep = graph_.run(least * sweep) / static_cast<double>(least);
-    return sweep * std::max(least, static_cast<std::size_t>(settings.seconds_a_sample / seconds_a_sweep));
-  }
-
   Case case_;
   Runner plain_;
   Runner graph_;
@@ -113,9 +113,9 @@ void print_warm_heading() {
 }
 
 bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
-  const Stream stream;
+  const Stream graph_stream;
   std::deque<Contest> contests;
-  for (const Case& each : cases) contests.emplace_back(each, stream, settings.batch_options);
+  for (const Case& each : cases) contests.emplace_back(each, Stream(), graph_stream, settings.batch_options);
 
   // The cases warm up in turns, so that their kernels compile side by side.
   const std::size_t steps_a_turn = std::max<std::size_t>(settings.warm_up_steps / 20, 3);
@@ -171,6 +171,46 @@ bool measure_cold(const std::vector<Case>& cases, std::size_t steps, const Setti
     std::fflush(stdout);
   }
   return all_agree;
+}
+
+void print_ramp_heading() {
+  fmt::print("program\tsize\tplain\tat the limit\ttuned\tshare of the gain\tseconds to 3/4 of it\n");
+}
+
+void measure_ramp(const std::vector<Case>& cases, double seconds, const Settings& settings) {
+  constexpr double seconds_a_sample = 0.01, most_of_the_gain = 0.75;
+  constexpr std::size_t samples_in_median = 5, waits_for_compiler = 20;
+  const Stream stream;
+  for (const Case& each : cases) {
+    const std::size_t sweep = Runner(*each.program, each.size, Way::graph, Stream()).steps_a_sweep();
+    Runner plain(*each.program, each.size, Way::plain, stream);
+    const std::size_t steps = steps_within(seconds_a_sample, plain, sweep);
+    const auto sample = [steps](Runner& runner) { return runner.run(steps) / static_cast<double>(steps); };
+    const auto settled = [&](Runner& runner) {
+      return medians_in_turn({[&] { return sample(runner); }}, samples_in_median).front();
+    };
+    const double plain_time = settled(plain);
+
+    Runner batched(*each.program, each.size, Way::batch, stream, settings.batch_options);
+    std::vector<double> times, ends;
+    for (double total = 0; total < seconds || times.size() < samples_in_median;)
+      ends.push_back(total += times.emplace_back(sample(batched)) * static_cast<double>(steps));
+    const double at_limit = median({times.end() - samples_in_median, times.end()});
+    for (std::size_t i = 0; i < waits_for_compiler; ++i) {
+      batched.batch().wait_for_compiler();
+      batched.run(settings.warm_up_steps / waits_for_compiler);
+    }
+    const double tuned = settled(batched);
+    if (settings.explains) explain(each, batched);
+
+    const auto share = [&](double time) { return (plain_time - time) / (plain_time - tuned); };
+    const auto reached =
+        std::ranges::find_if(times, [&](double time) { return share(time) >= most_of_the_gain; });
+    fmt::print("{}\t{}\t{:.1f}\t{:.1f}\t{:.1f}\t{:.2f}\t{}\n", each.program->name, each.size_name,
+               1e6 * plain_time, 1e6 * at_limit, 1e6 * tuned, share(at_limit),
+               reached == times.end() ? "-" : fmt::format("{:.2f}", ends[reached - times.begin()]));
+    std::fflush(stdout);
+  }
 }
 
 }  // namespace ptxbind::bench

@@ -1,4 +1,4 @@
-// The benchmark's two measurements. Each prints a table with tabs between its columns, and tells whether
+// The benchmark's measurements. Each prints a table with tabs between its columns. The first two tell whether
 // every batch gave the bits of plain launches.
 #pragma once
 
@@ -31,5 +31,9 @@ void print_warm_heading();
 /// The time of the first 100, 1,000 and so on up to `steps` steps of a new batch.
 bool measure_cold(const std::vector<Case>& cases, std::size_t steps, const Settings& settings);
 void print_cold_heading();
+
+/// How much of its gain over plain launches a new batch has after so many seconds.
+void measure_ramp(const std::vector<Case>& cases, double seconds, const Settings& settings);
+void print_ramp_heading();
 
 }  // namespace ptxbind::bench
