@@ -34,7 +34,7 @@ std::optional<std::size_t> forced_group_size() {
 }  // namespace
 
 StepGrouping::StepGrouping(const BatchOptions& options)
-    : is_allowed_(options.early_start), forced_size_(forced_group_size()) {}
+    : is_allowed_(options.early_start && forced_group_size()), forced_size_(forced_group_size()) {}
 
 void StepGrouping::learn(const Run& step, const Plan* plan) {
   // Another kind of step now and then, as at the start of a sweep, does not displace the usual one.
