@@ -82,7 +82,7 @@ std::size_t StreamRegistry::size() {
 
 bool StreamRegistry::has_sole_stream(StreamSet bit) {
   const std::lock_guard lock(mutex_);
-  return streams_with_bit_[std::countr_zero(bit)] == 1 && (orphans_ & bit) == 0;
+  return bit != 0 && streams_with_bit_[std::countr_zero(bit)] == 1 && (orphans_ & bit) == 0;
 }
 
 bool StreamRegistry::has_orphans(StreamSet among) {

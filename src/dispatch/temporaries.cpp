@@ -66,7 +66,7 @@ void Temporaries::keep(Block& block) {
 /// Buffers of about this size come from the pool for a while.
 void Temporaries::prefer_pool(std::size_t bytes) {
   dropper_.store(this_thread_number(), std::memory_order_relaxed);
-  std::fill_n(&pooled_until_[std::bit_width(bytes) - 1], 3, submits_ + most_idle_submits);
+  std::fill_n(&pooled_until_[std::bit_width(bytes / 2)], 3, submits_ + most_idle_submits);
 }
 
 /// False if it stays.
