@@ -166,7 +166,7 @@ bool Scheduler::is_large(const std::vector<NodeId>& nodes) const {
 Variant Scheduler::variant_for(const Cluster& formed, const Strategy& strategy) const {
   Variant variant{.bakes = strategy.bake, .signal = strategy.signal};
   // Early loads take registers, of which only a small launch has plenty.
-  variant.hoists = strategy.bake && strategy.hoist && !is_large(formed.nodes());
+  variant.hoists = variant.unrolls = strategy.bake && strategy.hoist && !is_large(formed.nodes());
   // An early signal can double the time of a grid of many short blocks.
   if (strategy.signal && is_large(formed.nodes()))
     variant.signal = strategy.large_clusters_wait ? std::optional(ir::Signal::at_exit) : std::nullopt;

@@ -6,6 +6,9 @@ namespace {
 constexpr std::uint32_t most_threads_in_one = 8;
 constexpr std::uint32_t most_threads_in_a_vector = 4;
 
+// Most kernels can spare these and still fill a multiprocessor.
+constexpr std::size_t few_early_registers = 16;
+
 // With any more, a multiprocessor holds fewer blocks of 256 threads.
 constexpr int register_steps[] = {128, 80, 64, 48, 40, 32};
 constexpr std::size_t caps_to_time = 2;
@@ -25,6 +28,8 @@ ir::PipelineOptions Variant::options() const {
   add_if(bakes, "divide");
   add_if(reshapes, "reshape");
   add_if(hoists, "hoist");
+  add_if(unrolls, "unroll");
+  add_if(hoists || marks_read_only, "group");
   add_if(threads_in_one > 1, "coarsen");
   add_if(vectorizes, "vectorize");
   add_if(marks_read_only && !signal, "read-only");
@@ -34,9 +39,16 @@ ir::PipelineOptions Variant::options() const {
   return options;
 }
 
+ir::Tuning Variant::tuning() const {
+  ir::Tuning tuning{threads_in_one, vectorizes, registers};
+  if (!hoists) tuning.early_registers = few_early_registers;
+  return tuning;
+}
+
 std::string to_string(const Variant& variant) {
   std::string text = variant.bakes ? "baked" : "plain";
-  if (variant.marks_read_only) text = variant.hoists ? "hoisted" : "read-only";
+  if (variant.marks_read_only) text = variant.hoists ? "hoisted" : "grouped";
+  if (variant.unrolls) text += ", unrolled";
   if (variant.reshapes) text += ", reshaped";
   if (variant.threads_in_one > 1) text += fmt::format(", {} in one", variant.threads_in_one);
   if (variant.vectorizes) text += ", vectors";
@@ -52,6 +64,7 @@ std::vector<Variant> variants_to_time() {
       {.hoists = true, .reshapes = true, .threads_in_one = 2, .vectorizes = true},
       {.hoists = true, .reshapes = true},
       {},
+      {.unrolls = true},
   };
   for (Variant& variant : variants) variant.bakes = variant.marks_read_only = true;
   return variants;

@@ -13,6 +13,7 @@ struct Variant {
   bool bakes = false;
   bool marks_read_only = false;
   bool hoists = false;
+  bool unrolls = false;
   bool reshapes = false;
   std::uint32_t threads_in_one = 1;
   bool vectorizes = false;      ///< and takes adjacent threads
@@ -23,7 +24,7 @@ struct Variant {
   bool operator==(const Variant&) const = default;
 
   ir::PipelineOptions options() const;
-  ir::Tuning tuning() const { return {threads_in_one, vectorizes, registers}; }
+  ir::Tuning tuning() const;
 };
 
 std::string to_string(const Variant& variant);

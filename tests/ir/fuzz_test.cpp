@@ -106,9 +106,9 @@ void try_every_pass(const Module& module, Counts& applied) {
 // combined.
 std::vector<std::string_view> passes_that_apply() {
   std::vector<std::string_view> names;
+  constexpr std::string_view others[] = {"divide", "tree", "coarsen", "prune", "spread", "unroll"};
   for (const Pass* pass : pipeline()) {
-    if (pass->name != "divide" && pass->name != "tree" && pass->name != "coarsen" && pass->name != "prune")
-      names.push_back(pass->name);
+    if (std::ranges::count(others, pass->name) == 0) names.push_back(pass->name);
   }
   return names;
 }

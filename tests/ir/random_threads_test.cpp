@@ -1,9 +1,9 @@
 // Random kernels of random shapes, through the passes that rearrange threads and their accesses.
 #include <map>
-#include <random>
 
 #include <fmt/core.h>
 
+#include "ir/chooser.hpp"
 #include "ir/kernels.hpp"
 #include "ir/launches.hpp"
 
@@ -17,9 +17,9 @@ constexpr int margin_words = 16;
 
 /// A kernel that only reads `a`, anywhere near its own element. Of `b` and `c` it uses its own element in
 /// each of two planes, so `c` may be `b`, or a plane further on.
-class RandomThreads {
+class RandomThreads : Chooser {
  public:
-  explicit RandomThreads(unsigned seed) : random_(seed) {
+  explicit RandomThreads(unsigned seed) : Chooser(seed) {
     do {
       shape_.block =
           pick<ir::Extents>({{32, 1, 1}, {64, 1, 1}, {24, 1, 1}, {1, 1, 1}, {4, 4, 1}, {8, 3, 1}, {8, 2, 2}});
@@ -43,21 +43,16 @@ class RandomThreads {
   std::vector<std::string> passes(ir::Tuning& tuning) {
     tuning = {.threads_in_one = pick({2U, 3U, 4U, 4U, 8U}), .registers = 32};
     std::vector<std::string> names;
-    for (const char* name : {"bake", "reshape", "hoist", "coarsen", "vectorize", "read-only", "divide"}) {
-      if (random_() % 4 != 0) names.emplace_back(name);
+    for (const char* name :
+         {"bake", "reshape", "hoist", "unroll", "group", "coarsen", "vectorize", "read-only", "divide"}) {
+      if (below(4) != 0) names.emplace_back(name);
     }
-    if (random_() % 4 == 0)
-      names.emplace_back(pick({"cap-registers", "dependent-launch", "reverse", "reverse"}));
-    tuning.are_adjacent = random_() % 3 != 0;
+    if (below(4) == 0) names.emplace_back(pick({"cap-registers", "dependent-launch", "reverse", "reverse"}));
+    tuning.are_adjacent = below(3) != 0;
     return names;
   }
 
  private:
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[random_() % choices.size()];
-  }
-
   /// The threads' places are in %r1 to %r3, and their numbers in %r4 to %r6.
   std::string opening() {
     std::string text;
@@ -68,8 +63,8 @@ class RandomThreads {
           "mul.lo.s32 %r{2}, %block, %width;\n",
           "xyz"[axis], axis + 1, axis + 4);
     }
-    text += random_() % 4 == 0 ? "mad.lo.s32 %i, %r3, %r4, %r1; mad.lo.s32 %i, %i, %r5, %r2;"
-                               : "mad.lo.s32 %i, %r3, %r5, %r2; mad.lo.s32 %i, %i, %r4, %r1;";
+    text += below(4) == 0 ? "mad.lo.s32 %i, %r3, %r4, %r1; mad.lo.s32 %i, %i, %r5, %r2;"
+                          : "mad.lo.s32 %i, %r3, %r5, %r2; mad.lo.s32 %i, %i, %r4, %r1;";
     return text + R"(
       setp.ge.s32 %past, %i, %n; @%past bra done;
       mul.wide.s32 %offset, %i, 4; add.s64 %ai, %a, %offset; add.s64 %bi, %b, %offset; add.s64 %ci, %c, %offset;
@@ -79,7 +74,7 @@ class RandomThreads {
 
   std::string statements(int depth) {
     std::string text;
-    for (auto count = 1 + random_() % 5; count > 0; --count) text += statement(depth) + "\n";
+    for (auto count = 1 + below(5); count > 0; --count) text += statement(depth) + "\n";
     return text;
   }
 
@@ -100,7 +95,7 @@ class RandomThreads {
     const std::string condition = test();
     const std::string guard = pick<std::string>({"", "", "", condition + "@%p1", condition + "@!%p1"});
     const int label = ++labels_;
-    switch (random_() % (depth < 2 ? 16 : 13)) {
+    switch (below(depth < 2 ? 16 : 13)) {
       case 0:
       case 1:
         return fmt::format("{} ld.global.f32 {}, [{}];", guard, target, own);
@@ -155,7 +150,6 @@ class RandomThreads {
     }
   }
 
-  std::mt19937 random_;
   ir::Shape shape_;
   ir::Module kernel_;
   int labels_ = 0;

@@ -34,6 +34,8 @@ struct OptRequest {
   std::uint32_t threads_in_one = 2;
   bool are_adjacent = false;
   std::uint32_t registers = 32;
+  std::size_t early_registers = 64;
+  std::string ptxas{};  ///< the program that is asked how it rounds; empty for none
 };
 
 int generate(const GenerateRequest& request);

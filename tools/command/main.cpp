@@ -148,6 +148,11 @@ CLI::App* add_opt(CLI::App& root, OptRequest& request) {
   app.add_flag("--adjacent", request.are_adjacent, "Those are neighbours along x, as vectorize needs");
   app.add_option("--registers", request.registers, "The limit for cap-registers [32]")
       ->check(CLI::Range(24, 255).description(""));
+  app.add_option("--early-registers", request.early_registers,
+                 "How many hoist, unroll and group may fill with loads [64]")
+      ->check(CLI::Range(1, 255).description(""));
+  app.add_option("--ptxas", request.ptxas, "Learn each kernel's rounding from this assembler")
+      ->type_name("PROGRAM");
   return &app;
 }
 

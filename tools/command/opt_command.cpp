@@ -3,12 +3,15 @@
 #include <iterator>
 #include <map>
 #include <sstream>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "commands.hpp"
 #include "describe/names.hpp"
 #include "ir/extract.hpp"
+#include "ir/passes/contraction.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/passes/variable_arguments.hpp"
 #include "ir/ssa/lift.hpp"
@@ -52,6 +55,25 @@ std::optional<ir::Shape> take_shape(std::string& call) {
     fail("the shape in '{}' is not written as <<<GRID, BLOCK>>>", call);
   call.erase(begin, end + 3 - begin);
   return ir::Shape{read(parts[0], INT32_MAX), read(parts[1], 1024)};
+}
+
+ir::Program with_rounding_of(const std::string& ptxas, const ir::Program& program) {
+  const TemporaryDirectory directory;
+  bool has_assembled = false;
+  const auto assemble = [&](std::vector<std::string> texts) {
+    for (std::string& text : texts) {
+      write_file(directory.path() / "k.ptx", text);
+      const Outcome outcome = run({ptxas, "-arch=" + program.header.target, "-o",
+                                   directory.path() / "k.cubin", directory.path() / "k.ptx"});
+      // The first text is the kernel as it was given.
+      if (!std::exchange(has_assembled, true) && outcome.exit_code != 0)
+        fail("{} cannot assemble the kernel: {}", ptxas, outcome.output);
+      text = outcome.exit_code == 0 ? read_file(directory.path() / "k.cubin") : "";
+    }
+    return texts;
+  };
+  const ir::Result<ir::Program> settled = ir::settle_rounding(program, assemble);
+  return settled ? *settled : program;  // Without a proof, the passes that need one refuse it.
 }
 
 class StageReader {
@@ -110,6 +132,7 @@ class StageReader {
     ir::require_separable(index_, index_.closure(kernel));
     ir::Result<ir::Program> lifted = ir::lift(index_, kernel.name);
     if (!lifted) throw ir::Refusal(lifted.refusal());
+    if (!request_.ptxas.empty()) lifted = with_rounding_of(request_.ptxas, *lifted);
     variables_[kernel.name] = ir::take_variables_as_arguments(*lifted);
     return known = std::make_shared<ir::Program>(*std::move(lifted));
   }
@@ -170,11 +193,11 @@ ir::Cluster cluster_of(const OptRequest& request, const ir::Module& module) {
       calls, [](const std::string& call) { return call.find("<<<") != std::string::npos; });
   if (calls.size() > 1 && !have_shapes && (request.grid.empty() || request.block.empty()))
     fail("fuse and merge need --grid and --block");
-  ir::Cluster cluster{
-      .chains = std::vector<ir::Chain>(chains),
-      .grids_vary = request.grid.empty() && !have_shapes,
-      .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit,
-      .tuning = {is_named("coarsen") ? request.threads_in_one : 1, request.are_adjacent, request.registers}};
+  ir::Cluster cluster{.chains = std::vector<ir::Chain>(chains),
+                      .grids_vary = request.grid.empty() && !have_shapes,
+                      .signal = request.signals_early ? ir::Signal::early : ir::Signal::at_exit,
+                      .tuning = {is_named("coarsen") ? request.threads_in_one : 1, request.are_adjacent,
+                                 request.registers, request.early_registers}};
   StageReader reader(module, request);
   for (std::size_t i = 0; i < calls.size(); ++i)
     cluster.chains[i * chains / calls.size()].push_back(reader.read(calls[i]));

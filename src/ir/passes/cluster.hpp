@@ -66,6 +66,7 @@ struct Tuning {
   std::uint32_t threads_in_one = 1;  ///< for `coarsen`, and `hoist` leaves registers for so many
   bool are_adjacent = false;         ///< they are neighbours along x, and not one from each of several blocks
   std::uint32_t registers = 0;       ///< for `cap-registers`
+  std::size_t early_registers = 64;  ///< how many `hoist`, `unroll` and `group` may fill with loads
 };
 
 struct Cluster {

@@ -3,11 +3,16 @@
 // unchanged.
 //
 // Any such order is one in which the original threads might have run, so it needs no knowledge of aliasing.
+// Where the threads of a block work together, it does the work of whole blocks, each with its own shared
+// memory.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
 
+#include "ir/analysis/block_trace.hpp"
+#include "ir/analysis/divergence.hpp"
 #include "ir/analysis/preconditions.hpp"
+#include "ir/passes/block_independence.hpp"
 #include "ir/passes/edits.hpp"
 #include "ir/passes/fusion.hpp"
 #include "ir/passes/logical_thread.hpp"
@@ -52,10 +57,17 @@ class ThreadCopy {
     const ValueInfo info = program_.values[value];
     const bool is_register =
         info.kind == ValueInfo::Kind::temporary || info.kind == ValueInfo::Kind::undefined;
-    if (value == no_value || !is_register) return value;
-    const auto [place, is_new] = values_.try_emplace(value);
-    if (is_new) place->second = program_.add(info);
-    return place->second;
+    if (const auto known = values_.find(value); known != values_.end()) return known->second;
+    return value == no_value || !is_register ? value : values_[value] = program_.add(info);
+  }
+
+  void copy_shared_variables(const std::vector<Value>& shared, std::uint32_t number) {
+    for (const Value value : shared) {
+      Variable variable = *program_.variable(value);
+      variable.name = unused_name(program_, fmt::format("{}_{}", variable.name, number));
+      variable.linkage = Linkage::internal;
+      program_.kernel().locals.push_back(values_[value] = program_.add(std::move(variable)));
+    }
   }
 
   Operation copy(Operation operation) {
@@ -118,10 +130,56 @@ Value place_thread(Builder& builder, LogicalThread& thread, std::uint32_t number
   return builder.compute(Opcode::setp, {Modifier::lt}, Type::u32, {index, builder.integer(end)});
 }
 
+std::vector<Value> shared_variables(const Program& program) {
+  std::vector<Value> shared;
+  for (const std::vector<Value>* scope : {&program.globals, &program.kernel().locals}) {
+    std::ranges::copy_if(*scope, std::back_inserter(shared),
+                         [&](Value each) { return program.variable(each)->space == Space::shared; });
+  }
+  return shared;
+}
+
+void require_room_for_copies(const Program& program, std::uint32_t count) {
+  constexpr std::size_t most_shared_bytes = std::size_t{48} << 10;
+  std::size_t bytes = 0;
+  for (const Value value : shared_variables(program)) {
+    const Variable& variable = *program.variable(value);
+    if (variable.linkage == Linkage::external)
+      refuse(Obstacle::other, {variable.line}, "it uses dynamic shared memory");
+    bytes += count * (variable.size() + variable.alignment());
+  }
+  if (bytes > most_shared_bytes) refuse(Obstacle::size, {}, "{} blocks' shared memory would not fit", count);
+}
+
+/// A thread that left early let the others pass their barriers. Now it would go on to the next block's.
+void require_whole_blocks(const Program& program) {
+  const std::vector<bool> is_divergent = find_divergent_blocks(program);
+  for (const BlockId id : program.kernel().layout) {
+    for (const Operation& operation : program.kernel().blocks[id].operations) {
+      const bool is_shuffle = operation.opcode() == Opcode::shfl && operation.form->words().at(0) == "sync";
+      if (is_shuffle && operation.is_added) continue;  // the tree pass's, which a whole warp makes
+      if (is_shuffle || is_block_barrier(program, operation)) {
+        if (is_divergent[id] || operation.guard)
+          refuse_at(program, operation, Obstacle::other, "some threads of a block may not get to its {}");
+      } else if (orders_threads(operation) || operation.opcode() == Opcode::cp ||
+                 operation.opcode() == Opcode::wmma) {
+        refuse_at(program, operation, Obstacle::other, "its threads work together through {}");
+      }
+    }
+  }
+}
+
 void check_coarsening(const Candidate& candidate, const Cluster& cluster) {
   const Program& program = candidate.program;
-  require_logical_threads(candidate, cluster);
   const std::uint32_t count = cluster.tuning.threads_in_one;
+  if (cluster.tuning.are_adjacent || has_lone_threads(program)) {
+    require_logical_threads(candidate, cluster);
+  } else {
+    require_known_places(candidate, cluster);
+    require_room_for_copies(program, count);
+    require_whole_blocks(program);
+    require_unrelated_blocks(cluster);
+  }
   // The assembler might inline a function that has one caller, and not one that has several.
   for_each_operation(program, [&](const Operation& operation) {
     if (operation.category() == Category::call)
@@ -143,11 +201,13 @@ std::string coarsen_threads(Candidate& candidate, const Cluster& cluster) {
   Block opening{.next = 1};
   Builder builder(program, opening.operations);
   const GlobalIndices global_indices = find_global_indices(program, shape);
+  const std::vector<Value> shared = shared_variables(program);
   std::vector<ThreadCopy> threads;
   for (std::uint32_t number = 0; number < cluster.tuning.threads_in_one; ++number) {
     LogicalThread thread(builder, shape, global_indices);
     const Value exists = place_thread(builder, thread, number, shape, cluster.tuning);
     threads.emplace_back(program, thread, exists);
+    if (number > 0) threads.back().copy_shared_variables(shared, number);
   }
   if (Block& entry = original.blocks[original.layout.front()]; only_loads_and_indexes(entry)) {
     for (const Operation& operation : std::exchange(entry.operations, {})) {

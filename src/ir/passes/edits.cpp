@@ -116,13 +116,18 @@ void make_loads_coherent(Program& program) {
   });
 }
 
+std::string unused_name(const Program& program, std::string name) {
+  const auto has_name = [&](const Procedure& each) { return each.declaration.name == name; };
+  while (std::ranges::count(program.variables, name, &Variable::name) > 0 ||
+         std::ranges::any_of(program.procedures, has_name)) {
+    name += '_';
+  }
+  return name;
+}
+
 Value add_parameter(Candidate& candidate, Variable parameter, ArgumentPlan plan) {
   Program& program = candidate.program;
-  const auto has_name = [&](const Procedure& each) { return each.declaration.name == parameter.name; };
-  while (std::ranges::count(program.variables, parameter.name, &Variable::name) > 0 ||
-         std::ranges::any_of(program.procedures, has_name)) {
-    parameter.name += '_';
-  }
+  parameter.name = unused_name(program, parameter.name);
   parameter.space = Space::param;
   candidate.arguments.push_back(std::move(plan));
   const Value value = program.add(std::move(parameter));

@@ -33,6 +33,9 @@ void define_guarded_loads(Program& program);
 /// Makes every load see the stores before it.
 void make_loads_coherent(Program& program);
 
+/// The name, made longer if a variable or a function has it.
+std::string unused_name(const Program& program, std::string name);
+
 /// Adds a last parameter. Its name grows longer if it is taken.
 Value add_parameter(Candidate& candidate, Variable parameter, ArgumentPlan plan);
 

@@ -7,11 +7,14 @@
 #include <utility>
 
 #include "ir/analysis/accesses.hpp"
+#include "ir/passes/fusion.hpp"
 #include "ir/ssa/builder.hpp"
 #include "ir/ssa/control_flow.hpp"
 
 namespace ptxbind::ir {
 namespace {
+
+constexpr std::size_t long_fused_kernel = 600;
 
 // Bytes that a thread moves with one instruction, and the registers that stand in for them. As in a cache,
 // two predicates say at run time whether the registers are valid and whether memory is behind.
@@ -77,6 +80,7 @@ class Forwarder {
     if (array.is_written && (is_irregular || std::ranges::adjacent_find(groups, overlap) != groups.end()))
       return;
     for (const auto& [key, sites] : groups) {
+      if (!array.is_written && !is_worth_registers(sites)) continue;
       for (const ArrayUse::Site* site : sites) cell_at_[{site->block, site->position}] = cells_.size();
       cells_.push_back(
           {&array, sites[0]->bytes, std::vector<Value>(std::get<3>(key)), is_loaded_first(sites)});
@@ -169,6 +173,12 @@ class Forwarder {
            (before_aborts_ == no_block || flow_.dominators.dominates(first->block, before_aborts_));
   }
 
+  // For what is only read. A long kernel has no registers to spare for a load that would only come earlier,
+  // or for a number that all threads share, which is in the cache.
+  bool is_worth_registers(const std::vector<const ArrayUse::Site*>& sites) const {
+    return !is_long_ || (sites.size() > 1 && sites[0]->bytes.strides != AxisNumbers{});
+  }
+
   // The assembler shares the arithmetic that cells have in common.
   void declare(Builder& builder, ForwardedCell& cell) {
     for (Value& lane : cell.lanes) lane = builder.assignable(cell.register_size());
@@ -255,6 +265,7 @@ class Forwarder {
   Procedure& kernel_;
   ControlFlow flow_;
   BlockId start_, end_;
+  bool is_long_ = length_of(program_) > long_fused_kernel;
   BlockId before_aborts_ = no_block;  // a thread has left this block before an assertion can stop it
   std::vector<ForwardedCell> cells_;
   std::map<std::pair<BlockId, std::size_t>, std::size_t> cell_at_;  // by block and position

@@ -9,13 +9,6 @@
 namespace ptxbind::ir {
 namespace {
 
-// Profit. More would leave room for too few threads.
-constexpr std::size_t registers_for_early_loads = 64;
-
-std::size_t registers_filled(const Operation& load) {
-  return load.form->lanes() * std::max<std::size_t>(size_of(load.form->type()) / 4, 1);
-}
-
 std::string hoist_loads(Candidate& candidate, const Cluster& cluster) {
   expose(candidate);
   make_loads_coherent(candidate.program);
@@ -28,7 +21,7 @@ std::string hoist_loads(Candidate& candidate, const Cluster& cluster) {
     if (load.opcode() != Opcode::ld || !order.may_go_first(position) || !opening.can_foresee(position))
       continue;
     registers += registers_filled(load) * cluster.tuning.threads_in_one;
-    if (registers > registers_for_early_loads) break;
+    if (registers > cluster.tuning.early_registers) break;
     opening.move_load(position);
     ++loads;
   }

@@ -20,6 +20,12 @@ void require_whole_index_reads(const Program& program) {
 }
 
 Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster) {
+  const Shape shape = require_known_places(candidate, cluster);
+  require_lone_threads(candidate.program);
+  return shape;
+}
+
+Shape require_known_places(const Candidate& candidate, const Cluster& cluster) {
   using Kind = ValueInfo::Kind;
   const Program& program = candidate.program;
   const std::optional<Shape> shape = known_shape(candidate, cluster);
@@ -28,7 +34,6 @@ Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster
     if (threads_along(*shape, axis) > INT32_MAX) refuse(Obstacle::size, {}, "its grid is too long");
   }
   require_block(program, shape->block);
-  require_lone_threads(program);
   require_movable_accesses(candidate, cluster);
   require_whole_index_reads(program);
   for_each_operation(program, [&](const Operation& operation) {

@@ -59,14 +59,6 @@ bool are_aliases(const std::vector<std::vector<bool>>& aliases, std::uint32_t fi
   return std::max(first, second) < aliases.size() ? aliases[first][second] : first == second;
 }
 
-/// Another thread's stores may be visible after it, or this thread's must be before it.
-bool orders_threads(const Operation& operation) {
-  using M = Modifier;
-  const Category category = operation.category();
-  return category == Category::cooperative || category == Category::fence || category == Category::atomic ||
-         operation.form->has_any({M::volatile_, M::relaxed, M::acquire, M::release});
-}
-
 bool only_computes_and_returns(const Procedure& callee) {
   bool is_quiet = callee.declaration.is_defined;
   for_each_in_procedure(callee, [&](const Operation& operation) {
@@ -97,6 +89,20 @@ void require_movable_accesses(const Candidate& candidate, const Cluster& cluster
   }
 }
 
+bool orders_threads(const Operation& operation) {
+  using M = Modifier;
+  const Category category = operation.category();
+  return category == Category::cooperative || category == Category::fence || category == Category::atomic ||
+         operation.form->has_any({M::volatile_, M::relaxed, M::acquire, M::release});
+}
+
+bool holds_up_loads(const Operation& operation) {
+  const Opcode opcode = operation.opcode();
+  if (opcode == Opcode::st) return operation.form->space().value_or(Space::global) == Space::global;
+  return (opcode == Opcode::div || opcode == Opcode::rcp || opcode == Opcode::sqrt) &&
+         operation.form->has_floats() && !operation.form->has_any({Modifier::approx, Modifier::full});
+}
+
 bool is_plain_access(const Operation& operation) {
   const Form& form = *operation.form;
   const std::size_t words = 2 + (form.lanes() > 1 ? 1 : 0) + (form.has(Modifier::nc) ? 1 : 0);
@@ -109,8 +115,14 @@ std::int64_t bytes_accessed(const Operation& access) {
   return static_cast<std::int64_t>(access.form->lanes() * size_of(access.form->type()));
 }
 
+std::size_t registers_filled(const Operation& load) {
+  return load.form->lanes() * std::max<std::size_t>(size_of(load.form->type()) / 4, 1);
+}
+
 MemoryOrder::MemoryOrder(const Candidate& candidate, const Cluster& cluster)
-    : paths_(candidate.program.kernel()), indices_(candidate.program, known_shape(candidate, cluster)) {
+    : paths_(candidate.program.kernel()),
+      indices_(candidate.program, known_shape(candidate, cluster)),
+      distances_(candidate.program) {
   const Program& program = candidate.program;
   const std::vector<CandidatePointer> pointers = pointers_of(candidate, cluster);
   aliases_ = aliases_among(pointers);
@@ -174,6 +186,16 @@ bool MemoryOrder::may_go_first(const Position& load) {
     if (!paths_.may_precede(earlier, load)) return false;
     return may_stop_thread(operation) || (may_change && orders_threads(operation)) ||
            (may_change && operation.category() == Category::store && may_overlap(earlier, load));
+  });
+}
+
+bool MemoryOrder::may_go_before(const Operation& load, std::span<const Operation> earlier) {
+  if (load.opcode() != Opcode::ld || !is_plain_access(load)) return false;
+  return std::ranges::none_of(earlier, [&](const Operation& passed) {
+    if (passed.category() == Category::call || orders_threads(passed)) return true;
+    if (passed.category() != Category::store || !may_share_buffer(passed, load)) return false;
+    const auto lead = is_plain_access(passed) ? distances_.between(passed, load) : std::nullopt;
+    return !lead || (*lead < bytes_accessed(passed) && *lead > -bytes_accessed(load));
   });
 }
 

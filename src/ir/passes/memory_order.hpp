@@ -1,10 +1,12 @@
 // Which of a thread's accesses may change places, given the launches' pointers.
 #pragma once
 
+#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "ir/analysis/accesses.hpp"
+#include "ir/analysis/distances.hpp"
 #include "ir/passes/pass.hpp"
 #include "ir/ssa/paths.hpp"
 
@@ -14,10 +16,17 @@ namespace ptxbind::ir {
 /// depend on the code around its arithmetic.
 void require_movable_accesses(const Candidate& candidate, const Cluster& cluster);
 
+/// Another thread's stores may be visible after it, or this thread's must be before it.
+bool orders_threads(const Operation& operation);
+
+/// The assembler issues no later load before it: it may alias them, or it is expanded with a branch.
+bool holds_up_loads(const Operation& operation);
+
 /// A load or store of global or constant memory, with no order, scope or cache hint but `.nc`.
 bool is_plain_access(const Operation& operation);
 
 std::int64_t bytes_accessed(const Operation& access);
+std::size_t registers_filled(const Operation& load);
 
 /// A snapshot of a kernel that `require_movable_accesses` has allowed.
 class MemoryOrder {
@@ -32,6 +41,10 @@ class MemoryOrder {
   /// Whether a plain load would give the same at the start of its thread, which is then sure to get to it.
   bool may_go_first(const Position& load);
 
+  /// Whether it is a plain load that would give the same before these operations, which lead up to it in its
+  /// block.
+  bool may_go_before(const Operation& load, std::span<const Operation> earlier);
+
   /// Whether a plain store may be put off until just after `later`, in a thread that gets to both.
   bool may_go_after(const Position& store, const Position& later);
 
@@ -45,6 +58,7 @@ class MemoryOrder {
 
   Paths paths_;
   Indices indices_;
+  Distances distances_;
   std::vector<std::vector<bool>> aliases_;  // for each two pointers
   bool is_aliasing_known_ = true;
   bool callees_only_compute_ = true;

@@ -20,6 +20,11 @@ bool may_run_in_vain(const Operation& operation) {
   return operation.category() == Category::compute && !is_arithmetic(operation) && !uses_carry;
 }
 
+bool only_indexes(const Operation& operation, const ArgumentLoads& arguments) {
+  const auto is_argument = [&](Value result) { return arguments.slot(result).has_value(); };
+  return may_run_in_vain(operation) || std::ranges::any_of(operation.results, is_argument);
+}
+
 void set_guard(Program& program, Operation& operation, const Guard& guard) {
   if (guard && !operation.guard) {
     for (const Value result : operation.results) {
@@ -46,11 +51,6 @@ Opening::Opening(Program& program, const Paths& paths)
   }
 }
 
-bool Opening::is_movable(const Operation& operation) const {
-  const auto is_argument = [&](Value result) { return arguments_.slot(result).has_value(); };
-  return may_run_in_vain(operation) || std::ranges::any_of(operation.results, is_argument);
-}
-
 bool Opening::can_compute(Value value, int depth) {
   if (!program_.is_temporary(value) || values_.contains(value)) return true;
   if (const auto known = computable_.find(value); known != computable_.end()) return known->second;
@@ -61,7 +61,7 @@ bool Opening::can_compute(Value value, int depth) {
       can = can && can_compute(input.value, depth + 1) && can_decide_edge(input.from, depth + 1);
     can = can && size_of(program_.values[value].type) != 1 && size_of(program_.values[value].type) <= 8;
   } else {
-    can = can && is_movable(*operation);
+    can = can && only_indexes(*operation, arguments_);
     for_each_use(*operation, [&](Value input) { can = can && can_compute(input, depth + 1); });
   }
   return computable_[value] = can;

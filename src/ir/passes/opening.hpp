@@ -50,7 +50,6 @@ class Opening {
   bool can_compute(Value value, int depth);
   bool can_decide(BlockId block, int depth);
   bool can_decide_edge(BlockId from, int depth);
-  bool is_movable(const Operation& operation) const;
   BlockId twin_of(BlockId block) const;
   Value truth(const Guard& guard);
   Value block_condition(BlockId block);
@@ -74,6 +73,9 @@ class Opening {
 /// Whether its results are all that a guard or a branch around it decides. Floating-point arithmetic does not
 /// count: the assembler's choices depend on where that stands.
 bool may_run_in_vain(const Operation& operation);
+
+/// That, or the load of an argument.
+bool only_indexes(const Operation& operation, const ArgumentLoads& arguments);
 
 /// Gives an operation a guard, or another one. Where it had none, its results are undefined if that fails.
 void set_guard(Program& program, Operation& operation, const Guard& guard);

@@ -27,6 +27,8 @@ std::vector<const Pass*> pipeline() {
       PASS(drop_arguments),    // those that fusion and baking left unused
       PASS(reshape),           // the same threads in other blocks
       PASS(hoist),             // a thread's loads go to its start
+      PASS(unroll),            // several rounds of a loop become straight code
+      PASS(group),             // the other loads go to the start of their straight code
       PASS(coarsen),           // several threads become one, with those loads together
       PASS(vectorize),         // accesses to neighbouring elements become one
       PASS(read_only),         // after the passes that move loads, which unmark them

@@ -1,58 +1,21 @@
 // Runs a launch's blocks from the last to the first. It then begins with the memory that the launch before it
 // ended with, which is still in the cache.
-#include <algorithm>
-#include <map>
 #include <utility>
 
-#include "ir/analysis/accesses.hpp"
 #include "ir/analysis/preconditions.hpp"
+#include "ir/passes/block_independence.hpp"
 #include "ir/passes/edits.hpp"
 #include "ir/passes/logical_thread.hpp"
 
 namespace ptxbind::ir {
 namespace {
 
-/// CUDA promises no order of blocks, but programs come to rely on the usual one, as a sum in place does.
-void require_unrelated_blocks(const Stage& stage) {
-  const Program& program = *stage.kernel;
-  const std::vector<Slot> slots = stage.pointer_slots();
-  std::vector<Access> accesses = trace_accesses(program, slots, stage.is_rewritten);
-  Indices indices(program, stage.shape, stage.constants);
-  find_footprints(accesses, slots, indices, stage.shape);
-  struct Use {
-    std::uint32_t identity;
-    AccessSet set{};
-    bool has_one_address = true;
-  };
-  std::map<std::uint32_t, Use> uses;  // by buffer
-  for (const Access& access : accesses) {
-    if (access.operation->category() == Category::atomic || access.buffer >= slots.size()) {
-      if (!access.set.writes) continue;
-      refuse_at(program, *access.operation, Obstacle::cooperation, "its blocks may work together through {}");
-    }
-    const Binding& pointer = stage.pointers[access.buffer];
-    if (pointer.is_null) continue;
-    Use& use = uses.try_emplace(pointer.buffer, Use{pointer.identity}).first->second;
-    use.set = join(use.set, access.set);
-    use.has_one_address &= use.identity == pointer.identity;
-  }
-  const auto may_race = [](const auto& entry) {
-    const Use& use = entry.second;
-    return use.set.reads && use.set.writes &&
-           (!use.has_one_address || dependence(use.set, use.set) == Dependence::across_threads);
-  };
-  if (!stage.is_aliasing_known || std::ranges::any_of(uses, may_race))
-    refuse(Obstacle::shared_element, {}, "a thread may read what another writes");
-}
-
 void check_reversal(const Candidate& candidate, const Cluster& cluster) {
   if (volume(candidate.block) == 0) refuse(Obstacle::launch_shape, {}, "its block is not known");
   require_block(candidate.program, candidate.block);
   require_whole_index_reads(candidate.program);
   if (!candidate.is_exposed) require_exposable(candidate.program);
-  for (const Chain& chain : cluster.chains) {
-    if (chain.size() == 1) require_unrelated_blocks(chain[0]);  // fusion has shown it for longer ones
-  }
+  require_unrelated_blocks(cluster);
 }
 
 Value add_mirrored_index(Program& program, Builder& builder, std::int64_t axis) {
