@@ -85,6 +85,22 @@ TEST_CASE("only a whole fill or copy is narrowed") {
              mentions("another thread"));
 }
 
+TEST_CASE("a copy takes the planes of its reader") {
+  const auto [bits, elements] = GENERATE(table<int, int>({{32, 384}, {64, 192}}));
+  const auto copy_of = [bits = bits](int count) {
+    return checked(fmt::format("mad.wide.s32 %d1, %i, {0}, %b; ld.global.b{1} %{2}3, [%d1];"
+                               "mad.wide.s32 %d2, %i, {0}, %a; st.global.b{1} [%d2], %{2}3;",
+                               bits / 8, bits, bits == 32 ? 'r' : 'd'),
+                   array(1), array(0), {{7, 1, 1}, {64, 1, 1}}, count);
+  };
+  const Launch reader = checked(
+      "ld.global.f32 %f1, [%bi]; ld.global.f32 %f2, [%bi+1024]; add.f32 %f1, %f1, %f2; st.global.f32 [%ai], "
+      "%f1;",
+      array(2), array(1));
+  check_joined({copy_of(elements), reader}, "flatten");
+  CHECK_THAT(refusal_of({copy_of(elements + 2), reader}, "flatten"), mentions("another thread"));
+}
+
 TEST_CASE("slices are packed only while they lie apart") {
   const auto packed_with = [](std::uint64_t distance) {
     const ir::Cluster cluster{{{stage_of(checked(doubling, array(1), array(0)))},

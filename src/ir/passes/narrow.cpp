@@ -44,7 +44,8 @@ Value word_of_pattern(StageEditor& editor, const Program& program, const Operati
 
 }  // namespace
 
-Stage narrowed(const Stage& stage, const Numbering& numbering, std::int64_t word) {
+Stage narrowed(const Stage& stage, const Numbering& numbering, const Share& share) {
+  const auto [word, planes] = share;
   Sites sites = sites_of(stage);
   if (sites.all.empty() || !sites.all.back().writes || (word != 2 && word != 4 && word != 8))
     refuse_to_narrow();
@@ -55,27 +56,31 @@ Stage narrowed(const Stage& stage, const Numbering& numbering, std::int64_t word
   const auto is_in_step = [&](const Site& site) {
     return sites.line(site, numbering.number) == Line{store.size, 0};
   };
-  if (store.size <= word || bytes / word > most_threads_in_a_row || sites.all.size() != (is_copy ? 2 : 1) ||
+  if (store.size < word || share == Share{store.size} || bytes % (planes * store.size) != 0 ||
+      bytes / word > most_threads_in_a_row || sites.all.size() != (is_copy ? 2 : 1) ||
       numbering.pointers[store.pointer].covered != ByteRange{0, bytes} ||
       !std::ranges::all_of(sites.all, is_in_step)) {
     refuse_to_narrow();
   }
 
   StageEditor editor(stage);
-  const Shape row = editor.stage().shape = row_of(bytes / word);
+  const std::int64_t plane = bytes / planes;
+  const Shape row = editor.stage().shape = row_of(plane / word);
   editor.prepend();
   const Value number = number_in_row(editor, row);
-  editor.leave({editor.compare(Modifier::ge, number, bytes / word)});
-  const Value target = editor.address(store.pointer, false, number, word, 0);
-  Value value = no_value;
-  if (is_copy) {
-    const Value source = editor.address(sites.all[0].pointer, false, number, word, 0);
-    value = editor.code().temporary(word);
-    editor.code().load(Space::global, bits_type(word), {value}, source, 0).is_added = false;
-  } else {
-    value = word_of_pattern(editor, *stage.kernel, load, number, word, store.size / word);
+  editor.leave({editor.compare(Modifier::ge, number, plane / word)});
+  for (std::int64_t start = 0; start < bytes; start += plane) {
+    const Value target = editor.address(store.pointer, false, number, word, start);
+    Value value = no_value;
+    if (is_copy) {
+      const Value source = editor.address(sites.all[0].pointer, false, number, word, start);
+      value = editor.code().temporary(word);
+      editor.code().load(Space::global, bits_type(word), {value}, source, 0).is_added = false;
+    } else {
+      value = word_of_pattern(editor, *stage.kernel, load, number, word, store.size / word);
+    }
+    editor.code().store(Space::global, bits_type(word), {value}, target, 0).is_added = false;
   }
-  editor.code().store(Space::global, bits_type(word), {value}, target, 0).is_added = false;
   editor.leave();
   return std::move(editor).finish();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "ir/analysis/preconditions.hpp"
 #include "ir/passes/independence.hpp"
@@ -59,7 +60,7 @@ class Row {
   // A shadow needs a thread for each element of its buffer, the halo's too.
   std::int64_t end_with_halos() const {
     std::int64_t end = end_;
-    for_each_stride([&](const Binding& pointer, std::int64_t stride) {
+    for_each_stride([&](const Stage& /*stage*/, const Binding& pointer, std::int64_t stride) {
       const auto elements = static_cast<std::int64_t>(pointer.shadow_bytes) / stride;
       if (elements < std::min(2 * end_, most_threads_in_a_row)) end = std::max(end, elements);
     });
@@ -78,7 +79,7 @@ class Row {
     for (const Stage& stage : stages_) {
       const Numbering& numbering = cache_.numbering(stage);
       for (std::size_t i = 0; i < stage.pointers.size(); ++i) {
-        if (numbering.pointers[i].stride > 0) visit(stage.pointers[i], numbering.pointers[i].stride);
+        if (numbering.pointers[i].stride > 0) visit(stage, stage.pointers[i], numbering.pointers[i].stride);
       }
     }
   }
@@ -86,8 +87,9 @@ class Row {
   // The narrowest element of an array on whose elements the launches disagree; 0 if there is none.
   std::int64_t shared_word() const {
     std::map<std::uint32_t, std::set<std::int64_t>> strides;
-    for_each_stride(
-        [&](const Binding& pointer, std::int64_t stride) { strides[pointer.identity].insert(stride); });
+    for_each_stride([&](const Stage& /*stage*/, const Binding& pointer, std::int64_t stride) {
+      strides[pointer.identity].insert(stride);
+    });
     std::int64_t word = 0;
     for (const auto& [identity, each] : strides) {
       if (each.size() > 1 && (word == 0 || *each.begin() < word)) word = *each.begin();
@@ -95,10 +97,28 @@ class Row {
     return word;
   }
 
+  // Where the other launches of a launch's arrays have a whole fraction of its elements, as if in planes.
+  std::optional<Share> share_in_planes(const Stage& own) const {
+    constexpr std::int64_t most_planes = 32;
+    std::int64_t bytes = 0, plane = 0, word = 0;
+    for_each_stride([&](const Stage& stage, const Binding& pointer, std::int64_t stride) {
+      const std::int64_t reach = stride * cache_.numbering(stage).end;
+      if (&stage == &own) {
+        bytes = reach;
+      } else if (reach > plane &&
+                 std::ranges::count(own.pointers, pointer.identity, &Binding::identity) > 0) {
+        std::tie(plane, word) = std::pair(reach, stride);
+      }
+    });
+    const bool has_planes = plane > 0 && bytes > plane && bytes % plane == 0 && bytes / plane <= most_planes;
+    return has_planes ? std::optional(Share{word, bytes / plane}) : std::nullopt;
+  }
+
   void narrow_to(std::int64_t word) {
     for (Stage& stage : stages_) {
-      if (word == 0) return;
-      if (Result<Stage> narrow = attempt([&] { return cache_.narrowed(stage, word); }))
+      const Share share = share_in_planes(stage).value_or(Share{word});
+      if (share.word == 0) continue;
+      if (Result<Stage> narrow = attempt([&] { return cache_.narrowed(stage, share); }))
         stage = *std::move(narrow);
     }
   }

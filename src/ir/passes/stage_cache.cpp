@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "ir/passes/independence.hpp"
-#include "ir/passes/narrow.hpp"
 
 namespace ptxbind::ir {
 namespace {
@@ -59,9 +58,9 @@ Stage StageCache::flattened(const Stage& stage, const Shape& row) {
   return with_kernel_of(stage, ask(stage, place, work_out));
 }
 
-Stage StageCache::narrowed(const Stage& stage, std::int64_t word) {
-  const auto place = [&](Entry& entry) -> auto& { return entry.narrowed[word]; };
-  const auto work_out = [&] { return attempt([&] { return ir::narrowed(stage, numbering(stage), word); }); };
+Stage StageCache::narrowed(const Stage& stage, const Share& share) {
+  const auto place = [&](Entry& entry) -> auto& { return entry.narrowed[share]; };
+  const auto work_out = [&] { return attempt([&] { return ir::narrowed(stage, numbering(stage), share); }); };
   return with_kernel_of(stage, ask(stage, place, work_out));
 }
 

@@ -7,6 +7,7 @@
 
 #include "ir/passes/flatten.hpp"
 #include "ir/passes/fusion.hpp"
+#include "ir/passes/narrow.hpp"
 
 namespace ptxbind::ir {
 
@@ -18,7 +19,7 @@ class StageCache {
   const Numbering& numbering(const Stage& stage);
   const std::vector<AccessSet>& access_sets(const Stage& stage);
   Stage flattened(const Stage& stage, const Shape& row);
-  Stage narrowed(const Stage& stage, std::int64_t word);
+  Stage narrowed(const Stage& stage, const Share& share);
 
  private:
   template <class T>
@@ -30,7 +31,7 @@ class StageCache {
     Answer<Numbering> numbering{};
     Answer<std::vector<AccessSet>> access_sets{};
     std::map<std::pair<Extents, Extents>, Answer<Stage>> flattened{};
-    std::map<std::int64_t, Answer<Stage>> narrowed{};
+    std::map<Share, Answer<Stage>> narrowed{};
   };
 
   /// `place` finds the answer in the stage's entry, and `work_out` is called if that is empty.
