@@ -186,11 +186,32 @@ TEST_CASE("a read needs no multiprocessor while a kernel on another stream holds
   Buffer<int> flags(2);
   const Buffer<int> value{7};
   CHECK(value.get(0) == 7);
-  const int blocks = kernels::steps_module.kernel("await_flag").resident_blocks(512);
-  kernels::await_flag(Launch{.grid = blocks, .block = 512}.on(busy), flags, 20'000);
+  // It polls with an atomic, since every wait covers a kernel that has volatile accesses.
+  const Module module = Module::from_ptx(R"(.version 6.3
+.target sm_70
+.address_size 64
+.visible .entry spin(.param .u64 flags) {
+  .reg .b64 %flags;
+  .reg .b32 %raised, %waits;
+  .reg .pred %goes_on;
+  ld.param.u64 %flags, [flags];
+  mov.u32 %waits, 0;
+again:
+  nanosleep.u32 1000000;
+  atom.global.add.u32 %raised, [%flags], 0;
+  add.u32 %waits, %waits, 1;
+  setp.lt.u32 %goes_on, %waits, 5000;
+  setp.eq.and.u32 %goes_on, %raised, 0, %goes_on;
+  @%goes_on bra again;
+  st.global.u32 [%flags+4], %raised;
+}
+)");
+  const Kernel spin = module.kernel("spin");
+  spin(Launch{.grid = spin.resident_blocks(512), .block = 512}.on(busy), flags);
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   CHECK(value.get(0) == 7);
   CHECK(value.read(reader).get(0) == 7);
+  CHECK_FALSE(busy.done());
   flags.subspan(0, 1).upload(std::array{1}, reader);
   CHECK(flags.get(1) == 1);
 }

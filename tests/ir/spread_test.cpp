@@ -75,9 +75,9 @@ TEST_CASE("a loop is not spread where a part of its rounds could leave another r
        "needs a whole maximum"},
   }));
   CAPTURE(kernel.start, kernel.round, kernel.end);
-  CHECK_THAT(spread(kernel.launch(2048)).reason(), Catch::Contains(reason));
+  CHECK_THAT(spread(kernel.launch(2048)).reason(), mentions(reason));
 }
 
 TEST_CASE("a maximum is not spread into the buffer that it reads") {
-  CHECK_THAT(spread(MaximumKernel{}.launch(2048, 0, 0)).reason(), Catch::Contains("buffer of its result"));
+  CHECK_THAT(spread(MaximumKernel{}.launch(2048, 0, 0)).reason(), mentions("buffer of its result"));
 }
