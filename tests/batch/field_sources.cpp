@@ -120,13 +120,27 @@ class SourceWriter {
     if (chance(12))
       return pick({"", "\n#pragma unroll 1\n"}) + "for (int k = -1; k <= 1; ++k) " +
              mix("at(a, y * nx + (x + nx + k) % nx, c)");
-    const std::string index =
-        is_inner_ ? pick({"i + 1", "i - 1", "i + nx", "i - nx", "(y - 1) * nx + x + 1"})
-                  : pick({"x == 0 ? i : i - 1", "y * nx + min(int(x) + 1, int(nx) - 1)",
-                          "max(int(y) - 1, 0) * nx + x", "y * nx + (x + 1) % nx", "(i + nx) % n",
-                          "x == 0 ? i + nx - 1 : i - 1", "n - 1 - i", "x * ny + y", "0", "y * nx", "i / 2",
-                          "(i ^ 1) < n ? i ^ 1 : i", "(y + ny - 1) % ny * nx + x",
-                          "unsigned(int(v * 64)) % unsigned(n)"});
+    const std::string index = is_inner_ ? pick({"i + 1", "i - 1", "i + nx", "i - nx", "(y - 1) * nx + x + 1"})
+                                        : pick({"x == 0 ? i : i - 1",
+                                                "y * nx + min(int(x) + 1, int(nx) - 1)",
+                                                "max(int(y) - 1, 0) * nx + x",
+                                                "y * nx + (x + 1) % nx",
+                                                "(i + nx) % n",
+                                                "x == 0 ? i + nx - 1 : i - 1",
+                                                "n - 1 - i",
+                                                "x * ny + y",
+                                                "0",
+                                                "y * nx",
+                                                "i / 2",
+                                                "(i ^ 1) < n ? i ^ 1 : i",
+                                                "(y + ny - 1) % ny * nx + x",
+                                                "(unsigned char)(i + 200) % n",
+                                                "(i + 1) & 7",
+                                                "i & ~3",
+                                                "unsigned(i * 2654435761u) % unsigned(n)",
+                                                "y * nx + abs(int(x) - 1)",
+                                                "min(unsigned(i - 1), unsigned(n - 1))",
+                                                "unsigned(int(v * 64)) % unsigned(n)"});
     if (chance(10)) return mix("__ldg(&at(a, " + index + ", c))");
     return mix("at(a, " + index + (chance(8) ? ", (c + 1) % C)" : ", c)"));
   }
@@ -172,7 +186,8 @@ class SourceWriter {
     }
     for (auto count = random_() % 3; count > 0; --count)
       text += (chance(10) ? "if (" + test_of_data() + ") " : "") +
-              mix(pick({"at(a, i, c)", "at(b, i, c)", "at(out, i, c)", "s"}));
+              mix(pick({"at(a, i, c)", "at(b, i, c)", "at(out, i, c)", "s",
+                        chance(3) ? "at(i % 3 ? a : b, i, c)" : "at(a, i, c)"}));
     if (!carried_.empty() && chance(2)) text += carried_;
     return text + store() + "}";
   }
@@ -199,15 +214,23 @@ class SourceWriter {
         }
         return pick({"const I i = " + along_x + "; if (i >= n) return;",
                      "const I i = blockIdx.x * blockDim.x + threadIdx.x; if (i > n - 1) return;",
-                     chance(3) ? "const I j = " + along_x + ", i = n - 1 - j; if (j >= n) return;"
+                     chance(2) ? "const I j = " + along_x + "; if (j >= n) return; const I i = " +
+                                     pick({"n - 1 - j;", "(j + 5) % n;", "j % ny * nx + j / ny;",
+                                           "(j ^ 1) < n ? j ^ 1 : j;", "j < 2 ? j + n - 2 : j - 2;",
+                                           "j % 2 ? n / 2 - 1 - j / 2 : n / 2 + j / 2;"})
                                : "const I i = " + along_x + "; if (!(i < n)) return;"}) +
                split + cell("return;");
       case Layout::folded_row:
         return "const I i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + t; if (i < n) {" + split +
                cell("return;") + "}";
       case Layout::strided_row:
-        return "for (I i = " + along_x + "; i < n; i += gridDim.x * blockDim.x) {" + split +
-               cell("continue;") + "}";
+        return "const I first = " + along_x + ", all = gridDim.x * blockDim.x;" +
+               pick({"for (I i = first; i < n; i += all) {", "for (I i = first; i < n; i += all) {",
+                     "for (int i = n - 1 - first; i >= 0; i -= all) {",
+                     "for (T* p = out + first; p < out + n; p += all) { const I i = p - out;",
+                     "const I share = (n + all - 1) / all; for (I i = first * share; i != (first + 1) * "
+                     "share && i < n; ++i) {"}) +
+               split + cell("continue;") + "}";
       case Layout::strided_tiles:
         return "for (I y = " + along_y + "; y < ny; y += gridDim.y * blockDim.y) for (I x = " + along_x +
                "; x < nx; x += gridDim.x * blockDim.x) {" + join + cell("continue;") + "}";
@@ -215,8 +238,12 @@ class SourceWriter {
         const bool goes_down = !chance(3);
         carried_ =
             goes_down ? "if (y > 0) " + mix("at(out, i - nx, c)") : "if (x > 0) " + mix("at(out, i - 1, c)");
-        return fmt::format("const I {0} = {2}; if ({0} < n{0}) for (I {1} = 0; {1} < n{1}; ++{1}) {{",
-                           goes_down ? 'x' : 'y', goes_down ? 'y' : 'x', along_x) +
+        return fmt::format(
+                   "const I {0} = {2}; if ({0} < n{0}) for (I k = 0; k < n{1}; ++k) {{ const I {1} = {3};",
+                   goes_down ? 'x' : 'y', goes_down ? 'y' : 'x', along_x,
+                   !chance(4)  ? "k"
+                   : goes_down ? "ny - 1 - k"
+                               : "nx - 1 - k") +
                join + cell("continue;") + "}";
       }
       case Layout::inner_tiles:
