@@ -203,12 +203,13 @@ class EndingWriter {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Formula& input = ending_.trace.formulas[formula.inputs[i]];
       if (!program_.is_temporary(inputs[i])) continue;
-      inputs[i] = input.kind != Formula::Kind::number
-                      ? values_.at(formula.inputs[i])
-                      : builder
-                            .move(builder.temporary(size_of(program_.values[inputs[i]].type)),
-                                  builder.integer(static_cast<std::int64_t>(input.bits)))
-                            .results[0];
+      const Type type = program_.values[inputs[i]].type;
+      inputs[i] = input.kind == Formula::Kind::number ? builder.integer(static_cast<std::int64_t>(input.bits))
+                                                      : values_.at(formula.inputs[i]);
+      // The trace looks through copies, which may also turn a float's register into an integer's.
+      if (input.kind == Formula::Kind::number ||
+          (program_.is_temporary(inputs[i]) && program_.values[inputs[i]].type != type))
+        inputs[i] = builder.move(builder.temporary(size_of(type)), inputs[i]).results[0];
     }
     values_[id] = copy_of(builder, *formula.operation, std::move(inputs));
   }
