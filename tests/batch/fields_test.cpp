@@ -79,6 +79,36 @@ void compare_with_plain(FieldProgram& program, ptxbind_queue& queue, const GoesO
   CHECK(is_same);
 }
 
+/// Each program's batch holds steps back until it has `group` of them, where it may.
+void compare_cuda_programs(int usual_count, int group, Coverage coverage) {
+  constexpr int programs_for_each_compilation = 500;
+  const int first = field_setting("PTXBIND_TEST_SEED", 0);
+  const int count = field_setting("PTXBIND_TEST_FIELDS", usual_count);
+  std::vector<FieldKernels> families;
+  for (int seed = first; seed < first + count; ++seed) {
+    if (families.empty() || seed % programs_for_each_compilation == 0) {
+      std::mt19937 random(seed / programs_for_each_compilation);
+      families = cuda_field_kernels(random, 24);
+    }
+    FieldProgram program(seed, families[seed % families.size()], seed % 199 == 7);
+    ptxbind_queue queue = batch_for(seed);
+    Batch& batch = *queue.batch;
+    program.restart(queue.stream);
+    for (int round = 0; round < 12 && (group > 1 || batch.counts().rewritten_replays == 0); ++round) {
+      for (int step = 0; step < group; ++step) {
+        program.step(queue);
+        batch.submit();
+      }
+      batch.wait_for_compiler();
+    }
+    coverage.add(batch.explain());
+    // A difference may fade over several steps, but a shadow keeps its contents only from the third run on.
+    for (const int length : {group, 5 * group + seed % 2})
+      compare_with_plain(program, queue, [&](int steps) { return steps < length; });
+  }
+  coverage.require_all();
+}
+
 }  // namespace
 
 TEST_CASE("random programs on fields give the same bits in every schedule that is timed") {
@@ -106,30 +136,15 @@ TEST_CASE("random programs on fields give the same bits in every schedule that i
 TEST_CASE("random programs in CUDA give the same bits in a schedule picked by chance") {
   NEEDS_NVCC();
   if (std::getenv("PTXBIND_SHUFFLE") == nullptr && !in_child({"PTXBIND_SHUFFLE=1"})) return;
-  constexpr int programs_for_each_compilation = 500;
-  const int first = field_setting("PTXBIND_TEST_SEED", 0);
-  const int count = field_setting("PTXBIND_TEST_FIELDS", 400);
-  Coverage coverage{" threads in one", " vector accesses", " with warps along", " in reverse order",
-                    " loads issued first"};
-  std::vector<FieldKernels> families;
-  for (int seed = first; seed < first + count; ++seed) {
-    if (families.empty() || seed % programs_for_each_compilation == 0) {
-      std::mt19937 random(seed / programs_for_each_compilation);
-      families = cuda_field_kernels(random, 24);
-    }
-    FieldProgram program(seed, families[seed % families.size()], seed % 199 == 7);
-    ptxbind_queue queue = batch_for(seed);
-    Batch& batch = *queue.batch;
-    program.restart(queue.stream);
-    for (int step = 0; step < 12 && batch.counts().rewritten_replays == 0; ++step) {
-      program.step(queue);
-      batch.submit();
-      batch.wait_for_compiler();
-    }
-    coverage.add(batch.explain());
-    // A difference may fade over several steps, but a shadow keeps its contents only from the third on.
-    for (const int length : {1, 5 + seed % 2})
-      compare_with_plain(program, queue, [&](int steps) { return steps < length; });
-  }
-  coverage.require_all();
+  compare_cuda_programs(400, 1,
+                        {" threads in one", " vector accesses", " with warps along", " in reverse order",
+                         " loads issued first"});
+}
+
+TEST_CASE("random programs on fields give the same bits when two steps go as one") {
+  NEEDS_NVCC();
+  if (std::getenv("PTXBIND_GROUP_STEPS") == nullptr &&
+      !in_child({"PTXBIND_SHUFFLE=1", "PTXBIND_GROUP_STEPS=2"}))
+    return;
+  compare_cuda_programs(200, 2, {" steps that were held back"});
 }
