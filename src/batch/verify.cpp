@@ -119,6 +119,7 @@ class Comparison {
       if (is_unread(copies_.pieces()[piece].range)) continue;
       const std::vector<std::byte>& ours = actual[piece];
       const std::vector<std::byte>& theirs = expected[piece];
+      if (std::memcmp(ours.data(), theirs.data(), ours.size()) == 0) continue;
       for (std::size_t at = 0; at < ours.size(); ++at) {
         const std::uint64_t address = copies_.pieces()[piece].range.begin + at;
         if (ours[at] == theirs[at] || is_same_pointer(ours, theirs, at, address)) continue;
@@ -189,6 +190,9 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
       std::ranges::copy(first->unwritten, std::back_inserter(unwritten));
     }
     std::ranges::sort(notes);
+    // By the run's end, whatever overwrites a dropped store has run.
+    if (last == clusters.end())
+      std::erase_if(unwritten, [&](std::uint32_t tag) { return !run.pointers()[tag].is_dead_after; });
     std::optional<Comparison> comparison;
     if (compares) comparison.emplace(*schedule.graph, run, notes, unwritten, stream);
     aim_at_shadows(segment.clusters().back(), run);
