@@ -278,7 +278,8 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
   if (part != Part::early) early_start_.end_step();
   state_.pending().submit([&] {
     const ScopeExit forget([&] {
-      for (Run& run : open_runs()) run.clear();
+      const bool goes_on = part == Part::early && runs_in_use_ == 1 && !step_.has_plain_calls;
+      for (Run& run : open_runs()) goes_on ? run.clear_for_next_part() : run.clear();
       runs_in_use_ = held_steps_ = halves_submitted_ = notes_ = held_bytes_ = 0;
       zeroed_.clear();
       called_on_.clear();

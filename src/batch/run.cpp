@@ -236,6 +236,12 @@ StreamSet Run::related_streams() const {
 }
 
 void Run::clear() {
+  clear_for_next_part();
+  program_allocations_.clear();
+}
+
+void Run::clear_for_next_part() {
+  program_allocations_.end_uses();
   notes_.clear();
   pointers_.clear();
   used_words_ = appended_ = 0;
@@ -250,7 +256,6 @@ void Run::clear() {
   ending_buffers_ = 0;
   buffers_.clear();
   found_by_address_.clear();
-  program_allocations_.clear();
   has_spans_ = false;
   has_bare_addresses_ = false;
   has_unbounded_ = false;

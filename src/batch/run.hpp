@@ -66,6 +66,9 @@ class Run {
   void end_with(Action action, Buffers buffers);
   void clear();
 
+  /// The same within a step, in which the program frees nothing that the step uses.
+  void clear_for_next_part();
+
   /// For a step that has been submitted, but is held back. The next note begins another run.
   void hold(const StreamState& stream);
 

@@ -77,11 +77,12 @@ const AddressRange* FoundAllocations::search(std::uint64_t address) {
     known = found_.insert(known, {{facts.begin, facts.begin + facts.bytes}, facts.id});
   }
   hints_[hint_for(address)] = known - found_.begin();
-  return &known->range;
+  return known->use();
 }
 
 void FoundAllocations::check_not_freed() const {
   for (const Found& found : found_) {
+    if (!found.is_in_use) continue;
     unsigned long long id = 0;
     const cuda::Status status =
         api().cuPointerGetAttribute.attempt(&id, cuda::pointer_buffer_id, found.range.begin);

@@ -26,11 +26,16 @@ class FoundAllocations {
   /// Null where the driver cannot bound what the address may reach. It lasts until the next call.
   const AddressRange* reach_of(std::uint64_t address) {
     const std::uint32_t hint = hints_[hint_for(address)];
-    return hint < found_.size() && found_[hint].holds(address) ? &found_[hint].range : search(address);
+    return hint < found_.size() && found_[hint].holds(address) ? found_[hint].use() : search(address);
   }
 
-  /// Throws if the program has freed one of them since it was found.
+  /// Throws if the program has freed one that is in use.
   void check_not_freed() const;
+
+  /// For work that has been launched, where more follows before the program may free anything.
+  void end_uses() {
+    for (Found& found : found_) found.is_in_use = false;
+  }
 
   void clear() { found_.clear(); }
 
@@ -38,7 +43,12 @@ class FoundAllocations {
   struct Found {
     AddressRange range;
     unsigned long long id;
+    bool is_in_use = false;
 
+    const AddressRange* use() {
+      is_in_use = true;
+      return &range;
+    }
     bool holds(std::uint64_t address) const { return address - range.begin < range.end - range.begin; }
   };
 
