@@ -184,6 +184,7 @@ void BatchState::note_call(const CallDescription& description, Action call) {
   const auto lock = lock_to_note(Standing::own_stream, buffers);
   if (state_.pending().is_submitting()) return call(state_.native());
   start_early_before(stable_hash(description.key), {});
+  if (description.state) early_start_.mark_parallel_call();
   if (environment_.calls.admit(description.key, parts_submitted_)) {
     presence_.draw_attention();
     open_run(Standing::own_stream, &Run::takes_notes).add_call(description, std::move(call));

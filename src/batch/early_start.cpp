@@ -29,8 +29,12 @@ constexpr std::size_t smallest_part = 6;
 // Where the host is about as slow as the GPU, the last part runs after all the noting, so none may be long.
 // A cut costs the host as much as a few launches take the GPU,
 // and the sum of the two is least at a square root.
-constexpr int longest_wait_of_slow_host = 4;  // in noting times
+constexpr int longest_wait_of_slow_host = 4;        // in noting times
+constexpr unsigned waits_to_time_on_slow_host = 8;  // before the GPU is taken to be slower still
 constexpr double launches_in_cost_of_cut = 6;
+
+// The launches so near a call are taken to belong to its branch.
+constexpr std::size_t notes_beside_call = 4;
 
 std::vector<std::size_t> even_cuts(std::size_t notes) {
   const auto count =
@@ -49,10 +53,9 @@ void EarlyStart::Profile::decide() {
     return least_time_for_note * static_cast<std::int64_t>(notes);
   };
   if (least_wait > time_for(least_notes) * longest_wait_in_noting_times) return;
-  if (2 * least_time_for_note >= least_time_for_launch &&
-      least_wait <= time_for(least_notes) * longest_wait_of_slow_host) {
-    cuts = even_cuts(least_notes);
-    return;
+  if (2 * least_time_for_note >= least_time_for_launch) {
+    if (least_wait <= time_for(least_notes) * longest_wait_of_slow_host) cuts = even_cuts(least_notes);
+    if (!cuts.empty() || waits_timed < waits_to_time_on_slow_host) return;
   }
   const auto growth = std::clamp<std::size_t>(
       least_time_for_launch / std::max<Clock::duration>(least_time_for_note, 1ns), 3, 16);
@@ -63,15 +66,40 @@ void EarlyStart::Profile::decide() {
   }
 }
 
+/// A cut between calls that could run side by side would have them wait for each other.
+void EarlyStart::Profile::move_cuts_off_calls() {
+  std::size_t before = 0;
+  for (std::size_t& cut : cuts) {
+    const auto is_around = [&](const Stretch& calls) { return calls.first < cut && cut < calls.last; };
+    if (const auto calls = std::ranges::find_if(parallel_calls, is_around); calls != parallel_calls.end()) {
+      const std::size_t nearer = cut - calls->first <= calls->last - cut ? calls->first : calls->last;
+      const std::size_t distance = std::max(nearer, cut) - std::min(nearer, cut);
+      if (2 * distance <= cut - before + 1 && nearer >= smallest_part && nearer < least_notes) cut = nearer;
+    }
+    before = cut = std::max(cut, before + 1);
+  }
+}
+
+void EarlyStart::mark_parallel_call() {
+  if (profile_ == nullptr || profile_->is_decided()) return;
+  const std::size_t first = notes_ - std::min(notes_, notes_beside_call);
+  if (parallel_calls_.empty() || parallel_calls_.back().last < first) parallel_calls_.push_back({first, 0});
+  parallel_calls_.back().last = notes_ + notes_beside_call;
+}
+
 void EarlyStart::begin_step(std::uint64_t host_waits) {
   const bool has_waited = std::exchange(host_waits_, host_waits) != host_waits;
   notes_since_wait_ = has_waited ? 0 : std::min(notes_since_wait_ + notes_, smallest_part);
   if (Profile* profile = std::exchange(timed_, nullptr)) {
     profile->least_wait = std::min(profile->least_wait, Clock::now() - since_);
-    if (++profile->waits_timed >= fewest_waits_to_time) profile->decide();
+    if (++profile->waits_timed >= fewest_waits_to_time) {
+      profile->decide();
+      profile->move_cuts_off_calls();
+    }
   }
   notes_ = next_look_ = key_ = 0;
   profile_ = nullptr;
+  parallel_calls_.clear();
 }
 
 void EarlyStart::recognize() {
@@ -116,6 +144,7 @@ void EarlyStart::end_step() {
       (now - std::exchange(since_, now)) / static_cast<std::int64_t>(notes_ - notes_in_key);
   profile->least_time_for_note = std::min(profile->least_time_for_note, time_for_note);
   profile->least_notes = std::min(profile->least_notes, notes_);
+  profile->parallel_calls = parallel_calls_;
   timed_ = profile;
 }
 

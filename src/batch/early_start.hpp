@@ -19,6 +19,9 @@ class EarlyStart {
     return ++notes_ >= next_look_ && look(work, shape);
   }
 
+  /// The note that it was last asked about is a call that may run beside others.
+  void mark_parallel_call();
+
   /// `host_waits` counts the context's.
   void begin_step(std::uint64_t host_waits);
 
@@ -29,6 +32,11 @@ class EarlyStart {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// The numbers of the first and the last of some notes.
+  struct Stretch {
+    std::size_t first, last;
+  };
+
   /// Of the steps that begin with the same kernels.
   struct Profile {
     unsigned steps_after_wait = 0;  ///< in a row
@@ -37,9 +45,11 @@ class EarlyStart {
     Clock::duration least_time_for_note = Clock::duration::max();
     Clock::duration least_wait = Clock::duration::max();
     std::vector<std::size_t> cuts;  ///< as counts of notes, in rising order
+    std::vector<Stretch> parallel_calls;
 
     bool is_decided() const;
     void decide();
+    void move_cuts_off_calls();
   };
 
   bool look(std::uint64_t work, const Shape& shape);
@@ -56,6 +66,7 @@ class EarlyStart {
   std::size_t cut_ = 0;
   std::uint64_t previous_work_ = 0;
   Shape previous_shape_;
+  std::vector<Stretch> parallel_calls_;
   Clock::time_point since_;
   std::unordered_map<std::uint64_t, Profile> profiles_;
 };

@@ -1,6 +1,7 @@
 #include "opt/search.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "opt/groupings.hpp"
@@ -21,6 +22,17 @@ constexpr float clear_loss = 1.05F;
 
 // Where all samples of a cluster were lost, any grouping without it is cheaper.
 constexpr float unknown_microseconds = 1e7F;
+
+/// Small calls that name different state were written to run side by side.
+Strategy likeliest_strategy(const LaunchGraph& graph, const Gpu& gpu, const Allowed& allowed) {
+  std::set<std::vector<std::uint64_t>> states;
+  for (const Node& node : graph.nodes) {
+    if (node.library_state) states.insert(*node.library_state);
+  }
+  Strategy strategy = strategies_to_time(allowed).front();
+  strategy.in_parallel |= states.size() > 1 && !has_large_launch(graph, gpu);
+  return strategy;
+}
 
 void add_if_new(std::vector<Schedule>& schedules, Schedule schedule) {
   if (std::ranges::none_of(schedules, [&](const Schedule& other) { return do_same_work(schedule, other); }))
@@ -51,7 +63,7 @@ std::optional<Round> Search::next() {
     case Stage::first_guess:
       stage_ = allowed_.timing ? Stage::first_trials : Stage::over;
       return Round{allowed_.timing && has_large_launch(*graph(), gpu_) ? Purpose::check : Purpose::use,
-                   {scheduler_.schedule(allowed_.timing ? strategies_to_time(allowed_).front()
+                   {scheduler_.schedule(allowed_.timing ? likeliest_strategy(*graph(), gpu_, allowed_)
                                                         : safest_strategy(allowed_))}};
     case Stage::first_trials:
       return first_trials();

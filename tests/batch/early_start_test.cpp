@@ -1,5 +1,7 @@
 // The first part of a long step runs while the rest is being noted.
+#include <array>
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "helpers.hpp"
@@ -59,4 +61,33 @@ TEST_CASE("a few launches between the wait and a long step do not keep it from s
     batch.submit();
   }
   CHECK(batch.counts().early_starts > 0);
+}
+
+TEST_CASE("calls that may run side by side are kept in one part") {
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> value(1);
+  std::array outputs{Buffer<int>(1), Buffer<int>(1), Buffer<int>(1), Buffer<int>(1)};
+  const auto add_slowly = [&](int launches) {
+    for (int i = 0; i < launches; ++i) kernels::add_one(linear(1).on(batch), value, 1);
+    std::this_thread::sleep_for(std::chrono::microseconds(300));
+  };
+  for (int step = 1; step <= 24; ++step) {
+    for (int stage = 0; stage < 4; ++stage) {
+      add_slowly(5);
+      std::set<std::size_t> parts;
+      for (Buffer<int>& output : outputs) {
+        const std::string name = std::to_string(&output - outputs.data());
+        batch.call(name, {}, {output}, {name}, [to = address_of(output)](CUstream_st* stream) {
+          raw().cuMemsetD32Async(to, 7, 1, stream);
+        });
+        parts.insert(batch.counts().early_starts);
+        add_slowly(1);
+      }
+      CHECK(parts.size() == 1);
+      add_slowly(3);
+    }
+    CHECK(value.read(batch).get(0) == 48 * step);
+  }
+  CHECK(batch.counts().early_starts > 0);
+  CHECK(outputs[3].get(0) == 7);
 }
