@@ -182,7 +182,7 @@ Words take_compiler_flags(const CLI::App& app, Words& words) {
   return theirs;
 }
 
-int run(Words words) {
+int run_subcommand(Words words) {
   CLI::App app("Ship and call CUDA kernels from plain C++.", "ptxbind");
   app.set_version_flag("--version", "ptxbind " PTXBIND_VERSION);
   app.require_subcommand(1);
@@ -216,7 +216,7 @@ int run(Words words) {
 
 int main(int count, char** arguments) {
   try {
-    return ptxbind::command::run({arguments + 1, arguments + count});
+    return ptxbind::command::run_subcommand({arguments + 1, arguments + count});
   } catch (const std::exception& error) {
     fmt::print(stderr, "ptxbind: {}\n", error.what());
     return 1;
