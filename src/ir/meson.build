@@ -7,7 +7,8 @@ ir_analysis = files('analysis/access_pattern.cpp', 'analysis/access_set.cpp', 'a
   'analysis/bounds_check.cpp', 'analysis/data_flow.cpp', 'analysis/effects.cpp', 'analysis/exposure.cpp',
   'analysis/index_expression.cpp', 'analysis/indices.cpp', 'analysis/origins.cpp', 'analysis/preconditions.cpp',
   'analysis/index_conditions.cpp', 'analysis/index_loops.cpp', 'analysis/inequalities.cpp', 'analysis/terms.cpp',
-  'analysis/distances.cpp', 'analysis/divergence.cpp', 'analysis/index_values.cpp', 'analysis/load_knowledge.cpp', 'analysis/rounding.cpp')
+  'analysis/distances.cpp', 'analysis/divergence.cpp', 'analysis/overwritten_stores.cpp',
+  'analysis/index_values.cpp', 'analysis/load_knowledge.cpp', 'analysis/rounding.cpp')
 ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp', 'passes/dependent_launch.cpp',
   'passes/contraction.cpp', 'passes/drop_arguments.cpp', 'passes/edits.cpp', 'passes/forward.cpp', 'passes/fuse.cpp', 'passes/fusion.cpp',
   'passes/merge.cpp', 'passes/pipeline.cpp', 'passes/rounding_choices.cpp',
@@ -16,7 +17,7 @@ ir_passes = files('passes/bake.cpp', 'passes/cluster.cpp', 'passes/conceal.cpp',
 ir_thread_passes = files('passes/cap_registers.cpp', 'passes/coarsen.cpp', 'passes/divide.cpp', 'passes/prune.cpp',
   'passes/division.cpp', 'passes/hoist.cpp', 'passes/logical_thread.cpp',
   'passes/memory_order.cpp', 'passes/opening.cpp', 'passes/read_only.cpp', 'passes/reshape.cpp',
-  'passes/block_independence.cpp', 'passes/group.cpp', 'passes/reverse.cpp', 'passes/unroll.cpp', 'passes/vectorize.cpp')
+  'passes/block_independence.cpp', 'passes/group.cpp', 'passes/reuse.cpp', 'passes/reverse.cpp', 'passes/unroll.cpp', 'passes/vectorize.cpp')
 ir_launch_passes = files('analysis/block_trace.cpp', 'analysis/known_integers.cpp', 'analysis/seams.cpp',
   'analysis/sites.cpp', 'passes/drop_stores.cpp', 'passes/independence.cpp',
   'passes/narrow.cpp', 'passes/pack.cpp', 'passes/prepare.cpp', 'passes/producer.cpp', 'passes/reduction.cpp',

@@ -41,10 +41,10 @@ void add_if_new(std::vector<Schedule>& schedules, Schedule schedule) {
 
 }  // namespace
 
-const Search::Option* Search::Contest::fastest() const {
+const Search::Option* Search::Contest::fastest(bool must_be_rewritten) const {
   const Option* best = nullptr;
   for (const Option& option : options) {
-    if (option.measurement &&
+    if (option.measurement && (option.cluster.kernel || !must_be_rewritten) &&
         (best == nullptr || option.measurement->microseconds < best->measurement->microseconds))
       best = &option;
   }
@@ -107,7 +107,7 @@ Round Search::more_trials() {
       const Contest& contest = contests_[cluster->chains];
       if (!contest.is_explored) {
         explore(*cluster, proposals);
-      } else if (const Option* fastest = contest.fastest()) {
+      } else if (const Option* fastest = contest.fastest(true)) {
         for (const Variant& variant : refinements(fastest->cluster.variant, *fastest->measurement))
           proposals.emplace_back(cluster, variant);
       }

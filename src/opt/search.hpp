@@ -62,7 +62,7 @@ class Search {
     /// is its first time over its latest.
     float drift = 1;
 
-    const Option* fastest() const;
+    const Option* fastest(bool must_be_rewritten = false) const;
   };
 
   using Proposals = std::vector<std::pair<const Cluster*, Variant>>;

@@ -9,8 +9,8 @@ constexpr std::uint32_t most_threads_in_a_vector = 4;
 // Most kernels can spare these and still fill a multiprocessor.
 constexpr std::size_t few_early_registers = 16;
 
-// With any more, a multiprocessor holds fewer blocks of 256 threads.
-constexpr int register_steps[] = {128, 80, 64, 48, 40, 32};
+// With any more, a multiprocessor holds fewer warps.
+constexpr int register_steps[] = {128, 96, 80, 72, 64, 56, 48, 40, 32};
 constexpr std::size_t caps_to_time = 2;
 
 }  // namespace
@@ -29,6 +29,7 @@ ir::PipelineOptions Variant::options() const {
   add_if(reshapes, "reshape");
   add_if(hoists, "hoist");
   add_if(unrolls, "unroll");
+  add_if(unrolls, "reuse");
   add_if(hoists || marks_read_only, "group");
   add_if(threads_in_one > 1, "coarsen");
   add_if(vectorizes, "vectorize");
@@ -71,7 +72,7 @@ std::vector<Variant> variants_to_time() {
 }
 
 std::vector<Variant> refinements(const Variant& fastest, const Measurement& measurement) {
-  if (!fastest.bakes || fastest.registers != 0) return {};
+  if (!fastest.bakes) return {};
   std::vector<Variant> variants;
   const auto add = [&]() -> Variant& { return variants.emplace_back(fastest); };
   if (fastest.hoists) {
@@ -82,6 +83,7 @@ std::vector<Variant> refinements(const Variant& fastest, const Measurement& meas
     if (fastest.threads_in_one > 1 && fastest.threads_in_one <= most_threads_in_a_vector)
       add().vectorizes = !fastest.vectorizes;
   }
+  if (fastest.registers != 0) return variants;
   const std::size_t end = variants.size() + caps_to_time;
   for (const int cap : register_steps) {
     // A cap that takes away over a third only makes the kernel spill.

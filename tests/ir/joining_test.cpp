@@ -101,6 +101,17 @@ TEST_CASE("a copy takes the planes of its reader") {
   CHECK_THAT(refusal_of({copy_of(elements + 2), reader}, "flatten"), mentions("another thread"));
 }
 
+TEST_CASE("a fill takes no planes that would cut its pattern in two") {
+  // Its pattern is its 8-byte argument `b`.
+  const Launch fill = checked("ld.param.u64 %d3, [b]; mad.wide.s32 %d2, %i, 8, %a; st.global.b64 [%d2], %d3;",
+                              array(1), 0x1111111122222222, two_blocks, 127);
+  const Launch reader = checked(
+      "ld.global.u32 %r1, [%bi]; ld.global.u32 %r2, [%bi+508]; sub.u32 %r1, %r1, %r2;"
+      "st.global.u32 [%ai], %r1;",
+      array(2), array(1), four_warps, 127);
+  CHECK_THAT(refusal_of({fill, reader}, "flatten"), mentions("another thread"));
+}
+
 TEST_CASE("slices are packed only while they lie apart") {
   const auto packed_with = [](std::uint64_t distance) {
     const ir::Cluster cluster{{{stage_of(checked(doubling, array(1), array(0)))},

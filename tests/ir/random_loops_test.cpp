@@ -35,7 +35,7 @@ class RandomLoops : Chooser {
   std::vector<std::string> passes(ir::Tuning& tuning) {
     tuning = {.threads_in_one = 2, .early_registers = pick({4U, 16U, 64U})};
     std::vector<std::string> names{"unroll", "group"};
-    for (const char* name : {"bake", "prune", "hoist", "read-only"}) {
+    for (const char* name : {"bake", "prune", "hoist", "reuse", "read-only"}) {
       if (below(2) == 0) names.emplace_back(name);
     }
     return names;
@@ -80,7 +80,7 @@ class RandomLoops : Chooser {
     const std::string place = address();
     const int offset = pick({0, 0, 4, -4, 8});
     const char* guard = pick({"", "", "", "and.b32 %r6, %r2, 3; setp.ne.u32 %p1, %r6, 0; @%p1"});
-    switch (below(9)) {
+    switch (below(11)) {
       case 0:
       case 1:
       case 2:
@@ -96,6 +96,11 @@ class RandomLoops : Chooser {
         return place +
                "ld.global.u32 %r5, [%d1]; and.b32 %r5, %r5, 3; mad.wide.u32 %d1, %r5, 4, %ai;"
                "ld.global.f32 %f2, [%d1];";
+      case 8:
+      case 9:  // a sum in memory
+        return fmt::format(
+            "ld.global.f32 %f4, [{0}]; fma.rn.f32 %f4, %f4, 0.5, {1}; {2} st.global.f32 [{0}], %f4;",
+            pick({"%bi", "%ci", "%ci+4"}), value, guard);
       default:  // an address that is wild in the round after the last
         return "setp.lt.u32 %p1, %r2, %r4; selp.b64 %d1, 0, 0x100000000, %p1; add.s64 %d1, %ai, %d1;"
                "ld.global.f32 %f3, [%d1];";

@@ -43,8 +43,8 @@ class RandomThreads : Chooser {
   std::vector<std::string> passes(ir::Tuning& tuning) {
     tuning = {.threads_in_one = pick({2U, 3U, 4U, 4U, 8U}), .registers = 32};
     std::vector<std::string> names;
-    for (const char* name :
-         {"bake", "reshape", "hoist", "unroll", "group", "coarsen", "vectorize", "read-only", "divide"}) {
+    for (const char* name : {"bake", "reshape", "hoist", "unroll", "reuse", "group", "coarsen", "vectorize",
+                             "read-only", "divide"}) {
       if (below(4) != 0) names.emplace_back(name);
     }
     if (below(4) == 0) names.emplace_back(pick({"cap-registers", "dependent-launch", "reverse", "reverse"}));

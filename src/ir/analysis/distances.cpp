@@ -11,10 +11,11 @@ constexpr int deepest_address = 200;
 
 Distances::Distances(const Program& program) : program_(program), definitions_(find_definitions(program)) {}
 
+IndexExpression Distances::address(const Operation& access) {
+  return add(low_bits(access.base(), 0), low_bits(access.offset(), 0));
+}
+
 std::optional<std::int32_t> Distances::between(const Operation& first, const Operation& second) {
-  const auto address = [&](const Operation& access) {
-    return add(low_bits(access.base(), 0), low_bits(access.offset(), 0));
-  };
   const IndexExpression start = address(first);
   const IndexExpression distance = add(address(second), start, -1);
   return distance.is_constant() ? std::optional(static_cast<std::int32_t>(distance.constant)) : std::nullopt;

@@ -14,11 +14,13 @@ class Distances {
  public:
   explicit Distances(const Program& program);
 
+  /// An expression with the same low 32 bits. Its terms are values.
+  IndexExpression address(const Operation& access);
+
   /// The low 32 bits of the second access's address less the first's, if they are always the same.
   std::optional<std::int32_t> between(const Operation& first, const Operation& second);
 
  private:
-  /// Its terms are values.
   IndexExpression low_bits(Value value, int depth);
   std::optional<IndexExpression> evaluate(const Operation& operation, int depth);
 

@@ -10,15 +10,12 @@ namespace ptxbind::ir {
 namespace {
 
 /// Whatever a branch decides differs between threads if its condition does: the blocks up to where its ways
-/// meet again, what is set in those, and the phis where they meet.
+/// meet again, and the phis in those and where they meet.
 void add_decided(DataFlow& flow, const Procedure& kernel, const std::vector<Value>& nodes) {
   const ControlFlow control(kernel);
   const Dominators later = post_dominators(control);
   for (const BlockId id : kernel.layout) {
     const Block& block = kernel.blocks[id];
-    for (const Operation& operation : block.operations) {
-      for (const Value result : operation.results) flow.add_copy(nodes[id], result);
-    }
     if (!block.exit) continue;
     const Value condition = flow.add_node();
     for_each_use(*block.exit, [&](Value value) { flow.add_copy(value, condition); });

@@ -5,6 +5,7 @@
 
 #include "ir/analysis/index_values.hpp"
 #include "ir/analysis/indices.hpp"
+#include "ir/analysis/overwritten_stores.hpp"
 #include "ir/analysis/rounding.hpp"
 
 namespace ptxbind::ir {
@@ -220,6 +221,7 @@ void Exposure::find_exposed() {
 bool Exposure::depends_on_dead_code() const {
   const Procedure& kernel = program_.kernel();
   const std::vector<const Operation*> definitions = find_definitions(program_);
+  const auto overwritten = find_overwritten_stores(program_);
   const Dominators after = post_dominators(flow_);
   const auto is_copy = [&](Value result) { return sources_[result] != result; };
   std::vector<Uses> uses(sources_.size());
@@ -239,9 +241,9 @@ bool Exposure::depends_on_dead_code() const {
   const auto visit = [&](const Operation& operation, BlockId id) {
     if (!operation.results.empty() && is_copy(operation.results[0])) return;
     const auto stays = [&](Value result) { return uses[result].staying > 0; };
-    const bool is_needed =
-        (operation.category() != Category::compute && operation.category() != Category::load) ||
-        std::ranges::any_of(operation.results, stays);
+    const bool is_needed = (operation.category() != Category::compute &&
+                            operation.category() != Category::load && !overwritten.contains(&operation)) ||
+                           std::ranges::any_of(operation.results, stays);
     for_each_use(operation, [&](Value value) {
       // Another operand may decide the result alone, as 0 decides a product of integers.
       const auto may_decide = [&](Value other) {

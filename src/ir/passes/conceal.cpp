@@ -5,7 +5,7 @@
 // equal. It costs one integer instruction. Addresses, bounds and branches keep the plain value.
 //
 // In a kernel whose arithmetic depends on dead code, none may die: its conditions are concealed too, and each
-// store that fusion took away leaves one that never happens.
+// store that fusion took away, or that the assembler might, leaves one that never happens.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -13,6 +13,7 @@
 
 #include "ir/analysis/exposure.hpp"
 #include "ir/analysis/indices.hpp"
+#include "ir/analysis/overwritten_stores.hpp"
 #include "ir/analysis/preconditions.hpp"
 #include "ir/analysis/rounding.hpp"
 #include "ir/passes/edits.hpp"
@@ -43,12 +44,17 @@ class Concealer {
   void run() {
     find_doubtful_divisions();
     const bool keeps_dead_code = exposure_.depends_on_dead_code();
+    const auto overwritten =
+        keeps_dead_code ? find_overwritten_stores(program_) : std::unordered_set<const Operation*>();
     for (const BlockId id : exposure_.control_flow().dominators.order()) {
       Block& block = program_.kernel().blocks[id];
       Builder builder(program_, block.operations);
       for (Operation& operation : std::exchange(block.operations, {})) {
         if (keeps_dead_code && !operation.is_added) conceal_conditions(builder, operation, id);
         if (keeps_dead_code && operation.replaces_store) add_use(builder, operation.inputs[0]);
+        if (overwritten.contains(&operation) && !operation.is_added) {
+          for (const Value value : std::span(operation.inputs).subspan(2)) add_use(builder, value);
+        }
         for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
           if (must_conceal(operation, i))
             operation.inputs[i] = concealed(builder, operation, operation.inputs[i], id);

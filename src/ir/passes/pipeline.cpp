@@ -28,6 +28,7 @@ std::vector<const Pass*> pipeline() {
       PASS(reshape),           // the same threads in other blocks
       PASS(hoist),             // a thread's loads go to its start
       PASS(unroll),            // several rounds of a loop become straight code
+      PASS(reuse),             // a thread need not load what it has just stored
       PASS(group),             // the other loads go to the start of their straight code
       PASS(coarsen),           // several threads become one, with those loads together
       PASS(vectorize),         // accesses to neighbouring elements become one

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "ir/analysis/exposure.hpp"
-#include "ir/analysis/rounding.hpp"
 #include "ir/passes/edits.hpp"
 #include "ir/passes/memory_order.hpp"
 #include "ir/passes/opening.hpp"
@@ -224,7 +223,6 @@ bool has_loops_to_unroll(const Candidate& candidate, const Cluster& cluster) {
 
 void check_unrolling(const Candidate& candidate, const Cluster& cluster) {
   require_movable_accesses(candidate, cluster);
-  require_settled_loops(candidate.program);
   if (Exposure(candidate.program).depends_on_dead_code())
     refuse(Obstacle::other, {}, "the assembler may combine operations across its branches");
 }
