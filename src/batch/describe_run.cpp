@@ -19,8 +19,8 @@ opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, co
       .access = {.reads = true, .writes = noted.is_written},
       .is_dead_after = noted.is_dead_after};
   if (noted.kind == PointerKind::known) {
-    pointer.binding.identity = pattern.identity(index);
-    pointer.binding.buffer = pattern.region(index);
+    pointer.binding.identity = pattern.aliasing().identity(index);
+    pointer.binding.buffer = pattern.aliasing().region(index);
   }
   if (!slices_move) pointer.binding.address = noted.address;
   return pointer;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "batch/word_hash.hpp"
+
 namespace ptxbind::detail {
 namespace {
 
@@ -121,7 +123,7 @@ void EarlyStart::aim_at(std::size_t cut) {
 
 bool EarlyStart::look(std::uint64_t work, const Shape& shape) {
   if (profile_ == nullptr) {
-    key_ = (key_ + work) * 0x9e3779b97f4a7c15;
+    key_ = (key_ + work) * golden_ratio;
     if (notes_ == notes_in_key) recognize();
     return false;
   }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "batch/run.hpp"
+#include "batch/aliasing.hpp"
 
 namespace ptxbind::detail {
 
@@ -26,26 +26,11 @@ class Pattern {
   /// Two words for each note: its grid, and its block with its shared memory.
   std::span<const std::uint64_t> shapes() const { return exact_.words.subspan(any_shape_.words.size()); }
 
-  /// Equal for equal addresses. Null and foreign pointers have neither this nor a region.
-  std::uint32_t identity(std::size_t pointer) const { return identities_[pointer]; }
-
-  /// Pointers of different regions cannot reach the same byte.
-  std::uint32_t region(std::size_t pointer) const { return targets_[identities_[pointer]].region; }
+  const Aliasing& aliasing() const { return *aliasing_; }
 
  private:
-  struct Target {
-    std::uint64_t address;
-    AddressRange reach;
-    std::uint32_t region;
-  };
-
-  void find_identities(const std::vector<NotedPointer>& pointers);
-  void find_regions();
-
-  std::vector<std::uint32_t> identities_;
-  std::vector<Target> targets_;
-  std::vector<std::uint32_t> buckets_;
-  std::vector<std::uint32_t> by_address_;
+  AliasingCache aliasings_;
+  const Aliasing* aliasing_ = nullptr;
   std::vector<std::uint64_t> words_;
   Key exact_;
   Key any_shape_;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/hash.hpp"
+#include "batch/word_hash.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/enqueue.hpp"
 #include "dispatch/pending_read.hpp"
@@ -14,7 +15,7 @@ namespace ptxbind::detail {
 using PointerKind = NotedPointer::Kind;
 
 inline void Run::mix_in_address(std::uint64_t address) {
-  address_hash_ = std::rotl(address_hash_ + address, 23) * 0x9e3779b97f4a7c15;
+  address_hash_ = std::rotl(address_hash_ + address, 23) * golden_ratio;
 }
 
 inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
@@ -76,7 +77,7 @@ void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const s
   note.kernel = &kernel;
   note.work = kernel.serial();
   note.shape = shape;
-  std::ranges::copy(bytes, append(note, bytes.size()));
+  std::copy_n(bytes.data(), bytes.size(), append(note, bytes.size()));  // g++ makes ranges::copy a loop
   has_unbounded_ |= !kernel.is_bounded(arguments);
   const Signature& signature = kernel.signature();
   for (const ir::Slot slot : signature.pointer_slots()) {
