@@ -64,7 +64,7 @@ var callBlocks = sync.Pool{New: func() interface{} { return new(callBlock) }}
 // Forget submits, and drops all that a batch has learnt of a key. Call it before destroying what the key's
 // calls use, such as a plan.
 func (q *Queue) Forget(key string) {
-	if q.stream != q {
+	if q = q.orDefault(); q.isBatch() {
 		check(C.go_batch_forget(q.handle(), cText(key)))
 	}
 }
@@ -82,7 +82,7 @@ func cText(text string) *C.char { return (*C.char)(unsafe.Pointer(&appendText(ni
 // inContext is for the calls that go to the thread's current context.
 func (q *Queue) inContext(f func() *C.failure) {
 	var failed *C.failure
-	q.stream.Call(func(uintptr) { failed = f() })
+	q.orDefault().stream.Call(func(uintptr) { failed = f() })
 	check(failed)
 }
 

@@ -9,14 +9,24 @@ import (
 )
 
 // Queue is a stream or a batch. Its work goes to the context in which it was made, from any goroutine.
+// A nil *Queue stands for Default().
 type Queue struct {
 	open   *C.ptxbind_queue
 	stream *Queue     // a batch's, or itself
 	text   sync.Mutex // guards the text that Explain copies
 }
 
+func (q *Queue) orDefault() *Queue {
+	if q == nil {
+		return Default()
+	}
+	return q
+}
+
+func (q *Queue) isBatch() bool { return q.stream != q }
+
 func (q *Queue) handle() *C.ptxbind_queue {
-	if q.open == nil {
+	if q = q.orDefault(); q.open == nil {
 		refuse("the stream or batch has been closed")
 	}
 	return q.open
@@ -54,6 +64,7 @@ const (
 // NewBatch makes a queue that notes its work, and runs it on the stream as fewer, rewritten kernels with the
 // same results. Submit before code that is not in a Call uses or frees its memory.
 func NewBatch(stream *Queue, options ...Option) *Queue {
+	stream = stream.orDefault()
 	var flags C.int
 	for _, option := range options {
 		flags |= C.int(option)
@@ -87,6 +98,7 @@ func Default() *Queue {
 
 // Use makes q the Default of all goroutines, and returns it. Work of the previous one is submitted.
 func Use(q *Queue) *Queue {
+	q = q.orDefault()
 	q.handle()
 	choice.Lock()
 	previous, _ := current.Swap(q).(*Queue)
@@ -99,7 +111,7 @@ func Use(q *Queue) *Queue {
 
 // Submit starts a batch's noted work, and does not wait for it. On a stream it does nothing.
 func (q *Queue) Submit() {
-	if q.stream != q {
+	if q = q.orDefault(); q.isBatch() {
 		check(C.go_batch_submit(q.handle()))
 	}
 }
@@ -108,8 +120,9 @@ func (q *Queue) Submit() {
 func (q *Queue) Synchronize() { check(C.go_queue_synchronize(q.handle())) }
 
 // Close submits and releases the queue. No other goroutine may be using it. Close a batch before its stream.
+// On nil it does nothing.
 func (q *Queue) Close() {
-	if q.open == nil {
+	if q == nil || q.open == nil {
 		return
 	}
 	defer func() {
@@ -142,6 +155,7 @@ func (q *Queue) Counts() Counts {
 
 // Explain says what a batch merged, fused or baked, why not more, and what to change.
 func (q *Queue) Explain() string {
+	q = q.orDefault()
 	q.text.Lock()
 	defer q.text.Unlock()
 	var text *C.char

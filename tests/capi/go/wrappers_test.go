@@ -215,6 +215,20 @@ func TestAFailureReachesAnotherGoroutinesDownload(t *testing.T) {
 	panics(t, "no plan", func() { batch.Download(unsafe.Pointer(&value), x, 4) })
 }
 
+func TestANilQueueIsTheDefault(t *testing.T) {
+	var queue *ptxbind.Queue
+	batch := useBatch(t)
+	x := queue.Alloc(4)
+	defer queue.Free(x)
+	queue.Fill32(x, 7, 1)
+	queue.Forget("none")
+	queue.Close()
+	if ptxbind.Use(queue) != batch || queue.Explain() != batch.Explain() || queue.Counts().Submits != 1 {
+		t.Error(batch.Explain())
+	}
+	expect[int32](t, x, 7)
+}
+
 func TestKernelTimes(t *testing.T) {
 	x := upload(t, 1)
 	k_axpy_async(1, x, x, 1, threads(1))
