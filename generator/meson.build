@@ -4,6 +4,12 @@ foreach name : ['bridge.h', 'call.go', 'error.go', 'memory.go', 'module.go', 'pr
 endforeach
 configure_file(input: 'output/go_package_files.inc.in', output: 'go_package_files.inc', configuration: {'FILES': go_package})
 
+# Its time goes to nvcc and to the parser in `ir`, so optimising it further would only make a first build longer.
+generator_options = unity
+if get_option('unity_build') and get_option('optimization') in ['2', '3']
+  generator_options += 'optimization=1'
+endif
+
 generator_library = static_library('generator',
   'coverage.cpp', 'flags.cpp', 'generate.cpp', 'inspect.cpp', 'interruption.cpp', 'source.cpp',
   'text/declarations.cpp', 'text/identifier.cpp', 'text/includes.cpp', 'text/literal.cpp',
@@ -19,5 +25,5 @@ generator_library = static_library('generator',
   'emit/cpp.cpp', 'emit/cpp_types.cpp', 'emit/host_headers.cpp', 'emit/layout.cpp', 'emit/mirrors.cpp',
   'emit/overloads.cpp', 'emit/table.cpp', 'emit/wrappers.cpp',
   'output/files.cpp', 'output/go_package.cpp', 'output/memo.cpp', 'output/searches.cpp', 'output/stamp.cpp',
-  dependencies: [image, json, dl], kwargs: internal_library)
+  dependencies: [image, json, dl], kwargs: internal_library + {'override_options': generator_options})
 generator = declare_dependency(link_with: generator_library, include_directories: '.', dependencies: [image, dl])
