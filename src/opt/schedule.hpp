@@ -65,9 +65,8 @@ struct Cluster {
   /// Only the last launch of a chain can need dynamic shared memory, and all chains need the same.
   NodeId last() const { return chains.front().back(); }
 
-  /// In the program's order.
   bool was_refused(std::string_view pass) const;
-  std::vector<NodeId> nodes() const;
+  std::vector<NodeId> nodes() const;  ///< in the program's order
 };
 
 struct Schedule {

@@ -114,18 +114,11 @@ bool is_linear(const IndexExpression& offset) {
   return offset.is_constant() || offset.terms.back().first < axis_count;
 }
 
-// Empty unless the address is that pointer plus a bounded number.
-std::optional<IndexExpression> offset_from(Slot pointer, const Operation& access, Indices& indices) {
-  IndexExpression offset = add(indices.bits(access.base()), indices.bits(access.offset()));
-  const auto is_pointer = [&](const auto& each) {
-    const Term& term = indices.term(each.first);
-    return term.kind == Term::Kind::argument && term.slot == pointer && !term.range.is_bounded() &&
-           each.second == 1;
-  };
-  if (std::erase_if(offset.terms, is_pointer) != 1 || !indices.range(offset).is_bounded())
-    return std::nullopt;
+std::optional<IndexExpression> bounded_offset(Slot pointer, const Operation& access, Indices& indices) {
+  const std::optional<IndexExpression> offset = offset_from(pointer, access, indices);
+  if (!offset || !indices.range(*offset).is_bounded()) return std::nullopt;
   // An index that was split into a row and a column may have been joined again.
-  IndexExpression joined = indices.terms().without_remainders(offset);
+  IndexExpression joined = indices.terms().without_remainders(*offset);
   return is_linear(joined) && indices.range(joined).is_bounded() ? joined : offset;
 }
 
@@ -183,6 +176,16 @@ std::vector<Access> trace_accesses(const Program& program, std::span<const Slot>
   return accesses;
 }
 
+std::optional<IndexExpression> offset_from(Slot pointer, const Operation& access, Indices& indices) {
+  IndexExpression offset = add(indices.bits(access.base()), indices.bits(access.offset()));
+  const auto is_pointer = [&](const auto& each) {
+    const Term& term = indices.term(each.first);
+    return term.kind == Term::Kind::argument && term.slot == pointer && !term.range.is_bounded() &&
+           each.second == 1;
+  };
+  return std::erase_if(offset.terms, is_pointer) == 1 ? std::optional(offset) : std::nullopt;
+}
+
 void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,
                      const Shape& shape) {
   const AxisNumbers lengths = axis_lengths(shape);
@@ -196,7 +199,7 @@ void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers,
     const auto size = static_cast<std::int64_t>(form.lanes() * size_of(form.type()));
     const bool is_plain = form.opcode() != Opcode::cp && form.opcode() != Opcode::wmma && size > 0;
     if (!given || !is_plain || access.buffer >= pointers.size()) continue;
-    const std::optional<IndexExpression> offset = offset_from(pointers[access.buffer], operation, indices);
+    const std::optional<IndexExpression> offset = bounded_offset(pointers[access.buffer], operation, indices);
     if (!offset) continue;
     access.set.footprint = footprint_of(*offset, size, lengths, indices);
     access.is_fixed = access.set.footprint && is_linear(*offset);

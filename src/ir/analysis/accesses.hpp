@@ -27,6 +27,9 @@ struct Access {
 std::vector<Access> trace_accesses(const Program& program, std::span<const Slot> pointers,
                                    bool has_baked_nulls = false);
 
+/// In bytes. Empty unless the access's address is that pointer plus a number.
+std::optional<IndexExpression> offset_from(Slot pointer, const Operation& access, Indices& indices);
+
 /// Gives a footprint and a pattern to each access whose address is its pointer plus a bounded index. One that
 /// no thread of this launch gets to is left with an empty set.
 void find_footprints(std::span<Access> accesses, std::span<const Slot> pointers, Indices& indices,

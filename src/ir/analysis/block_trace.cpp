@@ -257,10 +257,7 @@ bool is_block_barrier(const Program& program, const Operation& operation) {
 }
 
 BlockTrace trace_block(const Program& program, std::uint32_t threads, SitePosition start) {
-  const auto is_dynamic = [](const Variable& variable) {
-    return variable.space == Space::shared && variable.linkage == Linkage::external;
-  };
-  if (std::ranges::count_if(program.variables, is_dynamic) > 1)
+  if (std::ranges::count_if(program.variables, is_dynamic_shared) > 1)
     refuse(Obstacle::cooperation, {}, "it has several names for its dynamic shared memory");
   return BlockTracer(program, threads, start).run();
 }

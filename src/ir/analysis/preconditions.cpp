@@ -68,6 +68,31 @@ bool has_lone_threads(const Program& program) {
   }));
 }
 
+void require_whole_index_reads(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    for (const Value input : operation.inputs) {
+      const bool is_axis =
+          program.kind(input) == ValueInfo::Kind::index || program.kind(input) == ValueInfo::Kind::extent;
+      if (is_axis && size_of(operation.form->source_type()) != 4)
+        refuse_at(program, operation, Obstacle::special_register, "{} reads its place in an unusual form");
+    }
+  });
+}
+
+void require_no_lane_reads(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    for (const Value input : operation.inputs) {
+      const auto [kind, type, number] = program.values[input];
+      if (kind == ValueInfo::Kind::name && program.names[number].starts_with('%'))
+        refuse(Obstacle::special_register, program.place(operation), "it reads {}", program.names[number]);
+    }
+  });
+}
+
+bool is_dynamic_shared(const Variable& variable) {
+  return variable.space == Space::shared && variable.linkage == Linkage::external;
+}
+
 void require_same_warps(const Program& program, int target) {
   constexpr int first_with_independent_threads = 70;
   if (target_number(program.header) >= first_with_independent_threads ||

@@ -19,6 +19,14 @@ void require_known_instructions(const Program& program);
 void require_lone_threads(const Program& program);
 bool has_lone_threads(const Program& program);
 
+/// It reads its indices and extents as 32 bits, so that other values can take their place.
+void require_whole_index_reads(const Program& program);
+
+/// It reads no other special register, such as `%laneid`, which another shape would change.
+void require_no_lane_reads(const Program& program);
+
+bool is_dynamic_shared(const Variable& variable);
+
 /// The kernel does the same when it is assembled for this later target.
 void require_same_warps(const Program& program, int target);
 

@@ -5,19 +5,6 @@
 #include "ir/analysis/accesses.hpp"
 
 namespace ptxbind::ir {
-namespace {
-
-std::optional<IndexExpression> offset_of(const Operation& access, Slot pointer, Indices& indices) {
-  IndexExpression offset = add(indices.bits(access.base()), indices.bits(access.offset()));
-  const auto is_pointer = [&](const auto& each) {
-    const Term& term = indices.term(each.first);
-    return term.kind == Term::Kind::argument && term.slot == pointer && !term.range.is_bounded() &&
-           each.second == 1;
-  };
-  return std::erase_if(offset.terms, is_pointer) == 1 ? std::optional(offset) : std::nullopt;
-}
-
-}  // namespace
 
 std::optional<Line> along(const IndexExpression& expression, const IndexExpression& number) {
   if (expression.is_constant()) return Line{0, expression.constant};
@@ -65,7 +52,7 @@ Sites::Sites(const Program& program, const Shape& shape, std::span<const Constan
     if (access.block == no_block) continue;
     site.position = {access.block, &operation - program.kernel().blocks[access.block].operations.data()};
     if (form.opcode() == Opcode::cp || form.opcode() == Opcode::wmma || site.size == 0) continue;
-    site.offset = offset_of(operation, pointers[access.buffer], indices);
+    site.offset = offset_from(pointers[access.buffer], operation, indices);
     if (const auto start = site.offset ? along(*site.offset, number) : std::nullopt)
       site.element = {*start, site.size, form.lanes()};
   }

@@ -144,7 +144,7 @@ void require_room_for_copies(const Program& program, std::uint32_t count) {
   std::size_t bytes = 0;
   for (const Value value : shared_variables(program)) {
     const Variable& variable = *program.variable(value);
-    if (variable.linkage == Linkage::external)
+    if (is_dynamic_shared(variable))
       refuse(Obstacle::other, {variable.line}, "it uses dynamic shared memory");
     bytes += count * (variable.size() + variable.alignment());
   }

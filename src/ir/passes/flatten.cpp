@@ -25,10 +25,8 @@ void require_free_shape(const Stage& stage) {
   require_block(program, stage.shape.block);
   require_lone_threads(program);
   require_exposable(program);
-  require_movable(program);
-  for (const std::string& name : program.names) {
-    if (name.starts_with('%')) refuse(Obstacle::special_register, {}, "its {} depends on its shape", name);
-  }
+  require_whole_index_reads(program);
+  require_no_lane_reads(program);
 }
 
 // Along x, then y, then z, as most kernels count.

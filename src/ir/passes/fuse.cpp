@@ -85,10 +85,10 @@ class Joiner {
       each.exit = bare_operation(Opcode::bra, {}, each.exit->guard);
       each.targets = {end_};
     }
-    const std::optional<BoundsCheck>& check_fuse = fusable.bounds_check;
-    if (!check_fuse || (!shares_check && !check_fuse->margins.empty())) return;
-    const BlockId body = place.first_block + check_fuse->body;
-    Block& checking = block(place.first_block + check_fuse->block);
+    const std::optional<BoundsCheck>& check = fusable.bounds_check;
+    if (!check || (!shares_check && !check->margins.empty())) return;
+    const BlockId body = place.first_block + check->body;
+    Block& checking = block(place.first_block + check->block);
     if (shares_check && number == 0) {
       const bool leaves_if_taken = checking.next == body;
       const Guard guard = checking.exit->guard;
@@ -98,7 +98,7 @@ class Joiner {
     }
     checking.targets.clear();
     checking.next = body;
-    if (checking.exit) start_ = split_edge(program_.kernel(), place.first_block + check_fuse->block, body);
+    if (checking.exit) start_ = split_edge(program_.kernel(), place.first_block + check->block, body);
   }
 
   void finish() {

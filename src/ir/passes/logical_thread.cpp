@@ -8,17 +8,6 @@
 
 namespace ptxbind::ir {
 
-void require_whole_index_reads(const Program& program) {
-  for_each_operation(program, [&](const Operation& operation) {
-    for (const Value input : operation.inputs) {
-      const bool is_axis =
-          program.kind(input) == ValueInfo::Kind::index || program.kind(input) == ValueInfo::Kind::extent;
-      if (is_axis && size_of(operation.form->source_type()) != 4)
-        refuse_at(program, operation, Obstacle::special_register, "{} reads its place in an unusual form");
-    }
-  });
-}
-
 Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster) {
   const Shape shape = require_known_places(candidate, cluster);
   require_lone_threads(candidate.program);
@@ -26,7 +15,6 @@ Shape require_logical_threads(const Candidate& candidate, const Cluster& cluster
 }
 
 Shape require_known_places(const Candidate& candidate, const Cluster& cluster) {
-  using Kind = ValueInfo::Kind;
   const Program& program = candidate.program;
   const std::optional<Shape> shape = known_shape(candidate, cluster);
   if (!shape) refuse(Obstacle::launch_shape, {}, "its grid or block is not always the same");
@@ -36,13 +24,7 @@ Shape require_known_places(const Candidate& candidate, const Cluster& cluster) {
   require_block(program, shape->block);
   require_movable_accesses(candidate, cluster);
   require_whole_index_reads(program);
-  for_each_operation(program, [&](const Operation& operation) {
-    for (const Value input : operation.inputs) {
-      const auto [kind, type, number] = program.values[input];
-      if (kind == Kind::name && program.names[number].starts_with('%'))
-        refuse(Obstacle::special_register, program.place(operation), "it reads {}", program.names[number]);
-    }
-  });
+  require_no_lane_reads(program);
   return *shape;
 }
 

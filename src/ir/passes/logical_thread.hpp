@@ -11,9 +11,6 @@
 
 namespace ptxbind::ir {
 
-/// Each index and extent is read as 32 bits, so that a register can take its place.
-void require_whole_index_reads(const Program& program);
-
 /// Refuses a launch whose shape is not known, or whose threads could tell where they really run. Returns the
 /// shape.
 Shape require_known_places(const Candidate& candidate, const Cluster& cluster);

@@ -15,12 +15,10 @@ void require_packable(const Stage& part, const Module& header) {
     refuse(Obstacle::other, {}, "its launch is empty");
   require_block(program, part.shape.block);
   require_exposable(program);
-  require_movable(program);
+  require_whole_index_reads(program);
   require_same_warps(program, target_number(header));
-  const auto is_dynamic = [](const Variable& variable) {
-    return variable.space == Space::shared && variable.linkage == Linkage::external;
-  };
-  if (std::ranges::any_of(program.variables, is_dynamic) ||
+
+  if (std::ranges::any_of(program.variables, is_dynamic_shared) ||
       std::ranges::count(program.names, "%dynamic_smem_size") > 0)
     refuse(Obstacle::cooperation, {}, "it uses dynamic shared memory");
 }

@@ -64,8 +64,7 @@ bool has_loops_to_prune(const Candidate& candidate, const Cluster& /*cluster*/) 
   const auto is_byte = [&](const Phi& phi) { return size_of(program.values[phi.result].type) == 1; };
   const auto has_byte = [&](const Block& block) { return std::ranges::any_of(block.phis, is_byte); };
   return candidate.is_exposed && count_loops(program) > 0 &&
-         std::ranges::none_of(program.kernel().blocks, has_byte) &&
-         attempt([&] { return require_lone_threads(program), true; }) &&
+         std::ranges::none_of(program.kernel().blocks, has_byte) && has_lone_threads(program) &&
          !Exposure(program).depends_on_dead_code();
 }
 

@@ -5,7 +5,7 @@
 #include "ir/analysis/preconditions.hpp"
 #include "ir/passes/block_independence.hpp"
 #include "ir/passes/edits.hpp"
-#include "ir/passes/logical_thread.hpp"
+#include "ir/ssa/builder.hpp"
 
 namespace ptxbind::ir {
 namespace {

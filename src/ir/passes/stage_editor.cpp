@@ -180,17 +180,6 @@ Sites sites_of(const Stage& stage) {
   return sites;
 }
 
-void require_movable(const Program& program) {
-  for_each_operation(program, [&](const Operation& operation) {
-    for (const Value input : operation.inputs) {
-      if (is_axis(program.values[input]) && size_of(operation.form->source_type()) != 4) {
-        refuse_at(program, operation, Obstacle::special_register,
-                  "{} reads its place in the grid in an unusual form");
-      }
-    }
-  });
-}
-
 Stage fused_stage(const Chain& chain) {
   Candidate candidate{.program = {}, .grid = chain[0].shape.grid};
   fuse_pass.apply(candidate, {.chains = {chain}});

@@ -93,9 +93,6 @@ Operation block_barrier(Program& program);
 /// Without those of its null pointers.
 Sites sites_of(const Stage& stage);
 
-/// Refuses a kernel that `replace_axes` cannot give another place in a grid.
-void require_movable(const Program& program);
-
 /// The chain as one launch, whose stores all come at its end if its elements fit in registers.
 Stage fused_stage(const Chain& chain);
 
