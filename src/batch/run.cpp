@@ -139,7 +139,7 @@ bool Run::keeps_to_own_buffers() const {
 bool Run::has_private_buffers(const StreamState& stream) const {
   return (stream.activity().hidden_users(stream.bit(), stream.is_default()) &
           ~default_if_ordered_with(stream)) == 0 &&
-         std::ranges::none_of(buffers_, &Allocation::is_exposed);
+         std::ranges::none_of(buffers_, &Allocation::may_be_known);
 }
 
 bool Run::may_read_early(const StreamState& stream) const {

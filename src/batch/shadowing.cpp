@@ -10,6 +10,14 @@ namespace {
 // So often, it asks how much memory is free, and gives back the shadows that no kernel has written meanwhile.
 constexpr std::uint64_t submits_between_reviews = 128;
 
+/// One array's end may be the next one's start. A plan then takes the two pointers for one, so neither may
+/// move.
+bool meets_an_end(const NotedPointer& start, const Run& run) {
+  return std::ranges::any_of(run.pointers(), [&](const NotedPointer& other) {
+    return other.address == other.reach.end && (other.owner == start.owner || other.address == start.address);
+  });
+}
+
 }  // namespace
 
 bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
@@ -71,7 +79,8 @@ void Shadowing::end_run() {
 bool Shadowing::lend(std::span<const ir::Binding> pointers, const Run& run) {
   return std::ranges::all_of(pointers, [&](const ir::Binding& wanted) {
     const NotedPointer& pointer = run.pointers()[wanted.tag];
-    if (!may_have_shadow(pointer, stream_) || pointer.reach.end - pointer.reach.begin != wanted.shadow_bytes)
+    if (!may_have_shadow(pointer, stream_) || meets_an_end(pointer, run) ||
+        pointer.reach.end - pointer.reach.begin != wanted.shadow_bytes)
       return false;
     const std::shared_ptr<Shadow>& shadow = pointer.owner->make_shadow(stream_);
     if (!has_entered(*shadow)) enter(*shadow);

@@ -65,12 +65,15 @@ class Allocation {
 
   /// Whether its contents may lie in a shadow: nobody holds its address, and it is no temporary.
   bool may_move() const {
-    return kind_ == MemoryKind::device && !is_programs_own() && !is_exposed() && !is_temporary_ &&
-           !is_kept_in_place_ && (shadow() == nullptr || !shadow()->is_retired());
+    return kind_ == MemoryKind::device && !may_be_known() && !is_temporary_ &&
+           (shadow() == nullptr || !shadow()->is_retired());
   }
 
   /// For good, since something may have its address.
   void keep_in_place();
+
+  /// Also true where a kernel may only have stored its address.
+  bool may_be_known() const { return is_exposed() || is_kept_in_place_; }
 
   Shadow* shadow() const { return shadow_.load(std::memory_order_acquire); }
   const std::shared_ptr<Shadow>& make_shadow(const StreamState& stream);

@@ -163,7 +163,8 @@ class SourceWriter {
       case 6:
       case 7:
         kernel_.forbids_aliases |= kernel_.job == Job::stencil;
-        return "at(out, i, c) = v;" + mix("at(b, i, c)") + "at(b, i, c) = v;";
+        return "at(out, i, c) = v;" + mix("at(b, i, c)") + "at(b, i, c) = v;" +
+               (chance(3) ? mix("at(out, i, c)") + "at(out, i, c) = v;" : "");
       default:
         return "at(out, i, c) = v;";
     }
@@ -310,6 +311,10 @@ class SourceWriter {
     if (kernel_.job == Job::grid_sum && chance(4)) {
       kernel_.layout = Layout::lines;
       is_maximum_ = false;
+      if (chance(2))  // two sums that are kept in memory
+        return "const I x = blockIdx.x * blockDim.x + t; if (x >= nx) return; for (I i = x; i < n; i += nx) "
+               "{ constexpr int c = 0; T v = out[x];" +
+               mix("a[i]") + "out[x] = v; v = b[x];" + mix(pick({"a[i]", "out[x]"})) + "b[x] = v; }";
       return "const I x = blockIdx.x * blockDim.x + t; if (x >= nx) return; T v = 0; for (I i = x; i < n; i "
              "+= nx) " +
              add_element() + "at(out, x, 0) = v / ny;";

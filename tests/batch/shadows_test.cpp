@@ -274,6 +274,34 @@ TEST_CASE("a buffer whose address a kernel has stored as an integer stays where 
   }
 }
 
+TEST_CASE("no step is held back whose buffer's address a kernel has stored as an integer") {
+  if (!in_child({"PTXBIND_GROUP_STEPS=2"})) return;
+  Rotation rotation;
+  Buffer<std::uint64_t> table(1);
+  rotation.module.kernel("keep_address")(Launch{}.on(rotation.stream), table, rotation.field);
+  const cuda::Address address = table.to_host()[0];
+  rotation.run(10);
+  for (int i = 0; i < 10; ++i) {
+    rotation.note(*rotation.batch);
+    rotation.batch->submit();
+    int first = 0;
+    raw().cuMemcpyDtoHAsync(&first, address, sizeof first, nullptr);
+    raw().cuCtxSynchronize();
+    REQUIRE(first == rotation.expected[0]);
+  }
+}
+
+TEST_CASE("a buffer gets no shadow in a run that has a pointer to its end") {
+  Rotation rotation;
+  Buffer<int> before(1);
+  for (int i = 0; i < 150; ++i) {
+    rotation.module.kernel("increment")(Launch{}.on(*rotation.batch), before,
+                                        rotation.field.subspan(cells, 0), 0);
+    rotation.run(1);
+    REQUIRE(!rotation.has_shadow());
+  }
+}
+
 TEST_CASE("a call in the midst of a run leaves the shadows that it does not name where they are") {
   Rotation rotation;
   Buffer<int> named(1);
