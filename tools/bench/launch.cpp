@@ -9,6 +9,7 @@
 #include <ptxbind/ptxbind.hpp>
 
 #include "bench.hpp"
+#include "capi/handles.hpp"
 #include "driver/api.hpp"
 #include "launch_peers.hpp"
 #include "scale_add.h"
@@ -55,16 +56,15 @@ struct RawLaunch {
 /// The same launch through the C wrapper, which a C compiler has built.
 class CLaunch {
  public:
-  explicit CLaunch(const Stream& stream) {
+  explicit CLaunch(const Stream& stream) : same_stream_{stream} {
     for (ptxbind_buffer*& buffer : buffers_)
       check(ptxbind_buffer_create(PTXBIND_FLOATING, sizeof(float), n, nullptr, &buffer));
-    if (stream.native() != nullptr) check(ptxbind_stream_create(false, &queue_));
+    if (stream.native() != nullptr) queue_ = &same_stream_;
   }
   CLaunch(const CLaunch&) = delete;
   CLaunch& operator=(const CLaunch&) = delete;
   ~CLaunch() {
     for (ptxbind_buffer* buffer : buffers_) ptxbind_buffer_destroy(buffer);
-    ptxbind_queue_destroy(queue_);
   }
 
   void operator()() const {
@@ -77,6 +77,7 @@ class CLaunch {
   }
 
   ptxbind_buffer* buffers_[3] = {};
+  ptxbind_queue same_stream_;  // The driver's own cost differs from one stream to another.
   ptxbind_queue* queue_ = nullptr;
 };
 
