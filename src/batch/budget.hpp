@@ -13,7 +13,14 @@ class Budget {
   using Clock = std::chrono::steady_clock;
   using Duration = std::chrono::duration<double, std::micro>;
 
-  void begin() { refill(); }
+  void begin() {
+    refill();
+    if (!began_at_) began_at_ = refilled_at_;
+  }
+
+  /// The compiler's start holds the caller up for some hundreds of microseconds, through the driver's locks
+  /// and the process's. A program that ends sooner than this would never have a kernel from it.
+  Clock::time_point time_to_compile() const { return began_at_.value_or(Clock::time_point()) + first_pause; }
 
   /// What costs more than can be saved up is allowed once the savings are full.
   bool allows(Duration cost) {
@@ -29,6 +36,7 @@ class Budget {
 
  private:
   static constexpr double share = 0.03;
+  static constexpr std::chrono::milliseconds first_pause{10};
   static constexpr Duration most_savings = std::chrono::milliseconds(30);
 
   void refill() {
@@ -38,6 +46,7 @@ class Budget {
   }
 
   Duration savings_{};
+  std::optional<Clock::time_point> began_at_;
   std::optional<Clock::time_point> refilled_at_;
   bool is_lifted_ = false;
 };

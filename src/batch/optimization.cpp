@@ -33,10 +33,16 @@ void Optimization::Compiled::load() const {
   for (const auto& entry : kernels) entry.second->load();
 }
 
-void Optimization::start(opt::LaunchGraph graph, const BatchOptions& options) {
+void Optimization::start(opt::LaunchGraph graph, const BatchOptions& options,
+                         std::chrono::steady_clock::time_point time) {
   const opt::Allowed allowed{options.merge, options.fuse,  options.bake, options.dependent_launch,
                              options.tune,  shuffle_seed()};
-  queue([this, graph = std::move(graph), allowed]() mutable {
+  queue([this, graph = std::move(graph), allowed, time]() mutable {
+    {
+      std::unique_lock lock(mutex_);
+      paused_.wait_until(lock, time, [this] { return is_awaited_ || cancelled_; });
+    }
+    if (should_stop()) return;
     search_.emplace(std::move(graph), gpu_of(context_), allowed, [this](std::size_t count, const auto& job) {
       for_each_in_parallel(context_, count, [&](std::size_t i) {
         if (!should_stop()) job(i);
@@ -175,6 +181,8 @@ void Optimization::cancel() {
 
 void Optimization::wait() {
   std::unique_lock lock(mutex_);
+  is_awaited_ = true;
+  paused_.notify_all();
   paused_.wait(lock,
                [this] { return phase_ == Phase::idle || phase_ == Phase::over || driver::is_off_limits(); });
 }

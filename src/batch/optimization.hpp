@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -23,8 +24,8 @@ class Optimization : public std::enable_shared_from_this<Optimization> {
  public:
   explicit Optimization(Context& context) : context_(context) {}
 
-  /// The work goes on until a round needs times.
-  void start(opt::LaunchGraph graph, const BatchOptions& options);
+  /// The work goes on until a round needs times. It begins at that time, or once it is waited for.
+  void start(opt::LaunchGraph graph, const BatchOptions& options, std::chrono::steady_clock::time_point time);
 
   using Measurements = std::vector<std::pair<opt::Cluster, opt::Measurement>>;
 
@@ -86,6 +87,7 @@ class Optimization : public std::enable_shared_from_this<Optimization> {
   std::mutex mutex_;  ///< guards the members below
   std::condition_variable paused_;
   Phase phase_ = Phase::idle;
+  bool is_awaited_ = false;
   std::deque<Compiled> compiled_;
   std::string failure_;
 };

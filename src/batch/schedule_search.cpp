@@ -65,7 +65,7 @@ ScheduleSearch::ScheduleSearch(PlanEnvironment& environment, std::shared_ptr<Rep
   std::erase_if(environment_.optimizations, [](const auto& earlier) { return earlier.use_count() == 1; });
   environment_.optimizations.push_back(optimization_);
   environment_.budget.begin();
-  optimization_->start(std::move(graph), environment.options);
+  optimization_->start(std::move(graph), environment.options, environment.budget.time_to_compile());
 }
 
 ScheduleSearch::~ScheduleSearch() {
