@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "batch/shadowing.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/polled_reads.hpp"
 
@@ -70,7 +71,7 @@ bool GraphSegment::Values::has_freed_memory() const {
 /// After how many clusters the run's reads come: as soon as their values exist, where that is safe.
 std::optional<std::size_t> GraphSegment::place_reads(const Run& run, const StreamState& stream) const {
   if (first_ + count_ != schedule_.clusters.size() || run.read_launch().is_empty() ||
-      !clusters().back().shadowed.empty())
+      reads_from_shadows(clusters(), run))
     return {};
   if (!schedule_.graph || !run.may_read_early(stream)) return count_;
   const auto may_write_value = [&](opt::NodeId id) {
@@ -87,24 +88,25 @@ std::optional<std::size_t> GraphSegment::place_reads(const Run& run, const Strea
   return place;
 }
 
-void GraphSegment::prepare(const Run& run, const StreamState& stream, KeyedCalls& calls) {
+void GraphSegment::prepare(Run& run, const StreamState& stream, KeyedCalls& calls) {
   Context& context = stream.context();
+  const std::uint64_t address_hash = run.address_hash();
   const auto [known, is_new] = sources_.try_emplace(place_reads(run, stream));
   Source& source = known->second;
   if (is_new) {
     source.reads_follow = known->first;
     build(source, run, context, calls);
   }
-  if (choose_instance(source, run.address_hash(), context))
-    return patch(instances_[current_], run, context, calls);
+  if (choose_instance(source, address_hash, context)) return patch(instances_[current_], run, context, calls);
   if (is_new) fail("a call's memory was freed while it was being submitted");
   instances_.clear();
   sources_.clear();
   prepare(run, stream, calls);
 }
 
-void GraphSegment::build(Source& source, const Run& run, Context& context, KeyedCalls& calls) {
-  for (std::size_t i = 0; i < count_; ++i) source.values.entries.push_back(make_entry(first_ + i, run));
+void GraphSegment::build(Source& source, Run& run, Context& context, KeyedCalls& calls) {
+  follow_shadows(clusters(), run,
+                 [&](std::size_t i) { source.values.entries.push_back(make_entry(first_ + i, run)); });
   source.graph = OwnedGraph::create(context, api().cuGraphCreate, 0U);
   for (std::size_t i = 0; i < count_; ++i) {
     add_to_graph(source, i, run, calls);
@@ -223,10 +225,11 @@ void GraphSegment::add_reads(Source& source, const Run& run, const Context& cont
                                      after, may_start_early);
 }
 
-void GraphSegment::patch(Instance& instance, const Run& run, const Context& context, KeyedCalls& calls) {
+void GraphSegment::patch(Instance& instance, Run& run, const Context& context, KeyedCalls& calls) {
   const cuda::GraphExec executable = instance.executable.get();
-  for (Entry& entry : instance.values.entries) {
-    if (entry.is_inlined || !entry.update(run)) continue;
+  const auto patch_entry = [&](std::size_t i) {
+    Entry& entry = instance.values.entries[i];
+    if (entry.is_inlined || !entry.update(run)) return;
     if (entry.function == nullptr) {
       calls.update(executable, entry.handles.front(), run, run.notes()[entry.note]);
       entry.memory = calls.memory_of(run, run.notes()[entry.note]);
@@ -234,7 +237,8 @@ void GraphSegment::patch(Instance& instance, const Run& run, const Context& cont
       const cuda::KernelNode parameters = entry.parameters(arguments_);
       api().cuGraphExecKernelNodeSetParams(executable, entry.handles.front(), &parameters);
     }
-  }
+  };
+  follow_shadows(clusters(), run, std::ref(patch_entry));
   if (instance.source->read_node == nullptr || instance.values.reads == run.read_launch()) return;
   instance.values.reads = run.read_launch();
   void* argument = nullptr;

@@ -24,7 +24,7 @@ class GraphSegment {
   }
 
   /// Builds or patches the graph, and queues nothing. After a failure it must not be used again.
-  void prepare(const Run& run, const StreamState& stream, KeyedCalls& calls);
+  void prepare(Run& run, const StreamState& stream, KeyedCalls& calls);
 
   /// The last segment also carries the run's polled reads.
   void start(Run& run, const StreamState& stream) const;
@@ -75,14 +75,14 @@ class GraphSegment {
   };
 
   std::optional<std::size_t> place_reads(const Run& run, const StreamState& stream) const;
-  void build(Source& source, const Run& run, Context& context, KeyedCalls& calls);
+  void build(Source& source, Run& run, Context& context, KeyedCalls& calls);
   Entry make_entry(std::size_t index, const Run& run) const;
   void add_to_graph(Source& source, std::size_t index, const Run& run, KeyedCalls& calls);
   void add_reads(Source& source, const Run& run, const Context& context) const;
 
   /// False if the graph that it needs uses memory that has been freed.
   bool choose_instance(Source& source, std::uint64_t address_hash, Context& context);
-  void patch(Instance& instance, const Run& run, const Context& context, KeyedCalls& calls);
+  void patch(Instance& instance, Run& run, const Context& context, KeyedCalls& calls);
 
   const LoadedSchedule& schedule_;
   std::size_t first_;

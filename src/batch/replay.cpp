@@ -14,7 +14,7 @@ constexpr std::size_t first_segment_size = 8;
 constexpr std::size_t growth = 4;
 constexpr std::size_t longest_single_segment = 32;
 
-bool try_to_prepare(GraphSegment& segment, const Run& run, const StreamState& stream, KeyedCalls& calls) {
+bool try_to_prepare(GraphSegment& segment, Run& run, const StreamState& stream, KeyedCalls& calls) {
   try {
     segment.prepare(run, stream, calls);
     return true;
@@ -48,12 +48,10 @@ Replay::Replay(LoadedSchedule schedule)
   }
 }
 
-/// What follows a cluster with shadows gets its addresses only once that has been launched.
 void Replay::add_segments(std::size_t first, std::size_t end) {
   const auto is_alone = [&](std::size_t i) { return schedule_.needs_plain_launch(schedule_.clusters[i]); };
   for (std::size_t last = first; last < end; ++last) {
-    if (last + 1 < end && schedule_.clusters[last].shadowed.empty() && !is_alone(last) && !is_alone(last + 1))
-      continue;
+    if (last + 1 < end && !is_alone(last) && !is_alone(last + 1)) continue;
     segments_.emplace_back(schedule_, first, last + 1 - first);
     first = last + 1;
   }
@@ -72,14 +70,13 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
                     const std::function<void()>& mark) {
   bool is_sound = true;
   for (GraphSegment& segment : segments_) {
-    aim_at_shadows(segment.clusters().back(), run);
     const bool has_graph = !schedule_.needs_plain_launch(segment.clusters().front());
     is_sound = is_sound && (!has_graph || try_to_prepare(segment, run, stream, calls));
     const bool is_timed = mark && schedule_.times_large_clusters && segment.clusters().front().is_large;
     if (is_timed) mark();
     if (is_sound && has_graph) {
       segment.start(run, stream);
-      swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/!is_verifying());
+      swap_shadows(segment.clusters(), run, stream, /*may_stay=*/!is_verifying());
     } else {
       for (const opt::Cluster& cluster : segment.clusters()) {
         for (const opt::NodeId note : cluster.nodes()) run.launch_plainly(run.notes()[note], stream);

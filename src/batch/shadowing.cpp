@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/scope_exit.hpp"
 #include "dispatch/stream_registry.hpp"
 
 namespace ptxbind::detail {
@@ -18,6 +19,15 @@ bool meets_an_end(const NotedPointer& start, const Run& run) {
   });
 }
 
+auto is_of(const Allocation& buffer, const Run& run) {
+  return [&](std::uint32_t tag) { return run.pointers()[tag].owner == &buffer; };
+}
+
+/// `moved` has the tag of a pointer to each buffer that has changed places an odd number of times.
+void toggle(std::vector<std::uint32_t>& moved, std::uint32_t tag, const Run& run) {
+  if (std::erase_if(moved, is_of(*run.pointers()[tag].owner, run)) == 0) moved.push_back(tag);
+}
+
 }  // namespace
 
 bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
@@ -31,16 +41,46 @@ bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   return (users & others) == 0 && StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
 }
 
-void aim_at_shadows(const opt::Cluster& cluster, Run& run) {
-  for (const ir::Binding& pointer : cluster.shadowed) {
-    const Allocation& buffer = *run.pointers()[pointer.tag].owner;
-    run.set_other_place(buffer, buffer.shadow()->other_place());
+void follow_shadows(std::span<const opt::Cluster> clusters, Run& run,
+                    const std::function<void(std::size_t)>& visit) {
+  std::vector<std::uint32_t> moved;
+  const auto move_to_other_place = [&](std::uint32_t tag) {
+    const NotedPointer pointer = run.pointers()[tag];
+    run.move_pointers(*pointer.owner, pointer.other_place);
+    run.set_other_place(*pointer.owner, pointer.reach.begin);
+  };
+  const ScopeExit move_back([&] { std::ranges::for_each(moved, move_to_other_place); });
+  for (std::size_t i = 0; i < clusters.size(); ++i) {
+    for (const ir::Binding& pointer : clusters[i].shadowed) {
+      const Allocation& buffer = *run.pointers()[pointer.tag].owner;
+      if (std::ranges::none_of(moved, is_of(buffer, run)))
+        run.set_other_place(buffer, buffer.shadow()->other_place());
+    }
+    visit(i);
+    if (i + 1 == clusters.size()) break;
+    for (const ir::Binding& pointer : clusters[i].shadowed) {
+      move_to_other_place(pointer.tag);
+      toggle(moved, pointer.tag, run);
+    }
   }
 }
 
-void swap_shadows(const opt::Cluster& cluster, Run& run, const StreamState& stream, bool may_stay) {
-  for (const ir::Binding& pointer : cluster.shadowed) {
-    const Allocation& buffer = *run.pointers()[pointer.tag].owner;
+bool reads_from_shadows(std::span<const opt::Cluster> clusters, const Run& run) {
+  const auto is_read = [&](const ir::Binding& pointer) {
+    return run.ends_with(run.pointers()[pointer.tag].owner);
+  };
+  return std::ranges::any_of(
+      clusters, [&](const opt::Cluster& cluster) { return std::ranges::any_of(cluster.shadowed, is_read); });
+}
+
+void swap_shadows(std::span<const opt::Cluster> clusters, Run& run, const StreamState& stream,
+                  bool may_stay) {
+  std::vector<std::uint32_t> moved;
+  for (const opt::Cluster& cluster : clusters) {
+    for (const ir::Binding& pointer : cluster.shadowed) toggle(moved, pointer.tag, run);
+  }
+  for (const std::uint32_t tag : moved) {
+    const Allocation& buffer = *run.pointers()[tag].owner;
     run.move_pointers(buffer, buffer.shadow()->swap(stream, may_stay));
   }
 }

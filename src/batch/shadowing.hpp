@@ -2,6 +2,7 @@
 // and lends shadows to the kernels that need them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -13,11 +14,17 @@ namespace ptxbind::detail {
 /// Whether the pointer is the start of a buffer that nothing but this stream's launches can be using.
 bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream);
 
-/// Before the cluster's launch: tells the run where it is to write.
-void aim_at_shadows(const opt::Cluster& cluster, Run& run);
+/// Before the clusters' launch: calls `visit` with the number of each, while the run has the addresses at
+/// which that cluster is to read and write. The run then has its first addresses again.
+void follow_shadows(std::span<const opt::Cluster> clusters, Run& run,
+                    const std::function<void(std::size_t)>& visit);
 
-/// After it: has the rest of the run use what it wrote, which is copied back unless it `may_stay`.
-void swap_shadows(const opt::Cluster& cluster, Run& run, const StreamState& stream, bool may_stay);
+/// Whether the run's reads must wait until what the clusters write has been copied back.
+bool reads_from_shadows(std::span<const opt::Cluster> clusters, const Run& run);
+
+/// After their launch: has the rest of the run use what they wrote, which is copied back unless it
+/// `may_stay`.
+void swap_shadows(std::span<const opt::Cluster> clusters, Run& run, const StreamState& stream, bool may_stay);
 
 class Shadowing {
  public:

@@ -195,10 +195,9 @@ std::string launch_and_verify(const LoadedSchedule& schedule, Run& run, const St
       std::erase_if(unwritten, [&](std::uint32_t tag) { return !run.pointers()[tag].is_dead_after; });
     std::optional<Comparison> comparison;
     if (compares) comparison.emplace(*schedule.graph, run, notes, unwritten, stream);
-    aim_at_shadows(segment.clusters().back(), run);
     segment.prepare(run, stream, calls);
     segment.start(run, stream);
-    swap_shadows(segment.clusters().back(), run, stream, /*may_stay=*/false);
+    swap_shadows(segment.clusters(), run, stream, /*may_stay=*/false);
     if (!comparison) continue;
     if (const std::string difference = comparison->find_difference(); !difference.empty()) {
       fail(

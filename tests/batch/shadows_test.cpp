@@ -404,3 +404,38 @@ TEST_CASE("a large fill or copy joins a kernel that has narrower elements") {
   const bool is_right = third.to_host() == expected;
   CHECK(is_right);
 }
+
+TEST_CASE("several stencils in place share a graph, and leave the contents where the last one wrote them") {
+  const int rotations = GENERATE(2, 3);
+  Rotation rotation(/*margin=*/5);
+  const auto step = [&] {
+    for (int i = 1; i < rotations; ++i) rotation.note(*rotation.batch);
+    rotation.run(1);
+  };
+  const auto graph_launches = [] {
+    return on_real_gpu() ? 0 : SIMULATOR(ptxbind_sim_call_count)("cuGraphLaunch");
+  };
+  int steps_with_shadows = 0;
+  for (int i = 0; i < 300 && steps_with_shadows < 7; ++i) {
+    const std::uint64_t before = graph_launches();
+    step();
+    if (!rotation.has_shadow()) continue;
+    CHECK(graph_launches() <= before + 1);
+    if (++steps_with_shadows % 3 == 1) CHECK(rotation.field.to_host() == rotation.expected);
+  }
+  CHECK(steps_with_shadows == 7);
+}
+
+TEST_CASE("a step's own read finds what its stencils in place wrote") {
+  preload(std::span<const Module>());
+  const int rotations = GENERATE(1, 2, 3);
+  Rotation rotation;
+  bool has_had_shadow = false;
+  for (int step = 0; step < 60; ++step) {
+    for (int i = 0; i < rotations; ++i) rotation.note(*rotation.batch);
+    REQUIRE(rotation.field.read(*rotation.batch).get() == rotation.expected);
+    rotation.batch->wait_for_compiler();
+    has_had_shadow |= rotation.has_shadow();
+  }
+  CHECK(has_had_shadow);
+}
