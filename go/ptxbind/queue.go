@@ -59,6 +59,7 @@ const (
 	NoDependentLaunch Option = C.PTXBIND_NO_DEPENDENT_LAUNCH
 	NoTune            Option = C.PTXBIND_NO_TUNE
 	NoEarlyStart      Option = C.PTXBIND_NO_EARLY_START
+	NoGroupSteps      Option = C.PTXBIND_NO_GROUP_STEPS
 )
 
 // NewBatch makes a queue that notes its work, and runs it on the stream as fewer, rewritten kernels with the

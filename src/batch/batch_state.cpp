@@ -78,7 +78,13 @@ std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(Standing standin
     for (const auto& use : uses) users |= owner_of(use) != nullptr ? owner_of(use)->known_users() : 0;
     return users;
   });
-  return state_.pending().lock();
+  auto lock = state_.pending().lock();
+  // The notes behind held steps may start with them at any time, and the host may still be preparing this.
+  const auto is_on_host = [](const auto& use) {
+    return owner_of(use) != nullptr && owner_of(use)->kind() != MemoryKind::device;
+  };
+  if (held_steps_ > 0 && std::ranges::any_of(uses, is_on_host)) flush(OnFailure::throw_to_owner);
+  return lock;
 }
 
 inline void BatchState::begin_step() {
@@ -230,7 +236,8 @@ void BatchState::submit() {
   const auto lock = state_.pending().lock();
   owner_ = this_thread_number();
   if (state_.pending().is_submitting()) return;
-  const std::size_t group_size = grouping_.is_wanted() ? grouping_.size_for(step_that_may_wait()) : 1;
+  const std::size_t group_size =
+      grouping_.is_wanted() ? grouping_.size_for(step_that_may_wait(), state_.activity().host_waits) : 1;
   if (runs_in_use_ < group_size && group_size > 1) {
     hold_step();
   } else {

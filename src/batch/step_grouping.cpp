@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/settings.hpp"
@@ -10,16 +11,17 @@
 namespace ptxbind::detail {
 namespace {
 
-// A longer step would gain under a tenth.
-constexpr float longest_step_microseconds = 20;
+// A longer step would gain under a twentieth.
+constexpr float longest_step_microseconds = 30;
 
 // A group should fit in one graph, and not keep the optimiser busy for long.
 constexpr std::size_t most_steps_in_group = 8;
 constexpr std::size_t most_clusters_in_group = 32;
 constexpr std::size_t most_notes_in_group = 64;
 
-// A program that waits more often than this would never fill a group.
-constexpr std::size_t steps_before_holding = 8;
+// What is held back is then about a twentieth of the work since the program last paused or waited. That is
+// all that another library's wait can miss, and all that fails to overlap with the host's next work.
+constexpr std::size_t steps_before_holding = 128;
 
 std::optional<std::size_t> forced_group_size() {
   const std::string_view text = setting("PTXBIND_GROUP_STEPS");
@@ -34,7 +36,7 @@ std::optional<std::size_t> forced_group_size() {
 }  // namespace
 
 StepGrouping::StepGrouping(const BatchOptions& options)
-    : is_allowed_(options.early_start && forced_group_size()), forced_size_(forced_group_size()) {}
+    : is_allowed_(options.group_steps), forced_size_(forced_group_size()) {}
 
 void StepGrouping::learn(const Run& step, const Plan* plan) {
   // Another kind of step now and then, as at the start of a sweep, does not displace the usual one.
@@ -54,11 +56,12 @@ void StepGrouping::learn(const Run& step, const Plan* plan) {
   std::ranges::transform(step.notes(), kernels_.begin(), &Note::work);
 }
 
-std::size_t StepGrouping::size_for(const Run* step) {
-  const bool continues = step != nullptr && std::ranges::equal(step->notes(), kernels_, {}, &Note::work) &&
-                         Clock::now() - submitted_at_ <= longest_pause_;
-  steps_in_a_row_ = continues ? steps_in_a_row_ + 1 : 0;
-  return steps_in_a_row_ > (forced_size_ ? 0 : steps_before_holding) ? size_ : 1;
+std::size_t StepGrouping::size_for(const Run* step, std::uint64_t host_waits) {
+  const bool has_waited = std::exchange(host_waits_, host_waits) != host_waits;
+  steps_in_a_row_ = !has_waited && Clock::now() - submitted_at_ <= longest_pause_ ? steps_in_a_row_ + 1 : 0;
+  const bool may_wait = (forced_size_ || steps_in_a_row_ > steps_before_holding) && step != nullptr &&
+                        std::ranges::equal(step->notes(), kernels_, {}, &Note::work);
+  return may_wait ? size_ : 1;
 }
 
 }  // namespace ptxbind::detail

@@ -22,8 +22,8 @@ class StepGrouping {
   bool is_wanted() const { return size_ > 1; }
 
   /// Call it as each submit() begins, with its step if that is one run which nothing else can see. Gives how
-  /// many such steps make a group: 1 if this one is to go at once.
-  std::size_t size_for(const Run* step);
+  /// many such steps make a group: 1 if this one is to go at once. `host_waits` counts the context's.
+  std::size_t size_for(const Run* step, std::uint64_t host_waits);
 
   /// Call it as each submit() ends.
   void end_submit() {
@@ -43,6 +43,7 @@ class StepGrouping {
   Clock::duration longest_pause_{};
   Clock::time_point submitted_at_;
   std::size_t steps_in_a_row_ = 0;
+  std::uint64_t host_waits_ = 0;
 };
 
 }  // namespace ptxbind::detail

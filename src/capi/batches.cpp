@@ -18,7 +18,7 @@ Batch& batch_of(ptxbind_queue* queue) {
 }
 
 BatchOptions options_of(int flags) {
-  if (flags < 0 || flags >= 2 * PTXBIND_EXCLUSIVE)
+  if (flags < 0 || flags >= 2 * PTXBIND_NO_GROUP_STEPS)
     fail("{} is not a set of PTXBIND_NO_* flags and PTXBIND_EXCLUSIVE", flags);
   return {.merge = (flags & PTXBIND_NO_MERGE) == 0,
           .fuse = (flags & PTXBIND_NO_FUSE) == 0,
@@ -26,7 +26,8 @@ BatchOptions options_of(int flags) {
           .dependent_launch = (flags & PTXBIND_NO_DEPENDENT_LAUNCH) == 0,
           .tune = (flags & PTXBIND_NO_TUNE) == 0,
           .exclusive = (flags & PTXBIND_EXCLUSIVE) != 0,
-          .early_start = (flags & PTXBIND_NO_EARLY_START) == 0};
+          .early_start = (flags & PTXBIND_NO_EARLY_START) == 0,
+          .group_steps = (flags & PTXBIND_NO_GROUP_STEPS) == 0};
 }
 
 /// Takes over `call.user`.

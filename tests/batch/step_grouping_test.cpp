@@ -37,8 +37,8 @@ std::uint64_t graph_launches() { return SIMULATOR(ptxbind_sim_call_count)("cuGra
 /// Each step adds 1.
 struct Counter {
   explicit Counter(const Stream& stream = Stream(), Buffer<int> buffer = Buffer<int>(1),
-                   bool early_start = true)
-      : value(std::move(buffer)), batch(stream, {.tune = false, .early_start = early_start}) {}
+                   bool group_steps = true)
+      : value(std::move(buffer)), batch(stream, {.tune = false, .group_steps = group_steps}) {}
 
   void run(int count) {
     for (int i = 0; i < count; ++i, ++steps) {
@@ -125,7 +125,7 @@ TEST_CASE("a step is not held back if other code could tell") {
   CHECK(Counter().warmed_up().holds_a_step());
   CHECK_FALSE(Counter(Stream::borrow(nullptr)).warmed_up().holds_a_step());
   CHECK_FALSE(Counter(Stream(), Buffer<int>::pinned(1)).warmed_up().holds_a_step());
-  CHECK_FALSE(Counter(Stream(), Buffer<int>(1), /*early_start=*/false).warmed_up().holds_a_step());
+  CHECK_FALSE(Counter(Stream(), Buffer<int>(1), /*group_steps=*/false).warmed_up().holds_a_step());
 
   const auto holds_after = [](const std::function<void(Counter&)>& change) {
     Counter counter;
@@ -143,6 +143,60 @@ TEST_CASE("a step is not held back if other code could tell") {
       holds_with([](Counter& self) { kernels::add_increments(linear(1).on(self.batch), self.value); }));
   const Kernel prints = Module::from_ptx(printing_ptx).kernel("prints");
   CHECK_FALSE(holds_with([&](Counter& self) { prints(linear(1).on(self.batch), self.value); }));
+}
+
+TEST_CASE("the first 128 steps after a wait are never held back") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  Counter counter;
+  counter.batch = Batch(Stream());
+  for (int i = 0; i < 5; ++i) counter.warmed_up();
+  counter.run(1000);
+  CHECK(counter.value.get(0) == counter.steps);
+  const std::uint64_t before = graph_launches();
+  counter.run(128);
+  CHECK(graph_launches() == before + 128);
+}
+
+TEST_CASE("a second submit starts the steps that are held back") {
+  if (!in_groups_on_simulator()) return;
+  Counter counter;
+  REQUIRE(counter.warmed_up().holds_a_step());
+  const std::uint64_t before = graph_launches();
+  counter.batch.submit();
+  CHECK(graph_launches() == before + 1);
+}
+
+TEST_CASE("a pinned buffer's launch does not start with the steps that are held back") {
+  if (!in_child({"PTXBIND_GROUP_STEPS=4"})) return;
+  auto pinned = Buffer<int>::pinned(1);
+  const std::span<int> on_host = pinned.host_span();
+  Counter counter;
+  counter.warmed_up().run(1);
+  kernels::add_one(linear(1).on(counter.batch), pinned, 1);
+  counter.batch.counts();
+  raw().cuCtxSynchronize();
+  on_host[0] = 41;
+  CHECK(pinned.get(0) == 42);
+}
+
+TEST_CASE("the failure of a step that is held back comes with the next wait") {
+  if (!in_groups_on_simulator()) return;
+  Counter counter;
+  REQUIRE(counter.warmed_up().holds_a_step());
+  for (unsigned nth = 1; SIMULATOR(ptxbind_sim_failed_call)() == nullptr ||
+                         SIMULATOR(ptxbind_sim_failed_call)() != std::string_view("cuGraphLaunch");
+       ++nth) {
+    REQUIRE(nth < 20);
+    try {
+      synchronize();
+    } catch (const Error&) {
+      counter.warmed_up();
+    }
+    counter.warmed_up().run(1);
+    SIMULATOR(ptxbind_sim_fail_call)(nth, static_cast<int>(cuda::Status::out_of_memory));
+    counter.batch.counts();
+  }
+  CHECK_THROWS_WITH(counter.batch.stream().synchronize(), mentions("OUT_OF_MEMORY"));
 }
 
 TEST_CASE("a size of group that makes no sense is refused") {

@@ -1,5 +1,5 @@
 // Ends with everything alive: statics of each kind and a compilation in the background. Its argument
-// adds noted work, a fault or an exit from another thread.
+// adds noted work, steps that may be held back, a fault or an exit from another thread.
 // On the simulator it prints the first driver call that the main thread makes during exit.
 #include <dlfcn.h>
 
@@ -51,6 +51,11 @@ int main(int argc, char** argv) {
   const std::string_view ending = argc > 1 ? argv[1] : "";
   if (ending == "from-thread") std::thread([] { std::exit(0); }).join();
   if (ending != "noted") batch.submit();
+  for (int i = 0; ending == "held" && i < 11; ++i) {
+    batch.wait_for_compiler();
+    copy.fill(1, batch);
+    batch.submit();
+  }
   if (ending == "fault" || ending == "reported-fault") {
     const ptxbind::Buffer<float> freed_after_the_report(4);
     {

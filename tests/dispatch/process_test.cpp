@@ -57,6 +57,7 @@ TEST_CASE("one line at exit tells of what no call could report") {
   CHECK_THAT(fault, mentions("no call could report this failure") && mentions("ILLEGAL_ADDRESS"));
   CHECK(std::ranges::count(fault, '\n') == 1);
   CHECK(run({lifetimes(), "reported-fault"}).output == "caught\n");
+  CHECK_THAT(run({lifetimes(), "held"}, {"PTXBIND_GROUP_STEPS=4"}).output, !mentions("ptxbind:"));
 }
 
 TEST_CASE("32 processes start at once, with a home that cannot be written") {

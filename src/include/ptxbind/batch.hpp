@@ -36,6 +36,10 @@ struct BatchOptions {
 
   /// In a long step that follows a wait, the first part runs while the rest is being noted.
   bool early_start = true;
+
+  /// In a long loop of very short steps that no other code can see, a step may wait at its submit for the
+  /// next few.
+  bool group_steps = true;
 };
 
 /// What a batch has done so far. A run is a stretch of work that can be replayed together. It ends at a

@@ -292,7 +292,7 @@ PTXBIND_API uint64_t ptxbind_texture_handle(const ptxbind_texture* texture);
 
 // Batches
 
-/// Flags for ptxbind_batch_create(). All but the last turn an optimisation off.
+/// Flags for ptxbind_batch_create(). All but PTXBIND_EXCLUSIVE turn an optimisation off.
 enum {
   PTXBIND_NO_MERGE = 1,
   PTXBIND_NO_FUSE = 2,
@@ -300,7 +300,8 @@ enum {
   PTXBIND_NO_DEPENDENT_LAUNCH = 8,
   PTXBIND_NO_TUNE = 16,
   PTXBIND_NO_EARLY_START = 32,
-  PTXBIND_EXCLUSIVE = 64  ///< all other GPU work goes through the batch while one of its scopes is open
+  PTXBIND_EXCLUSIVE = 64,  ///< all other GPU work goes through the batch while one of its scopes is open
+  PTXBIND_NO_GROUP_STEPS = 128
 };
 
 /// Queues work on the native stream. Anything but 0 makes the submit fail.

@@ -51,10 +51,12 @@ class Contest {
 
   void warm_up(std::size_t steps) {
     plain_.run(steps);
-    batch_.run(steps);
+    seconds_a_step_ = batch_.run(steps) / static_cast<double>(steps);
     if (kept_) kept_->run(steps);
     warm_up_steps_ += steps;
   }
+
+  bool has_short_steps() const { return seconds_a_step_ < 40e-6; }
 
   void wait_for_compiler() {
     batch_.batch().wait_for_compiler();
@@ -96,6 +98,7 @@ class Contest {
   Runner batch_;
   std::optional<Runner> kept_;
   std::size_t warm_up_steps_ = 0;
+  double seconds_a_step_ = 0;
 };
 
 void print_summary(const std::string& size_name, const std::vector<double>& gains) {
@@ -121,6 +124,13 @@ bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
   const std::size_t steps_a_turn = std::max<std::size_t>(settings.warm_up_steps / 20, 3);
   for (std::size_t done = 0; done < settings.warm_up_steps; done += steps_a_turn) {
     for (Contest& contest : contests) contest.warm_up(steps_a_turn);
+    for (Contest& contest : contests) contest.wait_for_compiler();
+  }
+  // A batch groups short steps only in a long loop, and then compiles and times the groups.
+  for (int turn = 0; turn < 6 && settings.seconds_a_sample > 0; ++turn) {
+    for (Contest& contest : contests) {
+      if (contest.has_short_steps()) contest.warm_up(settings.warm_up_steps / 2);
+    }
     for (Contest& contest : contests) contest.wait_for_compiler();
   }
 
@@ -198,7 +208,7 @@ void measure_ramp(const std::vector<Case>& cases, double seconds, const Settings
     const double at_limit = median({times.end() - samples_in_median, times.end()});
     for (std::size_t i = 0; i < waits_for_compiler; ++i) {
       batched.batch().wait_for_compiler();
-      batched.run(settings.warm_up_steps / waits_for_compiler);
+      batched.run(std::max(steps, settings.warm_up_steps / waits_for_compiler));
     }
     const double tuned = settled(batched);
     if (settings.explains) explain(each, batched);
