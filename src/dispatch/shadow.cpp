@@ -84,7 +84,7 @@ std::uint64_t Shadow::enter(const StreamState& stream, std::uint64_t submit) {
     lock.lock();
   }
   ++visitors_;
-  if (std::exchange(last_submit_, submit) != submit)
+  if (stream.serial() == stream_serial_ && std::exchange(last_submit_, submit) != submit)
     calm_submits_ = std::min(calm_submits_ + 1, calm_submits_to_stay);
   return is_away_ ? memory_.get() : home_.begin;
 }

@@ -225,12 +225,11 @@ class SourceWriter {
         return "const I i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + t; if (i < n) {" + split +
                cell("return;") + "}";
       case Layout::strided_row:
-        return "const I first = " + along_x + ", all = gridDim.x * blockDim.x;" +
+        return "const I first = " + along_x + ", all = gridDim.x * blockDim.x, share = (n + all - 1) / all;" +
                pick({"for (I i = first; i < n; i += all) {", "for (I i = first; i < n; i += all) {",
                      "for (int i = n - 1 - first; i >= 0; i -= all) {",
                      "for (T* p = out + first; p < out + n; p += all) { const I i = p - out;",
-                     "const I share = (n + all - 1) / all; for (I i = first * share; i != (first + 1) * "
-                     "share && i < n; ++i) {"}) +
+                     "for (I i = first * share; i != (first + 1) * share && i < n; ++i) {"}) +
                split + cell("continue;") + "}";
       case Layout::strided_tiles:
         return "for (I y = " + along_y + "; y < ny; y += gridDim.y * blockDim.y) for (I x = " + along_x +
@@ -350,25 +349,23 @@ class SourceWriter {
                                                       is_real() ? "fmax(p, q)" : "p ^ q", "p < q ? q : p"})) +
         (kernel_.needs_shared ? "T* cells = (T*)dynamic_cells;" : "__shared__ T cells[256];");
     const std::string fill = "cells[t] = v; __syncthreads();";
-    const std::string halve = "h /= 2) { if (t < h) cells[t] = f(cells[t], cells[t + h]); __syncthreads(); }";
-    const std::string shuffle = "for (int h = 16; h > 0; h /= 2) v = f(v, __shfl_down_sync(~0u, v, h));";
+    const std::string down = "for (I h = W / 2; h > 0; h /= 2)", up = "for (I h = 1; h < W; h *= 2)";
+    const std::string halve = "if (t < h) cells[t] = f(cells[t], cells[t + h]);";
+    const auto level = [](const std::string& work) { return "{" + work + "__syncthreads(); }"; };
+    const std::string down_to_a_warp = fill + "for (I h = W / 2; h > 16; h /= 2)" + level(halve);
+    const std::string in_a_warp = "for (int h = 16; h > 0; h /= 2)";
+    const std::string shuffle = in_a_warp + "v = f(v, __shfl_down_sync(~0u, v, h));";
     const std::string levels =
-        pick({fill + "for (I h = W / 2; h > 0; " + halve, fill + "for (I h = W / 2; h > 0; " + halve,
-              fill + "for (I h = 1; h < W; h *= 2) { if (t % (2 * h) == 0) cells[t] = f(cells[t], cells[t + "
-                     "h]); __syncthreads(); }",
-              fill + "for (I h = 1; h < W; h *= 2) { const I j = 2 * h * t; if (j < W) cells[j] = f(cells[j "
-                     "+ h], cells[j]); __syncthreads(); }",
-              fill + "for (I h = W / 2; h > 0; h /= 2) { if (t < h) cells[t] = v = f(v, cells[t + h]); "
-                     "__syncthreads(); }",
-              "cells[t] = v; for (I h = W / 2; h > 0; h /= 2) { __syncthreads(); if (t < h) cells[t] = "
-              "f(cells[t], cells[t + h]); }",
-              fill + "for (I h = W / 2; h > 16; " + halve +
-                  "if (t < 32) { volatile T* w = cells; for (I h = 16; h > 0; h /= 2) { if (t < h) w[t] = "
-                  "f(w[t], w[t + h]); __syncwarp(); } }",
-              fill + "for (I h = W / 2; h > 16; " + halve + "if (t < 32) { v = cells[t];" + shuffle +
-                  "if (t == 0) cells[0] = v; }",
-              shuffle + "if (t % 32 == 0) cells[t / 32] = v; __syncthreads();"
-                        "if (t == 0) for (I k = 1; k < W / 32; ++k) cells[0] = f(cells[0], cells[k]);"});
+        pick({fill + down + level(halve), fill + down + level(halve),
+              fill + up + level("if (t % (2 * h) == 0) cells[t] = f(cells[t], cells[t + h]);"),
+              fill + up + level("const I j = 2 * h * t; if (j < W) cells[j] = f(cells[j + h], cells[j]);"),
+              fill + down + level("if (t < h) cells[t] = v = f(v, cells[t + h]);"),
+              "cells[t] = v;" + down + "{ __syncthreads();" + halve + "}",
+              down_to_a_warp + "if (t < 32) { volatile T* w = cells;" + in_a_warp +
+                  "{ if (t < h) w[t] = f(w[t], w[t + h]); __syncwarp(); } }",
+              down_to_a_warp + "if (t < 32) { v = cells[t];" + shuffle + "if (t == 0) cells[0] = v; }",
+              shuffle + "if (t % 32 == 0) cells[t / 32] = v; __syncthreads();" +
+                  "if (t == 0) for (I k = 1; k < W / 32; ++k) cells[0] = f(cells[0], cells[k]);"});
     if (is_maximum_)
       return text + levels + "if (t == 0) atomicMax((int*)out, __float_as_int(" +
              pick({"cells[0]", "fabsf(cells[0])", "fabsf(cells[0])", "1 - cells[0]"}) + "));";
