@@ -37,7 +37,8 @@ bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   const StreamSet others = all_streams & ~default_if_ordered_with(stream) & ~stream.bit();
   // A kernel may have stored its address unseen, since those of the default stream are not examined.
   const bool may_be_known = (buffer->known_users() & default_stream(stream.context()).bit()) != 0;
-  const StreamSet users = buffer->known_users() | (may_be_known ? stream.activity().unbounded.load() : 0);
+  const StreamSet users =
+      buffer->known_users() | (may_be_known ? stream.activity().following_addresses() : 0);
   return (users & others) == 0 && StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
 }
 

@@ -49,7 +49,11 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
   }
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
   if (!stream.is_default() || queue.recorder != nullptr) {
-    if (!kernel.is_bounded(arguments)) add_to(stream.activity().unbounded, stream.bit());
+    if (!kernel.is_bounded(arguments)) {
+      add_to(stream.activity().unbounded, stream.bit());
+      if (kernel.may_pass_addresses_through_memory(arguments))
+        add_to(stream.activity().storing_addresses, stream.bit());
+    }
     if (kernel.may_store_addresses()) {
       add_to(stream.activity().storing_addresses, stream.bit());
       keep_all_in_place(arguments);

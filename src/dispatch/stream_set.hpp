@@ -49,7 +49,7 @@ struct StreamActivity {
   /// Their kernels may reach any buffer, through pointers that they load from memory.
   std::atomic<StreamSet> unbounded{0};
 
-  /// Their kernels may have stored the address of a buffer that they were given.
+  /// Their kernels may have stored the address of a buffer that they were given, or followed one.
   std::atomic<StreamSet> storing_addresses{0};
 
   std::atomic<StreamSet> with_calls{0};  ///< their batches have had some
@@ -71,11 +71,15 @@ struct StreamActivity {
 
   std::atomic<std::uint64_t> host_waits{0};
 
+  /// Those that are unbounded by more than their modules' variables.
+  StreamSet following_addresses() const { return unbounded & (storing_addresses | with_calls); }
+
   /// The other streams whose work may reach a buffer that only the stream `user` has been given.
   StreamSet hidden_users(StreamSet user, bool is_default) const {
     // The default stream's own kernels are not examined.
-    const bool may_be_stored = is_default || ((unbounded | storing_addresses) & user) != 0;
-    return (may_be_stored ? unbounded | default_in_use : unbounded & noting.get()) & ~user;
+    const bool may_be_stored = is_default || ((with_calls | storing_addresses) & user) != 0;
+    return (may_be_stored ? following_addresses() | default_in_use : following_addresses() & noting.get()) &
+           ~user;
   }
 };
 

@@ -246,3 +246,19 @@ TEST_CASE("a large buffer's memory is free once it has been dropped, and a pool'
   repeat(batch, 70, [&](int step) { add_through_temporary(batch, total, step == 0 ? 20 << 20 : 64); });
   CHECK(free_bytes() == before);
 }
+
+TEST_CASE("kernels that use their modules' variables do not stop the reuse of memory") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  const Stream other(Stream::Mode::non_blocking);
+  Buffer<int> others_value(1);
+  kernels::add_increments(linear(1).on(other), others_value);
+  Batch batch(Stream(), {.tune = false});
+  const auto step = [&](int /*i*/) {
+    Buffer<int> temporary(1);
+    kernels::add_increments(linear(1).on(batch), temporary);
+  };
+  repeat(batch, 5, step);
+  const std::uint64_t allocations = SIMULATOR(ptxbind_sim_call_count)("cuMemAlloc");
+  repeat(batch, 5, step);
+  CHECK(SIMULATOR(ptxbind_sim_call_count)("cuMemAlloc") == allocations);
+}

@@ -101,21 +101,8 @@ class Contest {
   double seconds_a_step_ = 0;
 };
 
-void print_summary(const std::string& size_name, const std::vector<double>& gains) {
-  double logarithms = 0;
-  for (const double gain : gains) logarithms += std::log(gain);
-  fmt::print("# {} programs, {}: geometric mean {:.2f}, median {:.2f}, worst {:.2f}\n", gains.size(),
-             size_name, std::exp(logarithms / static_cast<double>(gains.size())), median(gains),
-             std::ranges::min(gains));
-}
-
-}  // namespace
-
-void print_warm_heading() {
-  fmt::print("program\tsize\tn\tplain\tgraph\tbatch\tgain\tnoted\trun\treads\tkept\n");
-}
-
-bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
+/// Adds to `gains`.
+bool measure_together(std::span<const Case> cases, const Settings& settings, std::vector<double>& gains) {
   const Stream graph_stream;
   std::deque<Contest> contests;
   for (const Case& each : cases) contests.emplace_back(each, Stream(), graph_stream, settings.batch_options);
@@ -134,13 +121,37 @@ bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
     for (Contest& contest : contests) contest.wait_for_compiler();
   }
 
-  std::vector<double> gains;
   bool all_agree = true;
   for (Contest& contest : contests) {
     const std::optional<double> gain = contest.measure(settings);
     all_agree = all_agree && gain;
     if (gain && contest.program().counts_in_means) gains.push_back(*gain);
   }
+  return all_agree;
+}
+
+void print_summary(const std::string& size_name, const std::vector<double>& gains) {
+  double logarithms = 0;
+  for (const double gain : gains) logarithms += std::log(gain);
+  fmt::print("# {} programs, {}: geometric mean {:.2f}, median {:.2f}, worst {:.2f}\n", gains.size(),
+             size_name, std::exp(logarithms / static_cast<double>(gains.size())), median(gains),
+             std::ranges::min(gains));
+}
+
+}  // namespace
+
+void print_warm_heading() {
+  fmt::print("program\tsize\tn\tplain\tgraph\tbatch\tgain\tnoted\trun\treads\tkept\n");
+}
+
+bool measure_warm(const std::vector<Case>& cases, const Settings& settings) {
+  // The others call libraries, and every batch must assume more while any stream has had such calls.
+  std::vector<Case> sorted = cases;
+  const auto others = std::stable_partition(sorted.begin(), sorted.end(),
+                                            [](const Case& each) { return each.program->counts_in_means; });
+  std::vector<double> gains;
+  bool all_agree = measure_together({sorted.begin(), others}, settings, gains);
+  all_agree &= measure_together({others, sorted.end()}, settings, gains);
   if (gains.size() > 1) print_summary(cases.front().size_name, gains);
   return all_agree;
 }
