@@ -37,6 +37,10 @@
   X(cuModuleUnload, cuModuleUnload, 2000, (Module module)) \
   X(cuModuleGetFunction, cuModuleGetFunction, 2000, (Function* function, Module module, const char* name)) \
   X(cuModuleGetGlobal, cuModuleGetGlobal_v2, 3020, (Address* address, std::size_t* bytes, Module module, const char* name)) \
+  X(cuModuleGetLoadingMode, cuModuleGetLoadingMode, 11070, (int* mode)) \
+  X(cuLibraryLoadData, cuLibraryLoadData, 12000, (Library* library, const void* image, int* jit_options, void** jit_values, unsigned jit_count, int* options, void** values, unsigned count)) \
+  X(cuLibraryGetModule, cuLibraryGetModule, 12000, (Module* module, Library library)) \
+  X(cuLibraryUnload, cuLibraryUnload, 12000, (Library library)) \
   X(cuLinkCreate, cuLinkCreate_v2, 6050, (unsigned count, int* options, void** values, Linker* linker)) \
   X(cuLinkAddData, cuLinkAddData_v2, 6050, (Linker linker, int type, void* data, std::size_t bytes, const char* name, unsigned count, int* options, void** values)) \
   X(cuLinkComplete, cuLinkComplete, 5050, (Linker linker, void** image, std::size_t* bytes)) \

@@ -15,6 +15,7 @@ struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUgraphExec_st;
 struct CUlinkState_st;
+struct CUlib_st;
 struct CUuserObject_st;
 struct CUmemPoolHandle_st;
 
@@ -53,6 +54,8 @@ struct CUmemPoolHandle_st;
   X(jit_error_log, CU_JIT_ERROR_LOG_BUFFER, 5)                                                 \
   X(jit_error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                \
   X(jit_input_ptx, CU_JIT_INPUT_PTX, 1)                                                        \
+  X(module_eager_loading, CU_MODULE_EAGER_LOADING, 1)                                          \
+  X(module_lazy_loading, CU_MODULE_LAZY_LOADING, 2)                                            \
   X(launch_cooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                    \
   X(launch_cluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                                  \
   X(launch_dependent, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                \
@@ -114,6 +117,7 @@ using GraphNode = CUgraphNode_st*;
 using GraphExec = CUgraphExec_st*;
 using UserObject = CUuserObject_st*;
 using Pool = CUmemPoolHandle_st*;
+using Library = CUlib_st*;
 using Linker = CUlinkState_st*;
 
 /// `CUlaunchAttribute`. Each attribute that we use is one to three 32-bit values.

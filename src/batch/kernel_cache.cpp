@@ -50,8 +50,11 @@ void trim_kernels(const Context& context) {
 
 void CompiledKernel::compile() {
   const std::lock_guard lock(mutex_);
-  if (module_ || needs_loading_ || !rejection_.empty()) return;
+  if (function_ != nullptr || needs_loading_ || !rejection_.empty()) return;
   const ContextScope scope(context_);
+  library_ = driver::Library::compile(source_->ptx);
+  needs_loading_ = library_ != nullptr;
+  if (library_) return;
   driver::CompileResult result = driver::compile(source_->ptx);
   rejection_ = std::move(result.rejection);
   machine_code_ = std::move(result.machine_code);
@@ -63,13 +66,16 @@ void CompiledKernel::load() {
   if (!needs_loading_) return;
   const ContextScope scope(context_);
   const driver::RelaxedCapture relaxed;
-  driver::LoadResult result = driver::load_compiled(machine_code_);
+  driver::LoadResult result = library_ ? library_->load() : driver::load_compiled(machine_code_);
   rejection_ = std::move(result.rejection);
-  if (OwnedModule loaded(context_, result.module); loaded) {
-    api().cuModuleGetFunction(&function_, loaded.get(), source_->symbol.c_str());
-    api().cuFuncGetAttribute(&max_block_threads_, cuda::function_max_threads, function_);
-    api().cuFuncGetAttribute(&registers_, cuda::function_registers, function_);
+  if (result.module != nullptr) {
+    OwnedModule loaded(context_, library_ ? nullptr : result.module);
+    cuda::Function function = nullptr;
+    api().cuModuleGetFunction(&function, result.module, source_->symbol.c_str());
+    api().cuFuncGetAttribute(&max_block_threads_, cuda::function_max_threads, function);
+    api().cuFuncGetAttribute(&registers_, cuda::function_registers, function);
     module_ = std::move(loaded);
+    function_ = function;
   }
   machine_code_ = std::string();
   needs_loading_ = false;
@@ -77,7 +83,7 @@ void CompiledKernel::load() {
 
 std::optional<ir::Refusal> CompiledKernel::prepare_for(const ir::Extents& block,
                                                        std::uint32_t shared_bytes) const {
-  if (!module_) return ir::Refusal{"the driver rejected the rewritten kernel: " + rejection_};
+  if (function_ == nullptr) return ir::Refusal{"the driver rejected the rewritten kernel: " + rejection_};
   if (ir::volume(block) > max_block_threads_)
     return ir::Refusal{"the rewritten kernel needs too many registers for this block", ir::Obstacle::size};
   if (shared_bytes != 0) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "dispatch/context.hpp"
+#include "driver/library.hpp"
 #include "opt/schedule.hpp"
 
 namespace ptxbind::detail {
@@ -35,7 +36,8 @@ class CompiledKernel {
   Context& context_;
   const std::shared_ptr<const opt::RewrittenKernel> source_;
   std::mutex mutex_;  ///< held while it is compiled or loaded
-  std::string machine_code_;
+  std::unique_ptr<driver::Library> library_;
+  std::string machine_code_;  ///< where there is no library
   std::atomic<bool> needs_loading_{false};
   OwnedModule module_;
   cuda::Function function_ = nullptr;

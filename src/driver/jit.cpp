@@ -47,11 +47,15 @@ CompileResult compile(const std::string& ptx) {
   return {std::string(static_cast<const char*>(machine_code), bytes)};
 }
 
+LoadResult load_result(cuda::Module module, Status status) {
+  if (status == Status::success) return {module};
+  return {nullptr, status, rejection_of(status, {})};
+}
+
 LoadResult load_compiled(const std::string& machine_code) {
   cuda::Module module = nullptr;
   const Status status = api().cuModuleLoadData.attempt(&module, machine_code.data());
-  if (status == Status::success) return {module};
-  return {nullptr, status, rejection_of(status, {})};
+  return load_result(module, status);
 }
 
 LoadResult load(const std::string& code, Compiler compiler) {

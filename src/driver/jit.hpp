@@ -29,6 +29,9 @@ struct CompileResult {
 CompileResult compile(const std::string& ptx);
 LoadResult load_compiled(const std::string& machine_code);
 
+/// Of a call that loads compiled code. Throws unless a failure is about the code.
+LoadResult load_result(cuda::Module module, cuda::Status status);
+
 /// Whether the driver rejected the code itself, so that other code might load.
 bool blames_code(cuda::Status status);
 

@@ -162,6 +162,25 @@ TEST_CASE("buffers that take turns need no patching") {
   for (const Buffer<int>& value : values) CHECK(value.get(0) == 12);
 }
 
+TEST_CASE("a rewritten kernel is compiled as a library only where that does not load it") {
+  const auto check_with = [](const std::string& driver, const std::string& loading, bool uses_library) {
+    if (!in_child({"PTXBIND_DRIVER=" + driver, loading})) return;
+    Batch batch(Stream(), {.tune = false});
+    Buffer<int> first(3), second(3);
+    repeat(batch, 20, [&](int i) {
+      first.fill(0x01020304 * i, batch);
+      second.copy_from(first, batch);
+      CHECK(second.read(batch).get() == std::vector(3, 0x01020304 * i));
+    });
+    CHECK(batch.counts().rewritten_replays > 0);
+    CHECK((SIMULATOR(ptxbind_sim_call_count)("cuLibraryGetModule") > 0) == uses_library);
+  };
+  check_with("sim", "CUDA_MODULE_LOADING=LAZY", true);
+  check_with("sim", "CUDA_MODULE_LOADING=EAGER", false);
+  check_with("sim", "CUDA_MODULE_DATA_LOADING=EAGER", false);
+  check_with("sim:cuda=12.8", "CUDA_MODULE_LOADING=LAZY", false);
+}
+
 TEST_CASE("fills, copies and reads in a batch never compile on the caller's thread") {
   if (!in_child({"PTXBIND_DRIVER=sim"})) return;
   const auto calls_of = SIMULATOR(ptxbind_sim_call_count);
@@ -173,7 +192,7 @@ TEST_CASE("fills, copies and reads in a batch never compile on the caller's thre
     CHECK(second.read(batch).get() == std::vector(3, 0x01020304 * i));
   };
   repeat(batch, 3, step);
-  CHECK(calls_of("cuLinkCreate") == 0);
+  CHECK(calls_of("cuLinkCreate") + calls_of("cuLibraryLoadData") == 0);
   repeat(batch, 20, step);
   CHECK(calls_of("cuModuleLoadDataEx") == 0);
   const BatchCounts before = batch.counts();

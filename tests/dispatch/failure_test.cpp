@@ -41,7 +41,7 @@ int workload() {
 
 /// Nothing can make up for a refusal to give something back.
 bool gives_back(std::string_view call) {
-  return call.ends_with("Destroy") || call.starts_with("cuMemFree") || call == "cuModuleUnload" ||
+  return call.ends_with("Destroy") || call.starts_with("cuMemFree") || call.ends_with("Unload") ||
          call == "cuCtxPopCurrent";
 }
 

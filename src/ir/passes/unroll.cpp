@@ -38,10 +38,10 @@ bool find_steering(const Program& program, ShortLoop& loop) {
   const auto steers = [&](Value value) { return loop.steering.contains(value); };
   loop.steering = {block.exit->guard.predicate};
   for (std::size_t known = 0; std::exchange(known, loop.steering.size()) != loop.steering.size();) {
-    for (auto operation = block.operations.rbegin(); operation != block.operations.rend(); ++operation) {
-      if (std::ranges::none_of(operation->results, steers)) continue;
-      if (!only_indexes(*operation, arguments)) return false;
-      for_each_use(*operation, [&](Value value) { loop.steering.insert(value); });
+    for (const Operation& operation : block.operations) {
+      if (std::ranges::none_of(operation.results, steers)) continue;
+      if (!only_indexes(operation, arguments)) return false;
+      for_each_use(operation, [&](Value value) { loop.steering.insert(value); });
     }
     for (const Phi& phi : block.phis) {
       if (steers(phi.result)) loop.steering.insert(carried_by(phi, loop.id));

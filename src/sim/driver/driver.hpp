@@ -61,6 +61,7 @@ class Driver {
 
   Registry<cuda::Module, Module> modules{"module"};
   Registry<cuda::Function, Function> functions{"function"};
+  Registry<cuda::Library, CodeLibrary> libraries{"library"};
   Registry<cuda::Linker, Linker> linkers{"linker"};
   Registry<cuda::Stream, Stream> streams{"stream"};
   Registry<cuda::Event, Event> events{"event"};

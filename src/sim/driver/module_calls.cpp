@@ -1,4 +1,5 @@
 // Modules and linking.
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -120,6 +121,48 @@ Status cuModuleGetGlobal_v2(cuda::Address* address, std::size_t* bytes, cuda::Mo
     if (variable == nullptr) refuse(Status::not_found, "the module has no variable {}", name);
     if (address != nullptr) *address = variable->region.base;
     if (bytes != nullptr) *bytes = variable->region.bytes;
+  });
+}
+
+Status cuModuleGetLoadingMode(int* mode) {
+  return serve(Call::cuModuleGetLoadingMode, [&](Driver& /*driver*/) {
+    const char* setting = std::getenv("CUDA_MODULE_LOADING");
+    const bool is_eager = setting != nullptr && std::string_view(setting) == "EAGER";
+    required(mode) = is_eager ? cuda::module_eager_loading : cuda::module_lazy_loading;
+  });
+}
+
+Status cuLibraryLoadData(cuda::Library* library, const void* image, int* jit_options, void** jit_values,
+                         unsigned jit_count, int* /*options*/, void** /*values*/, unsigned /*count*/) {
+  return serve(Call::cuLibraryLoadData, [&](Driver& driver) {
+    cuda::Library& result = required(library);
+    require_jit();
+    result = driver.libraries.add(
+        {.ptx = check_and_log(driver, Driver::healthy(), &required(static_cast<const char*>(image)),
+                              error_log_in(jit_count, jit_options, jit_values))});
+  });
+}
+
+Status cuLibraryGetModule(cuda::Module* module, cuda::Library library) {
+  return serve(Call::cuLibraryGetModule, [&](Driver& driver) {
+    cuda::Module& result = required(module);
+    Context& context = Driver::healthy();
+    CodeLibrary& code = driver.libraries[library];
+    const auto own = std::ranges::find_if(code.modules, [&](cuda::Module each) {
+      return driver.modules.contains(each) && driver.modules[each].context == &context;
+    });
+    result = own != code.modules.end() ? *own : code.modules.emplace_back(load(driver, context, code.ptx));
+  });
+}
+
+Status cuLibraryUnload(cuda::Library library) {
+  return serve(Call::cuLibraryUnload, [&](Driver& driver) {
+    for (const cuda::Module module : std::vector(driver.libraries[library].modules)) {
+      if (!driver.modules.contains(module)) continue;
+      driver.scheduler.drain(*driver.modules[module].context);
+      unload(driver, module);
+    }
+    driver.libraries.remove(library);
   });
 }
 

@@ -98,6 +98,11 @@ struct Function {
   }
 };
 
+struct CodeLibrary {
+  std::shared_ptr<const ir::Module> ptx{};
+  std::vector<cuda::Module> modules{};  ///< one for each context that has asked, which may be gone
+};
+
 struct Linker {
   Context* context = nullptr;
   std::string image{};
