@@ -26,7 +26,8 @@ Plan::Plan(PlanEnvironment& environment, const Run& run, const Pattern& pattern,
       as_noted_(std::make_shared<Replay>(schedule_as_noted(run))),
       replays_until_start_(replays_before_optimizing) {}
 
-void Plan::fall_back() {
+void Plan::fall_back(const char* cause) {
+  latest_fallback_ = fmt::format("at replay {}, as {}", replays_ + 1, cause);
   search_.reset();
   last_ = as_noted_;
   findings_.clear();
@@ -51,7 +52,11 @@ void Plan::advance(const Run& run, const Pattern& pattern) {
 
 void Plan::observe(const Run& run, const Pattern& pattern) {
   const bool shapes_hold = shapes_ == Shapes::fixed || shape_steadiness_.observe(pattern.shapes());
-  if (!steadiness_.observe(run.words()) || !shapes_hold) fall_back();
+  if (!steadiness_.observe(run.words())) {
+    fall_back("a baked value or a call's buffers or values changed");
+  } else if (!shapes_hold) {
+    fall_back("a shape changed");
+  }
   try {
     advance(run, pattern);
   } catch (const std::exception& error) {
@@ -69,11 +74,11 @@ bool Plan::launch(Run& run, const Pattern& pattern) {
   observe(run, pattern);
   if (!choose()->guards_hold(run)) {
     assumptions_.slices_move = true;
-    fall_back();
+    fall_back("two slices came to overlap");
   }
   if (!environment_.shadowing.lend(choose()->shadowed(), run)) {
     assumptions_.has_shadows = false;
-    fall_back();
+    fall_back("a buffer could not have a shadow");
   }
   last_ = choose();
   const StreamState& stream = environment_.stream;
@@ -103,10 +108,7 @@ std::vector<std::string> Plan::progress() const {
     lines.emplace_back("not yet replayed often enough to be optimised");
   }
   if (fallbacks_ > 0)
-    lines.push_back(
-        fmt::format("fell back {} times, as a baked value, a shape, a fused range, a shadow or a call's "
-                    "buffers or values changed",
-                    fallbacks_));
+    lines.push_back(fmt::format("fell back {} times, last {}", fallbacks_, latest_fallback_));
   return lines;
 }
 

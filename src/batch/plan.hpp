@@ -45,7 +45,7 @@ class Plan {
   std::span<const ScheduleSearch::Refused> refusals() const;
 
  private:
-  void fall_back();
+  void fall_back(const char* cause);
   void observe(const Run& run, const Pattern& pattern);
   void advance(const Run& run, const Pattern& pattern);
   const std::shared_ptr<Replay>& choose() const { return search_ ? search_->next() : as_noted_; }
@@ -61,6 +61,7 @@ class Plan {
   std::optional<ScheduleSearch> search_;
   std::size_t replays_until_start_;
   std::size_t fallbacks_ = 0;
+  std::string latest_fallback_;
   std::size_t replays_ = 0;
   std::vector<std::string> findings_;
 };
