@@ -30,6 +30,9 @@ FILENAME == ARGV[1] {
     enlist($1, $2)
     enlist($1 " contenders", $3)
     figure[$1, $2, $3] = median_with($1 SUBSEP $2 SUBSEP $3, $4 + 0)
+  } else if (NF == 5 && $5 == "GB/s") {
+    bandwidth[$2] = $4
+    section_of[$2] = $1
   } else if (split($0, word, /[ ,:]+/) == 11 && word[3] == "programs") {
     summary["geometric mean", word[4]] = word[7]
     summary["median", word[4]] = word[9]
@@ -123,6 +126,14 @@ function mean_gain(text, size, name, names, i, logarithms) {
 heading ~ /^\| Kind of program / && /`/ {
   split($0, cell, "|")
   $0 = sprintf("|%s|%s| %.2fx | %.2fx |", cell[2], cell[3], mean_gain(cell[3], "small"), mean_gain(cell[3], "large"))
+}
+
+# The heading names the contenders in backquotes, and a row its case.
+heading ~ /^\| Case \| GB\/s / && split($0, cell, "`") == 3 {
+  $0 = sprintf("| `%s` | %.0f |", cell[2], bandwidth[cell[2]])
+  key = section_of[cell[2]] SUBSEP cell[2]
+  for (column = 2; column < split(heading, rival, "`"); column += 2)
+    $0 = $0 ((key, rival[column]) in figure ? sprintf(" %.2fx |", figure[key, rival[column]] / figure[key, "ptxbind"]) : " |")
 }
 
 is_replaced { next }
