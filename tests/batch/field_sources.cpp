@@ -95,7 +95,7 @@ class SourceWriter {
         "v = halved(v) + e;",
         "T own[3] = {v, e, s}; own[i % 3] += e; v = own[(i + ny) % 3];",
         "for (int k = unsigned(int(e * 9)) % 3; k > 0; --k) v = v * s + e;",
-        "assert(i < n); v = e - v;",
+        "assert(t < n + 256); v = e - v;",
         "switch (i % 4) { case 0: v = e; break; case 1: v *= s; break; case 3: v -= e; }",
         "v = 9 * __sinf(e) * s;",
         "v = v * powf(fabsf(e), 0.5f) / (1 + fabsf(e));"};
