@@ -41,14 +41,22 @@ void add_if_new(std::vector<Schedule>& schedules, Schedule schedule) {
 
 }  // namespace
 
-const Search::Option* Search::Contest::fastest(bool must_be_rewritten) const {
+const Search::Option* Search::Contest::fastest() const {
   const Option* best = nullptr;
   for (const Option& option : options) {
-    if (option.measurement && (option.cluster.kernel || !must_be_rewritten) &&
+    if (option.measurement &&
         (best == nullptr || option.measurement->microseconds < best->measurement->microseconds))
       best = &option;
   }
   return best;
+}
+
+const Search::Option* Search::Contest::to_refine() const {
+  const Option* best = fastest();
+  if (best == nullptr || best->cluster.kernel) return best;
+  const auto first = std::ranges::find_if(
+      options, [](const Option& option) { return option.cluster.kernel && option.measurement; });
+  return first != options.end() ? &*first : nullptr;
 }
 
 Search::Search(LaunchGraph graph, const Gpu& gpu, const Allowed& allowed, ForEach for_each)
@@ -107,8 +115,8 @@ Round Search::more_trials() {
       const Contest& contest = contests_[cluster->chains];
       if (!contest.is_explored) {
         explore(*cluster, proposals);
-      } else if (const Option* fastest = contest.fastest(true)) {
-        for (const Variant& variant : refinements(fastest->cluster.variant, *fastest->measurement))
+      } else if (const Option* start = contest.to_refine()) {
+        for (const Variant& variant : refinements(start->cluster.variant, *start->measurement))
           proposals.emplace_back(cluster, variant);
       }
     }

@@ -62,7 +62,10 @@ class Search {
     /// is its first time over its latest.
     float drift = 1;
 
-    const Option* fastest(bool must_be_rewritten = false) const;
+    const Option* fastest() const;
+
+    /// The fastest. If that is the plain kernel, the least rewritten, which may lack only a register cap.
+    const Option* to_refine() const;
   };
 
   using Proposals = std::vector<std::pair<const Cluster*, Variant>>;
