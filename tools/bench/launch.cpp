@@ -57,8 +57,11 @@ struct RawLaunch {
 class CLaunch {
  public:
   explicit CLaunch(const Stream& stream) : same_stream_{stream} {
-    for (ptxbind_buffer*& buffer : buffers_)
+    for (ptxbind_buffer*& buffer : buffers_) {
       check(ptxbind_buffer_create(PTXBIND_FLOATING, sizeof(float), n, nullptr, &buffer));
+      void* address = nullptr;  // The others' buffers have given theirs out too, which spares a driver call.
+      check(ptxbind_buffer_address(buffer, &address));
+    }
     if (stream.native() != nullptr) queue_ = &same_stream_;
   }
   CLaunch(const CLaunch&) = delete;
