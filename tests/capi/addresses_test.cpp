@@ -1,5 +1,7 @@
 // The C API on memory from the program's own allocator.
+#include <chrono>
 #include <optional>
+#include <thread>
 
 #include "capi/owned.hpp"
 #include "cases.h"
@@ -183,6 +185,22 @@ TEST_CASE("a warm batch follows a program that frees its arrays and allocates ot
   raw().cuMemAlloc(&successor, 4);
   CHECK_THAT(refusal(ptxbind_batch_submit(batch.get())), mentions("submit before freeing"));
   raw().cuMemFree(successor);
+}
+
+TEST_CASE("a step that starts early forgets its allocations when it ends") {
+  const OwnedQueue batch = new_batch();
+  const OwnArray x({1});
+  for (std::size_t step = 1; step <= 16; ++step) {
+    const OwnArray y(Floats(step, 0));
+    for (int i = 0; i < 40; ++i) {
+      ok(add_at(x.at(0), y.at(0), 1, batch));
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    CHECK(y.values(batch)[0] == 40);
+  }
+  ptxbind_counts counts{};
+  ok(ptxbind_batch_counts(batch.get(), &counts));
+  CHECK(counts.early_starts > 0);
 }
 
 TEST_CASE("a program's own context, copies and fills work beside the library") {
