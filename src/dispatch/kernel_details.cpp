@@ -29,29 +29,6 @@ std::map<std::string, std::uint64_t> variable_addresses(const ir::Closure& closu
   return addresses;
 }
 
-std::vector<ir::Constant> sizes_in_structs(const ir::Index& index, const std::string& symbol,
-                                           const Signature& signature) {
-  const std::vector<image::Parameter>& parameters = signature.kernel().parameters;
-  const auto is_struct = [](const image::Parameter& each) {
-    return each.type.kind == ValueType::Kind::record;
-  };
-  if (std::ranges::none_of(parameters, is_struct)) return {};
-  const ir::Result<ir::Program> program = ir::lift(index, symbol);
-  if (!program) return {};
-  std::vector<ir::Constant> sizes = ir::find_index_arguments(*program);
-  std::erase_if(sizes, [&](const ir::Constant& size) {
-    const auto [parameter, offset] = size.slot;
-    const auto overlaps = [&](const ir::Slot& pointer) {
-      return pointer.parameter == size.slot.parameter && pointer.offset < size.slot.offset + size.size &&
-             size.slot.offset < pointer.offset + sizeof(cuda::Address);
-    };
-    return parameter >= parameters.size() || !is_struct(parameters[parameter]) ||
-           offset + size.size > parameters[parameter].type.size ||
-           std::ranges::any_of(signature.pointer_slots(), overlaps);
-  });
-  return sizes;
-}
-
 class RoundingMemo {
  public:
   explicit RoundingMemo(Context& context) : context_(context) {}
@@ -81,11 +58,35 @@ class RoundingMemo {
 
 }  // namespace
 
+std::vector<ir::Constant> sizes_in_structs(const ir::Program& program, const Signature& signature) {
+  const std::vector<image::Parameter>& parameters = signature.kernel().parameters;
+  const auto is_struct = [](const image::Parameter& each) {
+    return each.type.kind == ValueType::Kind::record;
+  };
+  if (std::ranges::none_of(parameters, is_struct)) return {};
+  std::vector<ir::Constant> sizes = ir::find_index_arguments(program);
+  std::erase_if(sizes, [&](const ir::Constant& size) {
+    const auto [parameter, offset] = size.slot;
+    const auto overlaps = [&](const ir::Slot& pointer) {
+      return pointer.parameter == size.slot.parameter && pointer.offset < size.slot.offset + size.size &&
+             size.slot.offset < pointer.offset + sizeof(cuda::Address);
+    };
+    return parameter >= parameters.size() || !is_struct(parameters[parameter]) ||
+           offset + size.size > parameters[parameter].type.size ||
+           std::ranges::any_of(signature.pointer_slots(), overlaps);
+  });
+  return sizes;
+}
+
 KernelDetails find_details(const ParsedPtx& ptx, const std::string& symbol, const Signature& signature,
-                           Context& context, cuda::Module module) {
+                           Context& context, cuda::Module module, const KernelDetails* known) {
+  const auto find_sizes = [&] {
+    const ir::Result<ir::Program> program = ir::lift(ptx.index, symbol);
+    return program ? sizes_in_structs(*program, signature) : std::vector<ir::Constant>();
+  };
   const auto memo = std::make_shared<RoundingMemo>(context);
   return {variable_addresses(ptx.index.closure(ptx.index.kernel(symbol)), context, module),
-          sizes_in_structs(ptx.index, symbol, signature),
+          known != nullptr ? known->struct_sizes : find_sizes(),
           [memo](const ir::Program& program) { return memo->settle(program); }};
 }
 

@@ -25,7 +25,10 @@ struct KernelDetails {
   std::function<ir::Result<ir::Program>(const ir::Program&)> settle_rounding{};
 };
 
+std::vector<ir::Constant> sizes_in_structs(const ir::Program& program, const Signature& signature);
+
+/// `known` has the `struct_sizes`, unless it is null. Finding them again would hold up a submit.
 KernelDetails find_details(const ParsedPtx& ptx, const std::string& symbol, const Signature& signature,
-                           Context& context, cuda::Module module);
+                           Context& context, cuda::Module module, const KernelDetails* known);
 
 }  // namespace ptxbind::detail

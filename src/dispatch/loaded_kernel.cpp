@@ -107,10 +107,12 @@ bool LoadedKernel::runs_machine_code() const {
 
 const KernelDetails& LoadedKernel::details() const {
   const std::lock_guard lock(examining_);
-  if (!details_) {
-    const auto parsed = ptx();
+  if (details_ && details_->settle_rounding) return *details_;
+  if (const auto parsed = ptx()) {
     details_ = std::make_shared<KernelDetails>(
-        parsed ? find_details(*parsed, symbol(), signature_, context_, module_) : KernelDetails{});
+        find_details(*parsed, symbol(), signature_, context_, module_, details_.get()));
+  } else if (!details_) {
+    details_ = std::make_shared<KernelDetails>();
   }
   return *details_;
 }
@@ -126,6 +128,10 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
     if (const ir::Result<ir::Program> program = ir::lift(parsed->index, symbol())) {
       const ir::Effects effects = ir::effects(*program, slots);
       bounded = effects.keeps_to_pointers();
+      // details() adds the rest.
+      if (!details_)
+        details_ = std::make_shared<KernelDetails>(
+            KernelDetails{.struct_sizes = sizes_in_structs(*program, signature_)});
       loads_or_stores_addresses_ = effects.unknown || ir::stores_addresses(*program, slots);
     }
   }
