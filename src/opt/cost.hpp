@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "ir/passes/fusion.hpp"
@@ -31,6 +32,13 @@ inline bool is_large(const Node& node, const Gpu& gpu) {
 
 inline bool has_large_launch(const LaunchGraph& graph, const Gpu& gpu) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) { return is_large(node, gpu); });
+}
+
+/// The block with which so many threads reach every multiprocessor. Each has its own cache and its own way to
+/// memory, so a thread's loop runs faster with few neighbours.
+inline std::uint64_t block_to_fill_gpu(double threads, const Gpu& gpu) {
+  constexpr std::uint64_t warp = 32;
+  return std::max(warp, std::bit_floor(static_cast<std::uint64_t>(threads / gpu.multiprocessors)));
 }
 
 /// A compilation cannot be interrupted, and a batch's destructor waits for it.

@@ -49,8 +49,9 @@ bool Schedule::is_rewritten() const {
 std::string name_of(const Schedule& schedule) {
   if (!schedule.is_chosen_by_cluster) return to_string(schedule.strategy);
   const auto is_reversed = [](const Cluster& cluster) { return cluster.variant.reverses; };
-  return to_string(
-             Strategy{.in_parallel = schedule.strategy.in_parallel, .signal = schedule.strategy.signal}) +
+  return to_string(Strategy{.in_parallel = schedule.strategy.in_parallel,
+                            .signal = schedule.strategy.signal,
+                            .splits_blocks = schedule.strategy.splits_blocks}) +
          ", each large step as timed" +
          (std::ranges::any_of(schedule.clusters, is_reversed) ? ", back and forth" : "");
 }

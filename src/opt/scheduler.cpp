@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/preconditions.hpp"
 #include "ir/passes/pipeline.hpp"
 #include "ir/passes/prepare.hpp"
 #include "ir/syntax/print.hpp"
@@ -163,10 +164,28 @@ bool Scheduler::is_large(const std::vector<NodeId>& nodes) const {
   return std::ranges::any_of(nodes, [&](NodeId node) { return opt::is_large(graph_->nodes[node], gpu_); });
 }
 
+Variant Scheduler::with_smaller_blocks(const Cluster& cluster, Variant variant) const {
+  double threads = 0;
+  double block = 0;
+  for (const NodeId id : cluster.nodes()) {
+    const Node& node = graph_->nodes[id];
+    if (!node.is_rewritable() || node.grid_varies || !ir::has_lone_threads(*node.facts->program))
+      return variant;
+    threads = std::max<double>(threads, ir::volume(node.shape.grid) * ir::volume(node.shape.block));
+    block = std::max<double>(block, ir::volume(node.shape.block));
+  }
+  const std::uint64_t smaller = block_to_fill_gpu(threads * static_cast<double>(cluster.chains.size()), gpu_);
+  if (static_cast<double>(smaller) >= block) return variant;
+  variant.reshapes = true;
+  variant.block_threads = static_cast<std::uint32_t>(smaller);
+  return variant;
+}
+
 Variant Scheduler::variant_for(const Cluster& formed, const Strategy& strategy) const {
   Variant variant{.bakes = strategy.bake, .signal = strategy.signal};
   // Early loads take registers, of which only a small launch has plenty.
   variant.hoists = variant.unrolls = strategy.bake && strategy.hoist && !is_large(formed.nodes());
+  if (strategy.splits_blocks) variant = with_smaller_blocks(formed, variant);
   // An early signal can double the time of a grid of many short blocks.
   if (strategy.signal && is_large(formed.nodes()))
     variant.signal = strategy.large_clusters_wait ? std::optional(ir::Signal::at_exit) : std::nullopt;

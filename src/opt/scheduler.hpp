@@ -25,6 +25,9 @@ class Scheduler {
   /// The same cluster, compiled another way; empty if the passes refuse that. Any thread may call this.
   std::optional<Cluster> vary(const Cluster& cluster, const Variant& variant);
 
+  /// The variant unchanged if the cluster has blocks enough for the GPU, or its threads work together.
+  Variant with_smaller_blocks(const Cluster& cluster, Variant variant) const;
+
   using Chains = opt::Chains;
 
  private:

@@ -259,6 +259,20 @@ Schedule Search::with_signals(Schedule schedule, ir::Signal signal) {
   return schedule;
 }
 
+/// For the small clusters among large ones, which are not timed by themselves.
+Schedule Search::with_smaller_blocks(Schedule schedule) {
+  schedule.strategy.splits_blocks = true;
+  for_each_(schedule.clusters.size(), [&](std::size_t i) {
+    Cluster& cluster = schedule.clusters[i];
+    if (cluster.is_large) return;
+    if (std::optional<Cluster> varied =
+            scheduler_.vary(cluster, scheduler_.with_smaller_blocks(cluster, cluster.variant)))
+      cluster = *std::move(varied);
+  });
+  connect(schedule, *graph());
+  return schedule;
+}
+
 /// Runs every other large cluster backwards, which their own times cannot judge either.
 Schedule Search::back_and_forth(Schedule schedule, bool starts_reversed) {
   std::vector<std::optional<Cluster>> reversed(schedule.clusters.size());
@@ -295,6 +309,7 @@ Round Search::finalists() {
       add_if_new(round.schedules, with_signals(best, signal));
   }
   if (allowed_.bake) {
+    add_if_new(round.schedules, with_smaller_blocks(best));
     for (const bool starts_reversed : {false, true})
       add_if_new(round.schedules, back_and_forth(best, starts_reversed));
   }

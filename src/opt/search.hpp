@@ -80,6 +80,7 @@ class Search {
   Round finalists();
   bool is_worth_varying(const Cluster& cluster) const;
   Schedule with_signals(Schedule schedule, ir::Signal signal);
+  Schedule with_smaller_blocks(Schedule schedule);
   Schedule back_and_forth(Schedule schedule, bool starts_reversed);
 
   Scheduler scheduler_;

@@ -15,6 +15,7 @@ std::string to_string(const Strategy& strategy) {
     text += strategy.reach == Reach::stencils ? " and stencils" : " and reductions";
   if (strategy.bake) text += strategy.hoist ? ", bake" : ", bake without hoisting";
   if (strategy.doubts_merging) text += ", chains the other way";
+  if (strategy.splits_blocks) text += ", smaller blocks";
   if (strategy.signal)
     text += strategy.signal == Signal::early ? ", early dependent launch" : ", dependent launch";
   return text;
@@ -32,6 +33,15 @@ std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
   const Strategy candidates[] = {
       usual_but([](Strategy& /*same*/) {}),
       usual_but([](Strategy& other) { other.signal = Signal::at_exit; }),
+      usual_but([](Strategy& other) { other.splits_blocks = true; }),
+      usual_but([](Strategy& other) {
+        other.splits_blocks = true;
+        other.signal = Signal::at_exit;
+      }),
+      usual_but([](Strategy& other) {
+        other.bake = false;
+        other.signal = Signal::at_exit;
+      }),
       usual_but([](Strategy& other) { other.in_parallel = true; }),
       usual_but([](Strategy& other) { other.doubts_merging = true; }),
       usual_but([](Strategy& other) { other.hoist = false; }),
@@ -47,6 +57,7 @@ std::vector<Strategy> strategies_to_time(const Allowed& allowed) {
     strategy.merge = strategy.merge && allowed.merge;
     strategy.fuse = strategy.fuse && allowed.fuse;
     strategy.bake = strategy.bake && allowed.bake;
+    strategy.splits_blocks = strategy.splits_blocks && strategy.bake;
     if (!strategy.fuse)
       strategy.reach = std::min(strategy.reach, strategy.merge ? Reach::any_shape : Reach::one_shape);
     if (!allowed.dependent_launch) strategy.signal.reset();
@@ -61,7 +72,7 @@ std::vector<Strategy> groupings_to_time(const Allowed& allowed) {
   for (Strategy strategy : strategies_to_time(allowed)) {
     strategy.bake = allowed.bake;
     strategy.hoist = true;
-    strategy.in_parallel = false;
+    strategy.in_parallel = strategy.splits_blocks = false;
     if (allowed.dependent_launch) strategy.signal = Signal::early;
     strategy.large_clusters_wait = false;
     if (std::ranges::count(groupings, strategy) == 0) groupings.push_back(strategy);

@@ -21,6 +21,7 @@ struct Strategy {
   bool in_parallel = false;  ///< clusters follow only what they depend on; otherwise each follows the last
   std::optional<ir::Signal> signal{};  ///< for dependent launch. A large cluster signals only at its exit
   bool doubts_merging = false;  ///< fused chains are merged just where `gains_by_merging` advises against it
+  bool splits_blocks = false;   ///< of launches that leave multiprocessors idle
   bool large_clusters_wait = true;  ///< otherwise they get no dependent launch
 
   bool operator==(const Strategy&) const = default;

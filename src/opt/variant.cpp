@@ -43,6 +43,7 @@ ir::PipelineOptions Variant::options() const {
 ir::Tuning Variant::tuning() const {
   ir::Tuning tuning{threads_in_one, vectorizes, registers};
   if (!hoists) tuning.early_registers = few_early_registers;
+  tuning.block_threads = block_threads;
   return tuning;
 }
 

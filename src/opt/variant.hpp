@@ -15,6 +15,7 @@ struct Variant {
   bool hoists = false;
   bool unrolls = false;
   bool reshapes = false;
+  std::uint32_t block_threads = ir::Tuning().block_threads;  ///< if it does
   std::uint32_t threads_in_one = 1;
   bool vectorizes = false;      ///< and takes adjacent threads
   std::uint32_t registers = 0;  ///< the cap, if there is one

@@ -343,3 +343,32 @@ TEST_CASE("launches of other shapes are fused if they depend on each other, and 
   CHECK(chains_of(schedule_of({{"twice", 1, 0, 2}, {"neighbour", 2, 1}}, any_shape)) ==
         std::vector<Chains>{{{0}}, {{1}}});
 }
+
+TEST_CASE("a launch of a few blocks may be split into enough for every multiprocessor") {
+  Strategy splitting = everything;
+  splitting.splits_blocks = true;
+  const auto shape_for = [&](std::uint32_t blocks, bool grid_varies = false) {
+    LaunchGraph graph = graph_of({{"increment", 0, 1, blocks}});
+    graph.nodes[0].shape.block[0] = 256;
+    graph.nodes[0].grid_varies = grid_varies;
+    return Scheduler(graph, gpu).schedule(splitting).clusters[0].shape;
+  };
+  CHECK(shape_for(1) == ir::Shape{{8, 1, 1}, {32, 1, 1}});
+  CHECK(shape_for(3) == ir::Shape{{12, 1, 1}, {64, 1, 1}});
+  CHECK(shape_for(8) == ir::Shape{{8, 1, 1}, {256, 1, 1}});
+  CHECK_FALSE(shape_for(1, /*grid_varies=*/true));
+}
+
+TEST_CASE("a small launch among large ones is tried in smaller blocks too") {
+  LaunchGraph graph = graph_of({{"increment", 0, 1}, {"twice", 2, 3, 4096}});
+  graph.nodes[0].shape.block[0] = 256;
+  graph.nodes[0].shared_bytes = 4;  // It then shares no launch with the other.
+  Search search(graph, gpu, {}, [](std::size_t count, const auto& job) {
+    for (std::size_t i = 0; i < count; ++i) job(i);
+  });
+  Round last;
+  while (std::optional<Round> round = search.next()) last = *std::move(round);
+  CHECK(std::ranges::any_of(last.schedules, [](const Schedule& schedule) {
+    return schedule.clusters.front().shape == ir::Shape{{8, 1, 1}, {32, 1, 1}};
+  }));
+}

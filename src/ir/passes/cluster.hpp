@@ -67,6 +67,7 @@ struct Tuning {
   bool are_adjacent = false;         ///< they are neighbours along x, and not one from each of several blocks
   std::uint32_t registers = 0;       ///< for `cap-registers`
   std::size_t early_registers = 64;  ///< how many `hoist`, `unroll` and `group` may fill with loads
+  std::uint32_t block_threads = 256;  ///< for `reshape`
 };
 
 struct Cluster {

@@ -11,7 +11,6 @@
 namespace ptxbind::ir {
 namespace {
 
-constexpr std::uint64_t threads_in_a_new_block = 256;
 constexpr std::uint64_t widest_tile = 128;  // with a second axis, so that a stencil's rows share the cache
 constexpr std::uint64_t deepest_block = 64;
 constexpr std::uint64_t longest_grid_side = 65535;  // on y and z
@@ -58,7 +57,7 @@ std::uint64_t side_for(std::uint64_t threads, std::uint64_t least, std::uint64_t
   return side;
 }
 
-Arrangement arrange(const Program& program, const Shape& shape) {
+Arrangement arrange(const Program& program, const Shape& shape, const Tuning& tuning) {
   constexpr std::uint64_t warp = 32;
   const std::array<std::int64_t, 3> traffic = traffic_along_axes(program, shape);
   Arrangement best;
@@ -69,7 +68,7 @@ Arrangement arrange(const Program& program, const Shape& shape) {
     return traffic[axis] > 0 || axis == 0 ? traffic[axis] : INT64_MAX;
   });
   if (first != long_end) std::rotate(best.axes.begin(), first, first + 1);
-  std::uint64_t room = threads_in_a_new_block;
+  std::uint64_t room = tuning.block_threads;
   for (std::size_t real = 0; real < best.axes.size(); ++real) {
     const std::uint64_t threads = threads_along(shape, best.axes[real]);
     const std::uint64_t most = real == 2                            ? deepest_block
@@ -86,12 +85,13 @@ Arrangement arrange(const Program& program, const Shape& shape) {
 bool wants_another_block(const Candidate& candidate, const Cluster& cluster) {
   const std::optional<Shape> shape = known_shape(candidate, cluster);
   if (!shape) return true;  // `check` says why not
-  const Arrangement best = arrange(candidate.program, *shape);
+  const Arrangement best = arrange(candidate.program, *shape, cluster.tuning);
   return best.axes != Arrangement().axes || best.shape != *shape;
 }
 
 void check_reshaping(const Candidate& candidate, const Cluster& cluster) {
-  const Extents grid = arrange(candidate.program, require_logical_threads(candidate, cluster)).shape.grid;
+  const Extents grid =
+      arrange(candidate.program, require_logical_threads(candidate, cluster), cluster.tuning).shape.grid;
   if (std::max(grid[1], grid[2]) > longest_grid_side)
     refuse(Obstacle::size, {}, "its grid would be too long");
 }
@@ -99,7 +99,7 @@ void check_reshaping(const Candidate& candidate, const Cluster& cluster) {
 std::string reshape_blocks(Candidate& candidate, const Cluster& cluster) {
   Program& program = candidate.program;
   const Shape shape = *known_shape(candidate, cluster);
-  const auto [axes, real_shape] = arrange(program, shape);
+  const auto [axes, real_shape] = arrange(program, shape, cluster.tuning);
   expose(candidate);
   Block first;
   Builder builder(program, first.operations);
