@@ -4,6 +4,9 @@ project('ptxbind', 'cpp',
   meson_version: '>= 1.0.0',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'libdir=lib', 'pkgconfig.relocatable=true'])
 
+# It names the libraries' files, so that an install leaves alone those that older programs load.
+abi_version = 1
+
 cpp = meson.get_compiler('cpp')
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')

@@ -34,7 +34,7 @@ summary('Bundled kernels', nvcc.found() ? 'all' : 'madd2, copyunpad, copypad and
 
 kernel_exports = meson.project_source_root() / 'src/exports.map'
 kernels_library = library('ptxbind-kernels', kernel_sources,
-  version: meson.project_version(),
+  soversion: abi_version,
   include_directories: [internal_includes, 'device'],
   dependencies: [ptxbind_dep, fmt],
   gnu_symbol_visibility: 'inlineshidden',

@@ -30,8 +30,7 @@ embedded_fmt = has_static ? static_library('embedded-fmt', 'base/embedded_fmt.cp
 
 # nodelete: a plug-in may be closed, but the library's threads and exit hooks must stay.
 ptxbind_library = library('ptxbind', library_sources,
-  version: meson.project_version(),
-  soversion: 1,
+  soversion: abi_version,
   dependencies: [driver, image, json, opt],
   link_whole: embedded_fmt,
   cpp_args: library_arguments,

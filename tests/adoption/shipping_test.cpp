@@ -54,6 +54,12 @@ TEST_CASE("checked-in wrappers build and run with no toolkit") {
              mentions("madd2("));
 }
 
+TEST_CASE("an install does not overwrite the libraries that 0.1.0's programs load") {
+  NEEDS_PROGRAMS("make");
+  for (const auto& entry : fs::directory_iterator(shared_install() / "lib"))
+    CHECK_THAT(entry.path().filename().string(), !mentions(".so.0"));
+}
+
 TEST_CASE("a program linked to the static library is one file") {
   NEEDS_PROGRAMS("make", "objdump");
   const Consumer consumer("ptx/generated", shared_install());
