@@ -168,7 +168,8 @@ TEST_CASE("the cuRAND example checks its result") { check_library_example("curan
 
 TEST_CASE("the manual's figures are those of the benchmark's saved output") {
   const auto made = [](const std::string& script, std::vector<std::string> files) {
-    files.insert(files.begin(), {"awk", "-f", "tools/bench/figures/" + script, "docs/h100.tsv"});
+    files.insert(files.begin(),
+                 {"awk", read_file(source_path("tools/bench/figures/" + script)), "docs/h100.tsv"});
     return succeeds(files, source_path(""));
   };
   INFO("run tools/dev figures docs/h100.tsv");
