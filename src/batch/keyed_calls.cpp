@@ -1,6 +1,7 @@
 #include "batch/keyed_calls.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include "base/fail.hpp"
@@ -124,9 +125,10 @@ void KeyedCalls::learn(Key& key, std::string_view variant, Capture capture) {
     key.refusal = "queues different work each time, so it depends on something that is not in its key";
     // Not an error, since the difference may be no more than the padding in a library's struct.
     if (key.has_been_trusted)
-      fmt::print(stderr,
-                 "ptxbind: call {} {}. Its replays may have used old values; it now runs at every submit\n",
-                 variant.substr(0, capture.key_size), key.refusal);
+      std::fprintf(
+          stderr,
+          "ptxbind: call %.*s %s. Its replays may have used old values; it now runs at every submit\n",
+          static_cast<int>(capture.key_size), variant.data(), key.refusal);
   } else if (std::exchange(known->second.last_submit, submit) != submit) {
     key.is_trusted = ++known->second.agreeing_submits >= submits_that_must_agree;
     key.has_been_trusted |= key.is_trusted;
