@@ -147,7 +147,9 @@ class Team {
 void check_thread_setting() { default_limit(); }
 
 void run_in_background(Context& context, std::function<void()> job) {
-  if (!driver::is_off_limits()) immortal<Workers>().add(context, std::move(job));
+  if (driver::is_off_limits()) return;
+  driver::open_compiler();
+  immortal<Workers>().add(context, std::move(job));
 }
 
 void share_work(Context& context, std::size_t helpers, const std::function<void(std::size_t)>& work) {

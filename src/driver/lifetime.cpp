@@ -1,5 +1,6 @@
 #include "driver/lifetime.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -61,6 +62,14 @@ void renew_exit_watch() {
   static std::atomic<unsigned> calls{0};
   if (const unsigned call = ++calls; call <= always_until || std::has_single_bit(call))
     std::atexit(begin_exit);
+}
+
+void open_compiler() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // Where there is no such library, as on the simulator, there is nothing to outlast.
+    if (dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_LAZY) != nullptr) std::atexit(begin_exit);
+  });
 }
 
 void watch_process(void (*in_child)()) {

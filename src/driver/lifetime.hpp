@@ -18,6 +18,9 @@ void at_exit(void (*hook)());
 /// hooks had stopped using it.
 void renew_exit_watch();
 
+/// Call it before work goes to the background, where the compiler could be opened just as the process exits.
+void open_compiler();
+
 /// Starts to watch for fork and exit. `in_child` runs in each child.
 void watch_process(void (*in_child)());
 

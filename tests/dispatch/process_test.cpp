@@ -47,7 +47,9 @@ TEST_CASE("nothing touches the driver before main or during exit") {
   const Outcome outcome = run({lifetimes()});
   CHECK(outcome.exit_code == 0);
   CHECK(outcome.output == (test::on_real_gpu() ? "" : "during exit: no call\n"));
-  CHECK(run({lifetimes(), "from-thread"}).exit_code == 0);
+  // With a warm cache, a background thread is the first to need the driver's compiler.
+  for (int i = 0; i < (test::on_real_gpu() ? 6 : 1); ++i)
+    CHECK(run({lifetimes(), "from-thread"}).exit_code == 0);
 }
 
 TEST_CASE("one line at exit tells of what no call could report") {
