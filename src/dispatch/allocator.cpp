@@ -56,7 +56,13 @@ void keep_or_free(Allocation* unused) {
   const StreamSet users = block->known_users() & all_streams;
   std::size_t position = 0;
   const auto is_sole_user = [&](const Temporaries& store) { return store.stream().bit() == users; };
-  if (const auto store = stores_of(block->context()).find(position, is_sole_user)) store->keep(block);
+  if (const auto store = stores_of(block->context()).find(position, is_sole_user)) return store->keep(block);
+  // The thread has moved on to another stream, whose buffers should not go on coming from this one's pool.
+  const auto was_user = [&](const Temporaries& store) {
+    return block->is_pooled() && (store.stream().bit() & users) != 0;
+  };
+  for (position = 0; const auto store = stores_of(block->context()).find(position, was_user);)
+    store->stop_serving();
 }
 
 }  // namespace

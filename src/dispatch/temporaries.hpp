@@ -21,6 +21,9 @@ class Temporaries {
   const StreamState& stream() const { return *stream_; }
   bool serves_this_thread() const { return dropper_.load(std::memory_order_relaxed) == this_thread_number(); }
 
+  /// Until its next drop.
+  void stop_serving() { dropper_.store(0, std::memory_order_relaxed); }
+
   /// Takes the block over, unless it must be freed as any other.
   void keep(Block& block);
 

@@ -38,11 +38,11 @@ TEST_CASE("changing values and swapping buffers keep one plan") {
 TEST_CASE("alternatives are timed, and one is kept") {
   Batch batch;
   Buffer<int> values(n);
-  repeat(batch, 120, [&](int /*i*/) {
+  repeat(batch, 300, [&](int /*i*/) {
     batch.stream().synchronize();
     for (int k = 0; k < 3; ++k) kernels::add_one(linear(n).on(batch), values, n);
   });
-  CHECK(values.to_host() == std::vector(n, 360));
+  CHECK(values.to_host() == std::vector(n, 900));
   CHECK_THAT(batch.explain(), mentions("timed at") && !mentions("being timed"));
 }
 

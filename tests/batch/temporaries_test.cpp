@@ -88,6 +88,24 @@ TEST_CASE("large temporaries, and sizes that never repeat, come from the driver'
   CHECK(total.get(0) == static_cast<float>(steps));
 }
 
+TEST_CASE("an idle batch's pool does not go on serving another stream's temporaries") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  Buffer<float> total(64);
+  Batch idle{Stream()};
+  repeat(idle, 3, [&](int /*step*/) { add_through_temporary(idle, total, 20 << 20); });
+  CHECK(total.get(0) == 3);
+  Batch busy{Stream()};
+  const auto step = [&](int /*step*/) {
+    add_through_temporary(busy, total, 20 << 20);
+    kernels::scale_add(linear(64).on(busy), total, total, 0.0F, total, 64);
+  };
+  repeat(busy, 1, step);
+  const std::size_t submits = busy.counts().submits;
+  repeat(busy, 2, step);
+  CHECK(busy.counts().submits == submits + 2);
+  CHECK(total.get(0) == 6);
+}
+
 TEST_CASE("a temporary that is larger than what a batch keeps has its zeros too") {
   Batch batch{Stream()};
   Buffer<float> total(64);

@@ -228,7 +228,7 @@ TEST_CASE("many host threads share a context") {
 
 TEST_CASE("a fault has its status, and sticks to the context") {
   const std::pair<const char*, Status> faults[] = {
-      {"st.global.u32 [%rd+0x40000000], 1;", Status::illegal_address},
+      {"mov.u64 %rd, 16; st.global.u32 [%rd], 1;", Status::illegal_address},
       {"st.global.u32 [%rd+2], 1;", Status::misaligned_address},
       {"trap;", Status::launch_failed}};
   for (const auto& [body, status] : faults) {
