@@ -85,6 +85,9 @@ class BatchState final : public Recorder {
   void hold_step();
   std::shared_ptr<Plan> join_steps();
   void check_capturable();
+
+  /// Why no run of this submit may use a plan; null if they may.
+  static const char* reason_against_plans(bool is_captured);
   void submit_runs(Part part);
   void keep_failure(Buffers dependents);
   void lose_zeros();
