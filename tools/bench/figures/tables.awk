@@ -30,6 +30,9 @@ FILENAME == ARGV[1] {
     enlist($1, $2)
     enlist($1 " contenders", $3)
     figure[$1, $2, $3] = median_with($1 SUBSEP $2 SUBSEP $3, $4 + 0)
+    # A launch is compared with the driver's in its own process, whose row comes first.
+    if ($3 == "cuLaunchKernel") by_driver[$2] = $4
+    if ($2 in by_driver) launch_ratio[$2, $3] = median_with("ratio" SUBSEP $2 SUBSEP $3, $4 / by_driver[$2])
   } else if (NF == 5 && $5 == "GB/s") {
     bandwidth[$2] = $4
     section_of[$2] = $1
@@ -70,14 +73,12 @@ function contest(section, has_ratio, i, j, before, last) {
   }
 }
 
-function launch_ratio(place, way) { return figure["launch", place, way] / figure["launch", place, "cuLaunchKernel"] }
-
 function one_launch(i, j, way, label, place) {
   split("`cuLaunchKernel`,generated wrapper,kernel found by name,C wrapper,`<<<>>>`", label, ",")
   for (i = 1; i <= split("cuLaunchKernel,ptxbind,ptxbind by name,ptxbind from C,<<<>>>", way, ","); i++) {
     printf "| %s |", label[i]
     for (j = 1; j <= split("default stream,on a stream", place, ","); j++)
-      printf " %.2f | %.3f |", figure["launch", place[j], way[i]], launch_ratio(place[j], way[i])
+      printf " %.2f | %.3f |", figure["launch", place[j], way[i]], launch_ratio[place[j], way[i]]
     print ""
   }
 }
@@ -142,7 +143,7 @@ is_replaced { next }
   sub(/[0-9.]+x as fast as a captured CUDA graph\*\* at small sizes and [0-9.]+x/,
     summary["geometric mean", "small"] "x as fast as a captured CUDA graph** at small sizes and " summary["geometric mean", "large"] "x")
   sub(/One launch costs .* from C/, sprintf("One launch costs %.2fx the driver's own call, and %.2fx from C",
-    launch_ratio("default stream", "ptxbind"), launch_ratio("default stream", "ptxbind from C")))
+    launch_ratio["default stream", "ptxbind"], launch_ratio["default stream", "ptxbind from C"]))
   print
 }
 
