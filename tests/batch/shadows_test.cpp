@@ -352,7 +352,7 @@ TEST_CASE("a slice that begins within its buffer gets no shadow") {
 }
 
 TEST_CASE("a shadow takes only memory that is to spare, and gives it back") {
-  if (on_real_gpu()) return;  // Other programs change its free memory.
+  if (!in_child({"PTXBIND_DRIVER=sim:memory=64"})) return;
   Rotation rotation;
   rotation.run(1);
   const std::size_t before = free_bytes();
