@@ -16,6 +16,12 @@ void fail_index(std::size_t index, std::size_t size) {
   fail("element {} does not lie within {} elements", index, size);
 }
 
+void fail_expiring_member() {
+  fail(
+      "a pointer member was given a slice whose buffer is freed at the end of the statement; "
+      "keep the buffer or the slice in a variable for as long as kernels use the pointer");
+}
+
 Memory::Memory(std::size_t count, std::size_t element_size, MemoryKind kind, Contents contents) {
   if (__builtin_mul_overflow(count, element_size, &bytes_)) {
     fail("cannot allocate {} elements of {} bytes: the size does not fit 64 bits", count, element_size);

@@ -34,6 +34,26 @@ TEST_CASE("a slice keeps its buffer alive") {
   CHECK_THROWS_WITH(slice.subspan(6), mentions("does not lie within 5"));
 }
 
+TEST_CASE("a pointer member takes no slice whose buffer ends with the statement") {
+  const auto refused = mentions("freed at the end of the statement");
+  const auto returned_slice = []() -> Slice<int> { return Buffer<int>(8); };
+  DevicePointer<const int> member = nullptr;
+  CHECK_THROWS_WITH(member = Buffer<int>(8).slice(), refused);
+  CHECK_THROWS_WITH(member = Buffer<int>(8).subspan(2), refused);
+  CHECK_THROWS_WITH(member = Buffer<int>(8).subspan(2, 4).subspan(1).subspan(1, 1), refused);
+  CHECK_THROWS_WITH(member = Buffer<float>(8).slice().as<int>(), refused);
+  CHECK_THROWS_WITH(member = returned_slice(), refused);
+  CHECK_THROWS_WITH(member = returned_slice().subspan(1), refused);
+  CHECK(member.address() == 0);
+
+  const Slice<int> kept = returned_slice();
+  const auto start = reinterpret_cast<std::uint64_t>(kept.data());
+  CHECK((member = kept).address() == start);
+  CHECK((member = kept.subspan(2).subspan(1).as<int>()).address() == start + 3 * sizeof(int));
+  CHECK((member = Buffer<int>().slice()).address() == 0);
+  CHECK(kept.size() == 8);
+}
+
 TEST_CASE("a moved-from buffer is empty") {
   Buffer<int> first(4);
   const Buffer<int> second = std::move(first);

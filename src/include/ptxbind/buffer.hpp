@@ -136,6 +136,13 @@ class Elements {
   Elements() = default;
   explicit Elements(Memory memory) : memory_(std::move(memory)) {}
 
+  /// Leaves `part` as the only holder if this was. A DevicePointer can then tell that the memory is expiring.
+  template <class Part>
+  Part hand_on(Part part) {
+    if (memory_.holders() == 2) memory_ = {};
+    return part;
+  }
+
   Memory memory_;
   /// @endcond
 };
@@ -169,19 +176,29 @@ class Slice : public detail::Elements<T> {
   Slice(const Slice<U>& other) : Base(detail::memory_of(other)) {}
 
   /// `count` elements from `offset` on. Throws if they reach past the end.
-  Slice subspan(Count offset, Count count) const { return Slice(memory_.part(offset, count, element_size)); }
+  Slice subspan(Count offset, Count count) const& { return Slice(memory_.part(offset, count, element_size)); }
 
   /// All elements from `offset` on.
-  Slice subspan(Count offset) const {
+  Slice subspan(Count offset) const& {
     return subspan(offset, offset < this->size() ? this->size() - offset : 0);
   }
 
   /// The same bytes as elements of another type. Throws unless size and alignment suit it.
   template <class U>
-  auto as() const {
+  auto as() const& {
     memory_.check_elements(sizeof(U), alignof(U));
     return Slice<std::conditional_t<writable, U, const U>>(memory_);
   }
+
+  /// @{
+  /// The same of a temporary. If nothing else holds its memory, it hands that on to the result.
+  Slice subspan(Count offset, Count count) && { return this->hand_on(subspan(offset, count)); }
+  Slice subspan(Count offset) && { return this->hand_on(subspan(offset)); }
+  template <class U>
+  auto as() && {
+    return this->hand_on(as<U>());
+  }
+  /// @}
 
   /// The device address, for another library. From now on, reading the buffer waits for every stream we know.
   T* data() const {
@@ -261,18 +278,21 @@ class Buffer : public detail::Elements<T> {
 
   /// @{
   /// All of it, as a Slice.
-  Slice<T> slice() { return Slice<T>(memory_); }
-  Slice<const T> slice() const { return Slice<const T>(memory_); }
+  Slice<T> slice() & { return Slice<T>(memory_); }
+  Slice<T> slice() && { return this->hand_on(slice()); }
+  Slice<const T> slice() const& { return Slice<const T>(memory_); }
   operator Slice<T>() { return slice(); }
   operator Slice<const T>() const { return Slice<const T>(memory_); }
   /// @}
 
   /// @{
   /// As for Slice.
-  Slice<T> subspan(Count offset, Count count) { return slice().subspan(offset, count); }
-  Slice<const T> subspan(Count offset, Count count) const { return slice().subspan(offset, count); }
-  Slice<T> subspan(Count offset) { return slice().subspan(offset); }
-  Slice<const T> subspan(Count offset) const { return slice().subspan(offset); }
+  Slice<T> subspan(Count offset, Count count) & { return slice().subspan(offset, count); }
+  Slice<T> subspan(Count offset, Count count) && { return this->hand_on(subspan(offset, count)); }
+  Slice<const T> subspan(Count offset, Count count) const& { return slice().subspan(offset, count); }
+  Slice<T> subspan(Count offset) & { return slice().subspan(offset); }
+  Slice<T> subspan(Count offset) && { return this->hand_on(subspan(offset)); }
+  Slice<const T> subspan(Count offset) const& { return slice().subspan(offset); }
 
   T* data() { return slice().data(); }
   const T* data() const { return slice().data(); }

@@ -43,11 +43,12 @@ class PTXBIND_API Memory {
   }
 
   ~Memory() {
-    if (owner_.use_count() == 1) run_waiting_calls();
+    if (holders() == 1) run_waiting_calls();
   }
 
   std::size_t bytes() const { return bytes_; }
   const Reference& reference() const { return reference_; }
+  long holders() const { return owner_.use_count(); }  ///< of its allocation
 
   Memory part(std::size_t offset, std::size_t count, std::size_t element_size) const;
   void check_elements(std::size_t size, std::size_t alignment) const;
@@ -93,6 +94,7 @@ class PTXBIND_API Memory {
 PTXBIND_API void collect(ReadState* read, void* to, std::size_t offset, std::size_t bytes);
 
 [[noreturn]] PTXBIND_API void fail_index(std::size_t index, std::size_t size);
+[[noreturn]] PTXBIND_API void fail_expiring_member();
 
 /// Working memory that belongs to the queue's stream. It starts as zeros, and is the same block on every call
 /// while that is large enough.

@@ -64,7 +64,7 @@ Ptr<T> device_span(T* pointer, Count count) {
 }
 
 /// A `T*` stored in a struct, variable or table that a kernel reads: eight bytes that take what Ptr takes.
-/// It does not keep the memory alive, so it takes no temporary Buffer.
+/// It does not keep the memory alive, so it takes no temporary Buffer, nor a slice of one.
 template <class T>
 class DevicePointer {
  public:
@@ -78,6 +78,12 @@ class DevicePointer {
     const Ptr<T> pointer = std::forward<Source>(source);
     detail::expose(pointer.reference(), /*may_move=*/false);
     address_ = pointer.reference().address;
+  }
+
+  /// Throws if nothing but this temporary holds the memory.
+  template <detail::PointsTo<T> U>
+  DevicePointer(Slice<U>&& temporary) : DevicePointer(temporary) {
+    if (detail::memory_of(temporary).holders() == 1) detail::fail_expiring_member();
   }
 
   /// The buffer would be freed at the end of the statement. Give it a name.
