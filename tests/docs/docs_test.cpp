@@ -174,6 +174,8 @@ TEST_CASE("the manual's figures are those of the benchmark's saved output") {
   };
   INFO("run tools/dev figures docs/h100.tsv");
   CHECK(made("chart.awk", {}) == read_file(source_path("docs/chart.svg")));
-  for (const char* page : {"README.md", "docs/benchmarks.md", "docs/kernels.md", "docs/performance.md"})
-    CHECK(made("tables.awk", {page}) == read_file(source_path(page)));
+  for (const auto& page : pages()) {
+    INFO(page);
+    CHECK(made("tables.awk", {"docs/cpu.tsv", page.string()}) == read_file(page));
+  }
 }

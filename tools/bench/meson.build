@@ -33,4 +33,5 @@ else
   bench_sources += files('timing.cpp')
 endif
 
-executable('ptxbind-bench', bench_sources, dependencies: bench_dependencies, build_by_default: false)
+executable('ptxbind-bench', bench_sources, dependencies: bench_dependencies, build_by_default: false,
+  cpp_args: '-DPTXBIND_BUILD="@0@ @1@ -O@2@"'.format(cpp.get_id(), cpp.version(), get_option('optimization')))

@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 
 #include <ctime>
+#include <fstream>
+
+#include <fmt/core.h>
 
 #include <ptxbind/ptxbind.hpp>
 
@@ -42,10 +45,19 @@ void measure(std::string_view name, const std::function<void(Stream&)>& launch) 
   compare(name, {{"simulator", sample}}, 9, "million thread-instructions/s/core");
 }
 
+std::string processor_name() {
+  std::ifstream processors("/proc/cpuinfo");
+  for (std::string line; std::getline(processors, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(": ") + 2);
+  }
+  return "an unknown processor";
+}
+
 Buffer<float> filled(int count, float value) { return Buffer<float>(std::vector(count, value)); }
 
 void run() {
   if (instruction_counter() == nullptr || reference_path("madd2_wrapper.go").empty()) return;
+  fmt::print("# simulator: {}; {}\n", PTXBIND_BUILD, processor_name());
   constexpr int side = 256;
   constexpr int layers = 16;
   constexpr int cells = side * side * layers;

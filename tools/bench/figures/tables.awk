@@ -1,4 +1,4 @@
-# Copies its second file, a page of the manual, with its figures made anew from its first, docs/h100.tsv.
+# Copies its last file, a page of the manual, with its figures made anew from the saved outputs before it.
 # A table is known by the start of its heading.
 BEGIN { FS = "\t" }
 
@@ -17,10 +17,12 @@ function median_with(key, sample, i, n) {
   return (samples[key, int((n + 1) / 2)] + samples[key, int(n / 2) + 1]) / 2
 }
 
-FILENAME == ARGV[1] {
+FILENAME ~ /\.tsv$/ {
   if (NF == 11 && $1 != "program") {
     enlist("programs", $1)
     gain[$1, $2] = $7
+    if (least_gain == "" || $7 + 0 < least_gain) least_gain = $7 + 0
+    if ($7 + 0 > most_gain) most_gain = $7 + 0
     if ($2 == "small") launches[$1] = sprintf("%.0f → %.0f", $8, $9)
     warm[$1, $2] = sprintf("%s | %s | %s%s | **%sx**", $4, $5, $6, $11 == "-" ? "" : " (" $11 ")", $7)
   } else if (NF == 6 && $2 == "small") {
@@ -36,6 +38,14 @@ FILENAME == ARGV[1] {
   } else if (NF == 5 && $5 == "GB/s") {
     bandwidth[$2] = $4
     section_of[$2] = $1
+    # Smaller arrays may lie in the cache.
+    if ($2 ~ / 268435456$/ && $3 == "ptxbind" && $4 + 0 > most_bandwidth) most_bandwidth = $4 + 0
+  } else if (NF == 5) {
+    enlist($1, $2)
+    enlist($1 SUBSEP $2, $3)
+    amount[$1, $2, $3, $5] = median_with($1 SUBSEP $2 SUBSEP $3 SUBSEP $5, $4 + 0)
+  } else if (/^# [a-z]+: /) {
+    conditions[substr($0, 3, index($0, ":") - 3) ".md"] = substr($0, index($0, ":") + 2)
   } else if (split($0, word, /[ ,:]+/) == 11 && word[3] == "programs") {
     summary["geometric mean", word[4]] = word[7]
     summary["median", word[4]] = word[9]
@@ -115,6 +125,32 @@ function reductions(section, i, j, name, word, kind, ratio, lowest, size) {
   }
 }
 
+# A row for each contender in one of the generator's cases.
+function generator(name, unit, i, value) {
+  for (i = 1; i <= count["generator", name]; i++) {
+    value = amount["generator", name, items["generator", name, i], unit]
+    printf(value < 1 ? "| %s | %.3f |\n" : value < 100 ? "| %s | %.1f |\n" : "| %s | %.0f |\n", items["generator", name, i], value)
+  }
+}
+
+function optimizer(i, j, name, key) {
+  for (i = 1; i <= count["optimizer"]; i++) {
+    printf "| %s |", name = items["optimizer", i]
+    for (j = 1; j <= count["optimizer", name]; j++) {
+      key = "optimizer" SUBSEP name SUBSEP items["optimizer", name, j]
+      printf " %.2f s, %.0f MiB |", amount[key, "s"], amount[key, "MiB"]
+    }
+    print ""
+  }
+}
+
+function simulator(i, name) {
+  for (i = 1; i <= count["simulator"]; i++) {
+    name = items["simulator", i]
+    printf "| cuda2go's `%s` | %.0f |\n", name, amount["simulator", name, "simulator", "million thread-instructions/s/core"]
+  }
+}
+
 # Of the programs that a cell names in backquotes.
 function mean_gain(text, size, name, names, i, logarithms) {
   names = split(text, name, "`")
@@ -139,11 +175,21 @@ heading ~ /^\| Case \| GB\/s / && split($0, cell, "`") == 3 {
 
 is_replaced { next }
 
+# A page is named after its section.
+/^Conditions, as saved in / {
+  page = FILENAME
+  sub(/.*\//, "", page)
+  $0 = "Conditions, as saved in [cpu.tsv](cpu.tsv): " conditions[page] "."
+}
+
 {
   sub(/[0-9.]+x as fast as a captured CUDA graph\*\* at small sizes and [0-9.]+x/,
     summary["geometric mean", "small"] "x as fast as a captured CUDA graph** at small sizes and " summary["geometric mean", "large"] "x")
   sub(/One launch costs .* from C/, sprintf("One launch costs %.2fx the driver's own call, and %.2fx from C",
     launch_ratio["default stream", "ptxbind"], launch_ratio["default stream", "ptxbind from C"]))
+  sub(/gains range from [0-9.]+x to [0-9.]+x/, sprintf("gains range from %.2fx to %.2fx", least_gain, most_gain))
+  sub(/move up to [0-9.]+ TB\/s/, sprintf("move up to %.1f TB/s", most_bandwidth / 1000))
+  sub(/device-to-device copy moves [0-9,]+ GB/, sprintf("device-to-device copy moves %.0f GB", bandwidth["copy 268435456"]))
   print
 }
 
@@ -161,5 +207,9 @@ is_replaced { next }
   else if (heading ~ /^\| Sequence /) contest("never-repeating", 1)
   else if (heading ~ /^\| Memory \| No scope /) contest("scopes", 0)
   else if (heading ~ /^\| Reduction /) reductions("kernels-reductions")
+  else if (heading ~ /^\| Command \| Seconds of CPU time /) generator("time", "s")
+  else if (heading ~ /^\| Code of all targets /) generator("size", "bytes")
+  else if (heading ~ /^\| Kernel \| 5,000 instructions /) optimizer()
+  else if (heading ~ /^\| Kernel \| Million thread-instructions /) simulator()
   else is_replaced = 0
 }
