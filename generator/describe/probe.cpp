@@ -46,9 +46,9 @@ template <class A_, class B_> struct Same_ { typedef short type_; };
 template <class A_> struct Same_<A_, A_> { typedef char type_; };
 
 template <class T_> struct Holder_ { char touched_; T_ held_; };
-template <int, class T_, class Held_, unsigned long, unsigned long, bool, bool, class, bool>
+template <int, class T_, class Held_, unsigned long, unsigned long, bool, bool, class, bool, bool>
 struct Facts_ { Holder_<Held_>* holder_; };
-template <int Id_, class T_, class = void> struct About_ { typedef Facts_<Id_, T_, char, 0, 1, false, false, void, true> type_; };
+template <int Id_, class T_, class = void> struct About_ { typedef Facts_<Id_, T_, char, 0, 1, false, false, void, true, true> type_; };
 template <bool> struct If_ {};
 template <> struct If_<true> { typedef void type_; };
 template <int Id_, class T_, class = void> struct Sized_ : About_<Id_, T_> {};
@@ -56,7 +56,7 @@ template <int Id_, class T_> struct Sized_<Id_, T_, typename If_<sizeof(T_) != 0
   template <class U_, bool = __is_polymorphic(U_)> struct Pick_ : About_<Id_, U_> {};
   template <class U_> struct Pick_<U_, false> {
     typedef Facts_<Id_, U_, U_, sizeof(U_), alignof(U_), __is_trivially_copyable(U_), Enum_<U_>::converts_ != 0,
-                   typename Enum_<U_>::type_, __is_trivially_constructible(U_)> type_;
+                   typename Enum_<U_>::type_, __is_trivially_constructible(U_), __is_aggregate(U_)> type_;
   };
   typedef typename Pick_<T_>::type_ type_;
 };
@@ -144,6 +144,7 @@ void Probe::read_answers(const ir::Module& module, const dwarf::DebugInfo& debug
                       .converts_to_int = told.at(6) == "true",
                       .underlying = told.at(7),
                       .trivially_constructible = told.at(8) == "true",
+                      .is_aggregate = told.at(9) == "true",
                       .entry = unqualified(holder->children.at(1)->type)};
   }
 }

@@ -21,6 +21,7 @@ struct Facts {
   bool converts_to_int = false;
   std::string underlying{};  ///< of an enum
   bool trivially_constructible = true;
+  bool is_aggregate = true;
   const dwarf::Entry* entry = nullptr;
 };
 

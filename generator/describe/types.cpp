@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "text/strings.hpp"
+
 namespace ptxbind::generator {
 namespace {
 
@@ -76,12 +78,35 @@ std::map<std::string, Type, std::less<>> all_builtins() {
   return types;
 }
 
+std::vector<std::string> part_names(const std::string& type) {
+  if (contains(type, "complex")) return {"re", "im"};
+  if (contains(type, "__int128")) return {"low", "high"};
+  if (type == "__half" || type == "__nv_bfloat16") return {"bits"};
+  const char count = type.starts_with("__") ? '2' : *std::ranges::find_if(type, is_digit);
+  std::vector<std::string> names{"x", "y", "z", "w"};
+  names.resize(count - '0');
+  return names;
+}
+
 }  // namespace
 
 std::optional<Type> builtin_type(std::string_view name) {
   static const auto types = all_builtins();
   const auto found = types.find(name);
   return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
+Definition as_struct(const Type& type) {
+  const std::vector<std::string> names = part_names(type.name);
+  const std::uint64_t size = type.size / names.size();
+  const bool is_floating = size >= 4 && (contains(type.name, "float") || contains(type.name, "double"));
+  const bool is_unsigned = type.name.starts_with('u') || type.name.starts_with("__") || type.name == "dim3";
+  const Type part =
+      is_floating ? *builtin_type(size == 4 ? "float" : "double") : integer_type(size, !is_unsigned);
+  Definition definition{.name = {type.name}, .size = type.size, .alignment = type.alignment};
+  for (const std::string& name : names)
+    definition.members.push_back({name, part, 8 * size * definition.members.size()});
+  return definition;
 }
 
 Type integer_type(std::uint64_t size, bool is_signed) {

@@ -12,6 +12,9 @@ namespace ptxbind::generator {
 /// A number type, or one of CUDA's vector, 16-bit or complex types, by its name in the source.
 std::optional<Type> builtin_type(std::string_view name);
 
+/// One of CUDA's vector, 16-bit or complex types as a struct of numbers. 16-bit floats are their bits.
+Definition as_struct(const Type& type);
+
 /// The built-in integer of 1, 2, 4 or 8 bytes.
 Type integer_type(std::uint64_t size, bool is_signed);
 

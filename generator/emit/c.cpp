@@ -125,18 +125,6 @@ class CWrapperWriter {
             "ptxbind_number " + name};
   }
 
-  /// The statement that refuses a buffer of another struct; empty for other parameters.
-  std::string struct_check(const Kernel& kernel, std::size_t index, const std::string& name) {
-    const Type& type = kernel.parameters[index].type;
-    if (type.kind != Type::Kind::pointer) return {};
-    const Type& element = innermost(*type.element);
-    if (element.value_kind != Kind::record) return {};
-    const std::string parameter =
-        fmt::format("{}: argument {} ({} {})", kernel.name.source, index + 1, source_spelling(type), name);
-    return fmt::format("  if (ptxbind_buffer_expect({}, {}, {}, {}))\n    return PTXBIND_REFUSED;\n", name,
-                       quote(struct_name(element)), element.size, quote(parameter));
-  }
-
   void wrap(const Kernel& kernel, std::size_t index, bool is_overloaded) {
     std::set<std::string> taken{"ptxbind_arguments", "ptxbind_argument", "ptxbind_bits", "ptxbind_buffer",
                                 "ptxbind_number",    "int64_t",          "uint64_t"};
@@ -153,7 +141,6 @@ class CWrapperWriter {
       const CParameter converted = parameter_for(type, names.back(), i);
       parameters.push_back(converted.declaration);
       unconverted.push_back(converted.unconverted.empty() ? converted.declaration : converted.unconverted);
-      body += struct_check(kernel, i, names.back());
       arguments += fmt::format("      {},\n", converted.argument);
       if (is_overloaded) name += ' ' + source_spelling(type);
     }

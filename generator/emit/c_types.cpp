@@ -16,30 +16,6 @@ namespace {
 
 using Kind = ValueType::Kind;
 
-std::vector<std::string> part_names(const std::string& type) {
-  if (contains(type, "complex")) return {"re", "im"};
-  if (contains(type, "__int128")) return {"low", "high"};
-  if (type == "__half" || type == "__nv_bfloat16") return {"bits"};
-  const char count = type.starts_with("__") ? '2' : *std::ranges::find_if(type, is_digit);
-  std::vector<std::string> names{"x", "y", "z", "w"};
-  names.resize(count - '0');
-  return names;
-}
-
-/// One of CUDA's vector, 16-bit or complex types as a struct of numbers. 16-bit floats are their bits.
-Definition as_struct(const Type& type) {
-  const std::vector<std::string> names = part_names(type.name);
-  const std::uint64_t size = type.size / names.size();
-  const bool is_floating = size >= 4 && (contains(type.name, "float") || contains(type.name, "double"));
-  const bool is_unsigned = type.name.starts_with('u') || type.name.starts_with("__") || type.name == "dim3";
-  const Type part =
-      is_floating ? *builtin_type(size == 4 ? "float" : "double") : integer_type(size, !is_unsigned);
-  Definition definition{.name = {type.name}, .size = type.size, .alignment = type.alignment};
-  for (const std::string& name : names)
-    definition.members.push_back({name, part, 8 * size * definition.members.size()});
-  return definition;
-}
-
 std::string number_name(const Type& type) {
   const bool needs_header = type.host_name.ends_with("_t");  // wchar_t, char16_t
   return needs_header ? integer_type(type.size, type.value_kind == Kind::signed_integer).host_name
@@ -83,12 +59,6 @@ std::string c_name(const std::string& root, const std::string& source_name) {
   return identifier(root + ' ' + replace_all(replace_all(source_name, "*", " ptr "), "-", " minus "));
 }
 
-std::string struct_name(const Type& type) {
-  return type.kind == Type::Kind::builtin && contains(type.name, "complex")
-             ? (type.size == 8 ? "float2" : "double2")
-             : type.name;
-}
-
 CTypes::CTypes(const Description& description, std::string root, const HostHeaders& host,
                std::set<std::string>& taken)
     : source_(description, root, host.words), root_(std::move(root)), host_(host), taken_(taken) {
@@ -108,7 +78,7 @@ std::string CTypes::spell(const Type& type) {
       return defined(core.definition);
     case Type::Kind::builtin:
       if (core.value_kind != Kind::record) return number_name(core);
-      return structs_.emplace(mirror(as_struct(core), identifier(core.name)), struct_name(core)).first->first;
+      return structs_.emplace(mirror(as_struct(core), identifier(core.name)), core.name).first->first;
     default:
       return "void";
   }
@@ -163,6 +133,7 @@ std::string CTypes::record(const Definition& definition, const std::string& name
   Description unnamed;
   Definition own = respelled(definition, unnamed);
   own.start = Definition::Start::uninitialized;
+  own.has_constructor = false;
   const CppTypes types(unnamed, root_, {});
   const RecordBody body = lay_out(own, types);
   std::string text = fmt::format(

@@ -14,9 +14,6 @@ namespace ptxbind::generator {
 /// C has one scope, so `fluid::advect<float*, 3>` becomes `kernels_fluid_advect_float_ptr_3`.
 std::string c_name(const std::string& root, const std::string& source_name);
 
-/// What tells the elements of one buffer of records from another's. Complex numbers count as their vectors.
-std::string struct_name(const Type& type);
-
 class CTypes {
  public:
   /// The names of the mirrors and their enumerators join `taken`.
@@ -29,7 +26,7 @@ class CTypes {
   /// Those of every type spelled so far, each after the ones that it needs.
   const std::string& mirrors() const { return mirrors_; }
 
-  /// The struct_name() of every record spelled so far, by its name in C.
+  /// The name in the source of every record spelled so far, by its name in C.
   const std::map<std::string, std::string>& structs() const { return structs_; }
 
  private:

@@ -80,6 +80,7 @@ std::string value_of(const Type& type, const std::string& spelling, std::string_
 
 std::string initializer(const Member& member, const std::string& name, std::uint64_t bit_offset,
                         const Definition& record, const CppTypes& types) {
+  if (record.start == Start::uninitialized) return "{}";
   const Type& core = innermost(member.type);
   const bool is_unnamed =
       core.kind == Type::Kind::defined && types.definitions()[core.definition].is_unnamed();
@@ -113,9 +114,12 @@ std::string initializer(const Member& member, const std::string& name, std::uint
 bool has_initializers(const Type& type, const CppTypes& types) {
   const Type& core = innermost(type);
   if (core.kind != Type::Kind::defined) return core.name == "dim3";
-  const Definition& definition = types.definitions()[core.definition];
-  return definition.start != Start::uninitialized ||
-         std::ranges::any_of(definition.members,
+  return has_initializers(types.definitions()[core.definition], types);
+}
+
+bool has_initializers(const Definition& record, const CppTypes& types) {
+  return record.start != Start::uninitialized || record.has_constructor ||
+         std::ranges::any_of(record.members,
                              [&](const Member& member) { return has_initializers(member.type, types); });
 }
 

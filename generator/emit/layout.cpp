@@ -1,6 +1,7 @@
 #include "emit/layout.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -29,6 +30,15 @@ bool has_constructor(const Type& type, const CppTypes& types) {
                              [&](const Member& member) { return has_constructor(member.type, types); });
 }
 
+/// A union that holds a constructor's type, or is one, can only be left alone if a member has an initialiser.
+bool holds_union_to_start(const Definition& record, const CppTypes& types) {
+  if (record.kind == Definition::Kind::union_) return has_initializers(record, types);
+  return std::ranges::any_of(record.members, [&](const Member& member) {
+    const Definition* inner = unnamed_record(member.type, types);
+    return inner != nullptr && holds_union_to_start(*inner, types);
+  });
+}
+
 /// One attempt at a record's body, packed or not.
 class Writer {
  public:
@@ -41,7 +51,8 @@ class Writer {
 
   RecordBody write(const Definition& record) {
     whole_ = &record;
-    const bool initialized = record.start != Definition::Start::uninitialized;
+    const bool initialized =
+        record.start != Definition::Start::uninitialized || holds_union_to_start(record, types_);
     return write(record, "  ", {.names = names_, .bit_offset = 0, .initialized = initialized});
   }
 
@@ -58,7 +69,11 @@ class Writer {
     RecordBody body{.packed = packed_};
     std::uint64_t end = 0;
     // Only one member of a union may have an initialiser, and the largest covers the others.
-    const auto largest = std::ranges::max_element(record.members, {}, &Member::bits);
+    // Among equals, compilers want it on a type that has some, and clang not within an anonymous struct.
+    const auto largest = std::ranges::max_element(record.members, {}, [&](const Member& member) {
+      return std::tuple(member.bits(), has_initializers(member.type, types_),
+                        whole_->start == Definition::Start::uninitialized && !member.name.empty());
+    });
     for (const Member& member : record.members) {
       const Owner own{owner.names, owner.bit_offset,
                       owner.initialized && member.bits() > 0 && (!is_union || &member == &*largest)};

@@ -9,6 +9,7 @@
 #include "describe/types.hpp"
 #include "emit/layout.hpp"
 #include "text/identifier.hpp"
+#include "text/literal.hpp"
 #include "text/strings.hpp"
 
 namespace ptxbind::generator {
@@ -116,13 +117,29 @@ class MirrorWriter {
     return text + "};\n";
   }
 
+  /// What lets a launch by name tell the struct, and keeps a constructor's arguments out of the members.
+  std::string guards(std::size_t index) const {
+    const Definition& definition = definitions_[index];
+    const std::string self = types_.qualified(index);
+    std::string text =
+        fmt::format("  friend constexpr const char* ptxbind_source_name(const {}*) {{ return {}; }}\n", self,
+                    quote(definition.name.source));
+    if (!definition.has_constructor) return text;
+    // Only one member of a union may have an initialiser.
+    return text +
+           fmt::format(
+               "  [[no_unique_address]] ptxbind::detail::NameEachMember<{}> ptxbind_name_each_member{};\n",
+               self, definition.kind == Definition::Kind::union_ ? "" : "{}");
+  }
+
   std::string record(std::size_t index, const std::string& aliases) const {
     const Definition& definition = definitions_[index];
     const RecordBody body = lay_out(definition, types_);
     const std::string alignment =
         definition.alignment > body.alignment ? fmt::format("alignas({}) ", definition.alignment) : "";
     std::string text = opening(index, body.packed ? "#pragma pack(push, 1)\n" : "", alignment);
-    text += fmt::format(" {{\n{}{}}};\n{}", aliases, body.text, body.packed ? "#pragma pack(pop)\n" : "");
+    text += fmt::format(" {{\n{}{}{}}};\n{}", aliases, guards(index), body.text,
+                        body.packed ? "#pragma pack(pop)\n" : "");
 
     const std::string name = types_.name_of(index).identifier + types_.arguments(types_.name_of(index));
     text += fmt::format("static_assert(sizeof({0}) == {1} && alignof({0}) == {2});\n", name, definition.size,

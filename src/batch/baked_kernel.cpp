@@ -133,6 +133,8 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
 
 std::string BakedKernel::refusal() const { return state_->refusal; }
 
+const Kernel& BakedKernel::original() const { return state_->original; }
+
 void BakedKernel::launch(const Launch& launch, std::span<const Argument> arguments) const {
   if (!state_->applies(launch, arguments)) return state_->original.launch(launch, arguments);
   std::vector<Argument> all(arguments.begin(), arguments.end());

@@ -24,20 +24,22 @@ ptxbind_status ptxbind_copy(void* to, const void* from, size_t bytes, ptxbind_qu
   // A batch fuses a copy with kernels whose threads take the same elements, and most have four bytes.
   const std::size_t element_size = bytes % 4 == 0 ? 4 : 1;
   return guarded([&] {
-    program_memory(to, bytes, queue_of(queue))
-        .copy_from(program_memory(from, bytes, queue_of(queue)), element_size, queue_of(queue));
+    program_memory(to, bytes_of(1, bytes), queue_of(queue))
+        .copy_from(program_memory(from, bytes_of(1, bytes), queue_of(queue)), element_size, queue_of(queue));
   });
 }
 
 ptxbind_status ptxbind_upload(void* to, const void* values, size_t bytes, ptxbind_queue* queue) {
   return guarded([&] {
-    program_memory(to, bytes, queue_of(queue)).write(host_array(values, bytes), bytes, 1, queue_of(queue));
+    program_memory(to, bytes_of(1, bytes), queue_of(queue))
+        .write(host_array(values, bytes), bytes, 1, queue_of(queue));
   });
 }
 
 ptxbind_status ptxbind_download(void* values, const void* from, size_t bytes, ptxbind_queue* queue) {
   return guarded([&] {
     void* to = host_array(values, bytes);
-    detail::collect(program_memory(from, bytes, queue_of(queue)).read(queue_of(queue)).get(), to, 0, bytes);
+    detail::collect(program_memory(from, bytes_of(1, bytes), queue_of(queue)).read(queue_of(queue)).get(), to,
+                    0, bytes);
   });
 }

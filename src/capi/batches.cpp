@@ -62,6 +62,7 @@ void note_call(Batch& batch, const ptxbind_call& call, Batch::NativeCall functio
   const auto writes = uses_of(call.writes, call.write_count, "writes", room);
   if (call.state == nullptr) return batch.call(call.key, reads, writes, std::move(function));
   std::pmr::vector<std::string_view> state(&room);
+  state.reserve(call.state_count);
   for (const char* name : std::span(call.state, call.state_count)) state.emplace_back(given(name, "state"));
   batch.call(call.key, reads, writes, state, std::move(function));
 }

@@ -16,7 +16,9 @@ const Memory& capi::memory_of(const ptxbind_buffer* buffer, const char* name) {
 }
 
 std::size_t capi::bytes_of(std::size_t element_size, std::size_t count) {
-  std::size_t bytes = 0;
+  // A language without unsigned numbers passes a negative count with its top bit set.
+  if (count > INT64_MAX) detail::fail_negative(static_cast<std::int64_t>(count));
+  std::int64_t bytes = 0;
   if (__builtin_mul_overflow(element_size, count, &bytes))
     fail("{} elements of {} bytes do not fit 64 bits", count, element_size);
   return bytes;
@@ -137,16 +139,4 @@ ptxbind_status ptxbind_buffer_copy(ptxbind_buffer* to, const ptxbind_buffer* fro
 ptxbind_status ptxbind_buffer_fill(ptxbind_buffer* buffer, const void* element, ptxbind_queue* queue) {
   return guarded(
       [&] { memory_of(buffer).fill(given(element, "element"), buffer->element.size, queue_of(queue)); });
-}
-
-ptxbind_status ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
-                                     const char* parameter) {
-  return guarded([&] {
-    // The launch reports a wrong kind or size.
-    if (buffer == nullptr || is_address(buffer) || !buffer->held || buffer->element.size != size) return;
-    if (!buffer->held->settle(given(name, "name"))) {
-      fail("{} cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
-           given(parameter, "parameter"), buffer->held->name());
-    }
-  });
 }

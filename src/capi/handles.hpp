@@ -50,7 +50,7 @@ inline detail::Reference reference_of(const ptxbind_buffer* buffer) {
 /// Throws unless the library allocated the buffer.
 const detail::Memory& memory_of(const ptxbind_buffer* buffer, const char* name = "buffer");
 
-/// Throws if the size does not fit.
+/// Throws if the size does not fit a signed number, with which no address wraps round.
 std::size_t bytes_of(std::size_t element_size, std::size_t count);
 
 /// The legacy default stream for a null queue.

@@ -7,6 +7,7 @@
 
 #include "capi/handles.hpp"
 #include "capi/status.hpp"
+#include "dispatch/module_state.hpp"
 
 using namespace ptxbind;
 using namespace ptxbind::capi;
@@ -28,7 +29,11 @@ Launch shape_of(const ptxbind_launch& launch) {
   if (launch.shape < PTXBIND_GRID || launch.shape > PTXBIND_TILED)
     fail("the launch has no shape: begin it with ptxbind_linear, ptxbind_tiled or ptxbind_grid");
   if (launch.block[0] != 0) return tiled(extent.x, extent.y, extent.z, dim3_of(launch.block));
+  if (((launch.block[1] | launch.block[2]) & ~1) != 0)
+    fail("the launch sets its block's second or third extent, so it must set the first too");
   if (launch.shape == PTXBIND_TILED) return tiled(extent.x, extent.y, extent.z);
+  if (extent.y != 1 || extent.z != 1)
+    fail("a launch from ptxbind_linear or ptxbind_occupying has one axis; use ptxbind_tiled");
   return launch.shape == PTXBIND_LINEAR ? linear(extent.x) : occupying(extent.x);
 }
 
@@ -40,11 +45,11 @@ Launch shape_of(const ptxbind_launch& launch) {
   return launch.on(queue_of(from.queue));
 }
 
-// The driver empties the caches at every launch, so the usual one takes a short, straight path, here and
-// below.
+// The driver empties the caches at every launch, so the usual one takes a short, straight path.
 Launch launch_of(const ptxbind_launch& from) {
   const bool is_usual =
-      ((from.shape ^ PTXBIND_LINEAR) | from.block[0] | from.shared_bytes | (from.cluster[0] ^ 1) |
+      ((from.shape ^ PTXBIND_LINEAR) | (from.extent[1] ^ 1) | (from.extent[2] ^ 1) | from.block[0] |
+       (from.block[1] ^ 1) | (from.block[2] ^ 1) | from.shared_bytes | (from.cluster[0] ^ 1) |
        (from.cluster[1] ^ 1) | (from.cluster[2] ^ 1) | (from.cooperative ? 1 : 0)) == 0;
   if (!is_usual) [[unlikely]]
     return any_launch_of(from);
@@ -73,11 +78,34 @@ std::uint64_t bits_of(const ptxbind_argument& number) {
   return number.size == 2 ? widened<std::uint16_t>(number) : widened<std::uint8_t>(number);
 }
 
-Argument pointer_argument(const ptxbind_buffer* buffer) {
+/// The kernel that a list of arguments is for.
+struct Callee {
+  const Module* module = nullptr;  ///< null where they are not the kernel's own list
+  std::size_t kernel = 0;
+};
+
+[[gnu::noinline]] void check_struct(const ptxbind_buffer& buffer, const Callee& callee, std::size_t index) {
+  if (callee.module == nullptr) return;
+  const image::Kernel& kernel =
+      detail::Internals::state(*callee.module)->kernel(callee.kernel).signature.kernel();
+  // The launch reports a wrong count, kind or size.
+  if (index >= kernel.parameters.size() || kernel.parameters[index].element.size != buffer.element.size)
+    return;
+  const std::string_view wanted = detail::struct_of(kernel.parameters[index]);
+  if (wanted.empty() || buffer.held->settle(wanted)) return;
+  detail::reject_argument(
+      kernel, index,
+      fmt::format("cannot take a buffer of {}. A PTXBIND_UNTYPED buffer suits any pointer",
+                  buffer.held->name()));
+}
+
+Argument pointer_argument(const ptxbind_buffer* buffer, const Callee& callee, std::size_t index) {
   Argument argument = nullptr;
   if (buffer == nullptr) [[unlikely]]
     return argument;
   if (!is_address(buffer)) argument.element = buffer->element;
+  if (argument.element.kind == ValueType::Kind::record) [[unlikely]]
+    check_struct(*buffer, callee, index);
   argument.reference = reference_of(buffer);
   return argument;
 }
@@ -94,8 +122,9 @@ Argument pointer_argument(const ptxbind_buffer* buffer) {
   return argument;
 }
 
-Argument argument_of(const ptxbind_argument& from, std::size_t index) {
-  if (from.kind == PTXBIND_POINTER) return pointer_argument(static_cast<const ptxbind_buffer*>(from.value));
+Argument argument_of(const ptxbind_argument& from, const Callee& callee, std::size_t index) {
+  if (from.kind == PTXBIND_POINTER)
+    return pointer_argument(static_cast<const ptxbind_buffer*>(from.value), callee, index);
   if (from.value != nullptr) [[likely]] {
     if (from.kind == PTXBIND_FLOATING && from.size == 4) return read_as<float>(from.value);
     if (from.kind == PTXBIND_SIGNED && from.size == 8) [[likely]]
@@ -106,29 +135,33 @@ Argument argument_of(const ptxbind_argument& from, std::size_t index) {
 
 /// Gives `use` the arguments as C++ takes them, in `room`.
 template <class Use>
-void convert_in(Argument* room, const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+void convert_in(Argument* room, const ptxbind_argument* arguments, std::size_t count, const Callee& callee,
+                const Use& use) {
   if (count != 0) given(arguments, "arguments");
-  for (std::size_t i = 0; i < count; ++i) new (room + i) Argument(argument_of(arguments[i], i));
+  for (std::size_t i = 0; i < count; ++i) new (room + i) Argument(argument_of(arguments[i], callee, i));
   use(std::span<const Argument>(room, count));
 }
 
 template <class Use>
-[[gnu::noinline]] void convert_on_heap(const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+[[gnu::noinline]] void convert_on_heap(const ptxbind_argument* arguments, std::size_t count,
+                                       const Callee& callee, const Use& use) {
   std::vector<Argument> heap(count, nullptr);
-  convert_in(heap.data(), arguments, count, use);
+  convert_in(heap.data(), arguments, count, callee, use);
 }
 
 template <class Use>
-void with_converted(const ptxbind_argument* arguments, std::size_t count, const Use& use) {
+void with_converted(const ptxbind_argument* arguments, std::size_t count, const Callee& callee,
+                    const Use& use) {
   if (count > arguments_on_stack) [[unlikely]]
-    return convert_on_heap(arguments, count, use);
+    return convert_on_heap(arguments, count, callee, use);
   alignas(Argument) std::byte stack[arguments_on_stack * sizeof(Argument)];
-  convert_in(reinterpret_cast<Argument*>(stack), arguments, count, use);
+  convert_in(reinterpret_cast<Argument*>(stack), arguments, count, callee, use);
 }
 
 }  // namespace
 
 struct ptxbind_baked {
+  Kernel original;
   BakedKernel kernel;
   std::string refusal = kernel.refusal();
 };
@@ -156,8 +189,9 @@ ptxbind_launch ptxbind_grid(int64_t grid_x, int64_t grid_y, int64_t grid_z, int6
                                                                 const ptxbind_argument* arguments,
                                                                 size_t count) {
   return guarded([&] {
-    with_converted(arguments, count, [&](std::span<const Argument> converted) {
-      module_of(module).launch_arguments(kernel, launch_of(*given(launch, "launch")), converted);
+    const Module& found = module_of(module);
+    with_converted(arguments, count, {&found, kernel}, [&](std::span<const Argument> converted) {
+      found.launch_arguments(kernel, launch_of(*given(launch, "launch")), converted);
     });
   });
 }
@@ -166,11 +200,12 @@ ptxbind_status ptxbind_baked_create(ptxbind_module* module, size_t kernel, const
                                     const ptxbind_argument* values, size_t count, ptxbind_baked** baked) {
   return answer(baked, "baked", [&] {
     std::vector<BakedKernel::Value> named;
-    with_converted(values, count, [&](std::span<const Argument> converted) {
+    with_converted(values, count, {}, [&](std::span<const Argument> converted) {
       for (std::size_t i = 0; i < count; ++i)
         named.push_back({given(given(parameters, "parameters")[i], "parameters"), converted[i]});
     });
-    return new ptxbind_baked{BakedKernel(kernel_of(module, kernel), named)};
+    const Kernel original = kernel_of(module, kernel);
+    return new ptxbind_baked{original, BakedKernel(original, named)};
   });
 }
 
@@ -183,8 +218,10 @@ const char* ptxbind_baked_refusal(const ptxbind_baked* baked) {
 ptxbind_status ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_launch* launch,
                                     const ptxbind_argument* arguments, size_t count) {
   return guarded([&] {
-    with_converted(arguments, count, [&](std::span<const Argument> converted) {
-      given(baked, "baked")->kernel.launch(launch_of(*given(launch, "launch")), converted);
+    const Kernel& original = given(baked, "baked")->original;
+    const Callee callee{&original.module(), detail::Internals::index(original)};
+    with_converted(arguments, count, callee, [&](std::span<const Argument> converted) {
+      baked->kernel.launch(launch_of(*given(launch, "launch")), converted);
     });
   });
 }

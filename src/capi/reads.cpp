@@ -20,7 +20,7 @@ ptxbind_status ptxbind_buffer_read(const ptxbind_buffer* buffer, ptxbind_queue* 
 ptxbind_status ptxbind_address_read(const void* from, size_t bytes, ptxbind_queue* queue,
                                     ptxbind_read** read) {
   return answer(read, "read", [&] {
-    return new ptxbind_read(detail::program_memory(from, bytes, queue_of(queue)), queue);
+    return new ptxbind_read(detail::program_memory(from, bytes_of(1, bytes), queue_of(queue)), queue);
   });
 }
 

@@ -1,6 +1,6 @@
 #include "capi/structs.hpp"
 
-#include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
@@ -16,11 +16,15 @@ namespace {
 /// The structs that generated files have declared. It keeps copies, since a plug-in may be closed.
 struct StructRegistry {
   std::mutex mutex;  ///< guards both members
-  std::set<std::string> names;
+  std::set<std::string, std::less<>> names;
   std::map<std::string, const char*> by_c_name;
-
-  const char* intern(const char* name) { return names.insert(name).first->c_str(); }
 };
+
+/// Complex numbers count as their vectors.
+std::string_view common_name(std::string_view name) {
+  if (name.ends_with("::complex<float>")) return "float2";
+  return name.ends_with("::complex<double>") ? "double2" : name;
+}
 
 }  // namespace
 
@@ -39,13 +43,16 @@ const char* HeldStruct::name() {
   return name_;
 }
 
-bool HeldStruct::settle(const char* wanted) {
-  if (name() == nullptr) {
-    auto& registry = immortal<StructRegistry>();
-    const std::lock_guard lock(registry.mutex);
-    if (name_ == nullptr) name_ = registry.intern(wanted);
-  }
-  return std::strcmp(name_, wanted) == 0;
+bool HeldStruct::settle(std::string_view wanted) {
+  wanted = common_name(wanted);
+  if (const char* known = name(); known != nullptr && known == wanted) return true;
+  auto& registry = immortal<StructRegistry>();
+  const std::lock_guard lock(registry.mutex);
+  const auto declared = registry.names.find(wanted);
+  // Files from 0.1.0 declare none, and their programs may use one buffer for several structs.
+  if (declared == registry.names.end()) return true;
+  if (name_ == nullptr) name_ = declared->c_str();
+  return name_ == declared->c_str();
 }
 
 }  // namespace ptxbind::capi
@@ -59,6 +66,7 @@ void ptxbind_struct_declare(const char* c_name, const char* name) {
     std::erase(compact, ' ');
     auto& registry = immortal<StructRegistry>();
     const std::lock_guard lock(registry.mutex);
-    registry.by_c_name.emplace(compact, registry.intern(given(name, "name")));
+    registry.by_c_name.emplace(compact,
+                               registry.names.emplace(common_name(given(name, "name"))).first->c_str());
   });
 }

@@ -16,8 +16,8 @@ class HeldStruct {
   /// The name in the CUDA source; null while it is open.
   const char* name();
 
-  /// Settles an open struct as this one. Returns whether it is this one.
-  bool settle(const char* wanted);
+  /// Settles an open struct as this one. Returns whether it may be this one.
+  bool settle(std::string_view wanted);
 
  private:
   std::string c_name_;

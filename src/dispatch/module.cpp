@@ -139,6 +139,16 @@ std::vector<ParameterInfo> Kernel::parameters() const {
   return parameters;
 }
 
+void Kernel::check_struct_names(std::initializer_list<std::string_view> names) const {
+  const image::Kernel& kernel = description_of(*this);
+  for (std::size_t i = 0; i < std::min(names.size(), kernel.parameters.size()); ++i) {
+    const std::string_view wanted = struct_of(kernel.parameters[i]);
+    const std::string_view given = names.begin()[i];
+    if (!given.empty() && !wanted.empty() && given != wanted)
+      reject_argument(kernel, i, fmt::format("cannot take the mirror of {}", given));
+  }
+}
+
 ImageInfo Kernel::image() const {
   return info_of(Internals::state(module_)->table().images[load(*this).image()]);
 }

@@ -40,19 +40,13 @@ std::string in_words(const ValueType& type) {
   }
 }
 
-[[noreturn, gnu::cold]] void reject(const image::Kernel& kernel, std::size_t index,
-                                    const std::string& problem) {
-  const image::Parameter& parameter = kernel.parameters[index];
-  fail("{}: argument {} ({} {}) {}", kernel.name, index + 1, parameter.spelling, parameter.name, problem);
-}
-
 [[noreturn, gnu::cold]] void reject_type(const image::Kernel& kernel, std::size_t index,
                                          const Argument& argument) {
   const std::string given =
       argument.type.kind == ValueKind::pointer
           ? fmt::format("{}{}*", argument.element.is_const ? "const " : "", in_words(argument.element))
           : in_words(argument.type);
-  reject(kernel, index, "cannot take a value of type " + given);
+  reject_argument(kernel, index, "cannot take a value of type " + given);
 }
 
 bool fits(const Argument& argument, const ValueType& type) {
@@ -96,6 +90,21 @@ std::uint64_t converted(const Argument& argument) {
 }
 
 }  // namespace
+
+void reject_argument(const image::Kernel& kernel, std::size_t index, const std::string& problem) {
+  const image::Parameter& parameter = kernel.parameters[index];
+  fail("{}: argument {} ({} {}) {}", kernel.name, index + 1, parameter.spelling, parameter.name, problem);
+}
+
+std::string_view struct_of(const image::Parameter& parameter) {
+  if (parameter.type.kind != ValueKind::record && parameter.element.kind != ValueKind::record) return {};
+  std::string_view name = parameter.spelling;
+  if (name.starts_with("const ")) name.remove_prefix(name.find(' ') + 1);
+  if (name.ends_with('*')) name.remove_suffix(1);
+  while (name.ends_with(']') && name.find('[') != std::string_view::npos)
+    name = name.substr(0, name.rfind('['));
+  return name;
+}
 
 Signature::Signature(const image::Kernel& kernel) : kernel_(kernel) {
   for (const image::Parameter& parameter : kernel.parameters) {
@@ -145,9 +154,10 @@ std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t index, const 
   } else if (is_integer_kind(given) && type.size <= 8 && type.kind != ValueKind::pointer &&
              type.kind != ValueKind::record) {
     if (fits(argument, type)) return bits;
-    reject(kernel, index,
-           given == ValueKind::signed_integer ? fmt::format("cannot hold {}", static_cast<std::int64_t>(bits))
-                                              : fmt::format("cannot hold {}", bits));
+    reject_argument(kernel, index,
+                    given == ValueKind::signed_integer
+                        ? fmt::format("cannot hold {}", static_cast<std::int64_t>(bits))
+                        : fmt::format("cannot hold {}", bits));
   }
   reject_type(kernel, index, argument);
 }

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include <ptxbind/argument.hpp>
@@ -79,6 +81,13 @@ class Signature {
   std::vector<ir::Slot> pointer_slots_;
   std::size_t size_ = 0;
 };
+
+/// Throws, naming the parameter.
+[[noreturn, gnu::cold]] void reject_argument(const image::Kernel& kernel, std::size_t index,
+                                             const std::string& problem);
+
+/// The struct that a parameter is or points to, as the source names it; empty if there is none.
+std::string_view struct_of(const image::Parameter& parameter);
 
 /// The bits that `argument` gives a number or pointer parameter. Throws as Signature::pack does.
 std::uint64_t scalar_bits(const image::Kernel& kernel, std::size_t index, const Argument& argument);

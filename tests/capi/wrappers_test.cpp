@@ -83,6 +83,16 @@ TEST_CASE("a C buffer of one struct does not pass for another of its size") {
   refusal(ptxbind_buffer_copy(open.get(), named.get(), nullptr));
   ok(kernels_vacate(once, untyped.get(), 1));
   ok(kernels_widen(once, untyped.get()));
+
+  std::size_t widen = 0;
+  ok(ptxbind_module_find(&kernels_cases_module, "widen", &widen));
+  const ptxbind_argument slots{PTXBIND_POINTER, 0, open.get()};
+  CHECK_THAT(refusal(ptxbind_module_launch(&kernels_cases_module, widen, &once, &slots, 1)),
+             mentions("a buffer of Slot"));
+  ptxbind_baked* baked = nullptr;
+  ok(ptxbind_baked_create(&kernels_cases_module, widen, nullptr, nullptr, 0, &baked));
+  CHECK_THAT(refusal(ptxbind_baked_launch(baked, &once, &slots, 1)), mentions("a buffer of Slot"));
+  ptxbind_baked_destroy(baked);
 }
 
 TEST_CASE("C files that the first release generated still compile and run") {
@@ -93,6 +103,11 @@ TEST_CASE("C files that the first release generated still compile and run") {
   ok(frozen_assign(once, buffer, &pair, 2));
   ok(ptxbind_buffer_download(buffer, &pair, 1));
   CHECK(pair.second == 42);
+
+  // They take any struct of the size.
+  ok(ptxbind_buffer_create_named("kernels_Slot", PTXBIND_RECORD, sizeof pair, 1, nullptr, &buffer));
+  const OwnedBuffer slots(buffer, ptxbind_buffer_destroy);
+  ok(frozen_assign(once, buffer, &pair, 2));
 }
 
 TEST_CASE("C launches have the shapes that they ask for") {
@@ -108,6 +123,40 @@ TEST_CASE("C launches have the shapes that they ask for") {
   launch.shared_bytes = 60'000;
   launch.cooperative = true;
   CHECK(shape_of(launch, 14'999) == Ints{4, 1, 1, 32, 1, 1});
+}
+
+TEST_CASE("no changed field of a C launch is ignored") {
+  ptxbind_launch rows = ptxbind_linear(100, nullptr);
+  rows.extent[1] = 4;
+  CHECK_THAT(refusal(kernels_count(rows)), mentions("use ptxbind_tiled"));
+  rows.block[0] = 32;
+  CHECK(shape_of(rows) == Ints{4, 4, 1, 32, 1, 1});
+  for (ptxbind_launch launch : {ptxbind_linear(8, nullptr), ptxbind_tiled(8, 8, 1, nullptr)}) {
+    launch.block[1] = 4;
+    CHECK_THAT(refusal(kernels_count(launch)), mentions("must set the first too"));
+  }
+}
+
+TEST_CASE("a negative count from a language without unsigned numbers is refused") {
+  const std::size_t negative = -2;
+  const OwnedBuffer x = buffer_of(Floats{1});
+  void* address = nullptr;
+  ok(ptxbind_buffer_address(x.get(), &address));
+  ptxbind_buffer* made = nullptr;
+  ptxbind_read* read = nullptr;
+  char byte = 0;
+  const auto says_so = mentions("is negative: -2");
+  CHECK_THAT(refusal(ptxbind_buffer_borrow(PTXBIND_UNTYPED, 1, negative, address, &made)), says_so);
+  CHECK_THAT(refusal(ptxbind_fill(address, &byte, 1, negative, nullptr)), says_so);
+  CHECK_THAT(refusal(ptxbind_copy(address, address, negative, nullptr)), says_so);
+  CHECK_THAT(refusal(ptxbind_upload(address, &byte, negative, nullptr)), says_so);
+  CHECK_THAT(refusal(ptxbind_download(&byte, address, negative, nullptr)), says_so);
+  CHECK_THAT(refusal(ptxbind_address_read(address, negative, nullptr, &read)), says_so);
+  CHECK(ptxbind_buffer_create(PTXBIND_UNTYPED, 1, negative, nullptr, &made) == PTXBIND_OUT_OF_MEMORY);
+  refusal(ptxbind_buffer_slice(x.get(), negative, 2, &made));
+  refusal(ptxbind_buffer_slice(x.get(), 1, negative, &made));
+  refusal(ptxbind_buffer_upload(x.get(), &byte, negative));
+  CHECK(values_in<float>(x) == Floats{1});
 }
 
 TEST_CASE("overloads, namespaces and template instances have C names") {

@@ -47,15 +47,26 @@ TEST_CASE("a pointer member takes no host pointer") {
 }
 
 TEST_CASE("a member whose initial value is not known must be given") {
-  succeeds(compile("defaults.hpp",
-                   "kernels::Around all{{1, {2, 3}}, 4}; kernels::Span span{1, 2}; (void)all, (void)span;"));
+  succeeds(
+      compile("defaults.hpp",
+              "kernels::Around all{{.first = 1, .rest = {2, 3}}, 4}; kernels::Span span{.from = 1, .to = 2}; "
+              "(void)all, (void)span;"));
   for (const char* body :
-       {"kernels::Unknowable x{.first = 1};", "kernels::Around x;", "kernels::Span x{5};"}) {
+       {"kernels::Unknowable x{.first = 1};", "kernels::Around x;", "kernels::Span x{.from = 5};"}) {
     INFO(body);
     CHECK_THAT(
         fails(compile("defaults.hpp", std::string(body) + "(void)x;", "-Wno-missing-field-initializers")),
         mentions("Give every member a value"));
   }
+}
+
+TEST_CASE("a constructor's arguments do not pass for the members") {
+  for (const char* value : {"Size{1, 2}", "Picture{{1, 2}, 3}", "Bits{1}", "Frame{{1, 2}}"}) {
+    INFO(value);
+    CHECK_THAT(fails(compile("defaults.hpp", std::string("(void)kernels::") + value + ';')),
+               mentions("Name each member"));
+  }
+  CHECK_THAT(fails(compile("defaults.hpp", "(void)kernels::Size{{}, 2};")), mentions("NameEachMember"));
 }
 
 TEST_CASE("a missing instance is a compile error that says what to do") {

@@ -1,7 +1,9 @@
 // Whatever a call or an initialiser leaves out means what it does in the source, or does not compile.
 #include "defaults.hpp"
 
+#include <array>
 #include <cmath>
+#include <vector>
 
 #include <ptxbind/ptxbind.hpp>
 
@@ -57,6 +59,48 @@ TEST_CASE("a mirror's members start as the source's do") {
   kernels::mix({}, out, mixer, built, nullptr, span);
   CHECK(out.to_host()[0] == 11);
   CHECK(span.to_host()[0].to == 6);
+}
+
+TEST_CASE("a mirror of a type with a constructor takes its members by name") {
+  kernels::Size size;
+  size.width = 4;
+  size.height = 2;
+  kernels::Frame frame;
+  frame.outer = {};
+  frame.inner = {.width = 0, .height = 100};
+  const Buffer<kernels::Frame> frames(std::vector{frame, kernels::Frame{size, {}}});
+  kernels::Colour<int> colour;
+  colour.red = 0;
+  colour.green = 100'000;
+  Buffer<int> out(1);
+  kernels::area({}, out, size, frames, {.width = 0, .height = 0, .depth = 1000}, {.whole = 10'000}, colour);
+  CHECK(out.to_host()[0] == 111'142);
+  CHECK(frames.to_host()[1].outer.width == 4);
+}
+
+TEST_CASE("a launch by name takes no mirror of another struct") {
+  const ptxbind::Kernel area = kernels::defaults_module.kernel("area");
+  const ptxbind::Kernel tallest = kernels::defaults_module.kernel("tallest");
+  const auto call = [](const auto& kernel, auto&& out, auto&& size, auto&& frames) {
+    kernel({}, out, size, frames, kernels::Picture{}, kernels::Bits{}, kernels::Colour<int>{});
+  };
+  Buffer<int> out(1);
+  const Buffer<kernels::Frame> frames(1);
+  call(area, out, kernels::Size{.width = 4, .height = 2}, frames);
+  CHECK(out.to_host()[0] == 42);
+  call(area, out, std::array{5, 3}, frames);
+  CHECK(out.to_host()[0] == 53);
+  const Buffer<kernels::Size> sizes(std::vector<kernels::Size>{{}, {.width = 0, .height = 7}});
+  tallest({}, out, sizes);
+  CHECK(out.to_host()[0] == 7);
+
+  const auto other = mentions("argument 2 (Size size) cannot take the mirror of Gain");
+  CHECK_THROWS_WITH(call(area, out, kernels::Gain{}, frames), other);
+  CHECK_THROWS_WITH(call(ptxbind::BakedKernel(area, {}), out, kernels::Gain{}, frames), other);
+  Buffer<kernels::Span> spans(2);
+  CHECK_THROWS_WITH(tallest({}, out, spans), mentions("cannot take the mirror of Span"));
+  CHECK_THROWS_WITH(tallest({}, out, spans.subspan(0, 2)), mentions("cannot take the mirror of Span"));
+  CHECK(out.to_host()[0] == 7);
 }
 
 TEST_CASE("a pointer member takes no temporary buffer") {

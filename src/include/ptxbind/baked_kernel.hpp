@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <ptxbind/module.hpp>
@@ -39,6 +40,7 @@ class PTXBIND_API BakedKernel {
   /// Launches it. The arguments are checked as for a Kernel.
   template <class... Args>
   void operator()(const Launch& shape, Args&&... args) const {
+    original().check_mirrors<std::remove_cvref_t<Args>...>();
     const std::array<Argument, sizeof...(Args)> arguments{Argument(std::forward<Args>(args))...};
     launch(shape, arguments);
   }
@@ -47,6 +49,8 @@ class PTXBIND_API BakedKernel {
   void launch(const Launch& launch, std::span<const Argument> arguments) const;
 
  private:
+  const Kernel& original() const;
+
   struct State;
   std::shared_ptr<const State> state_;
 };

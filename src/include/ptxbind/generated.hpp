@@ -87,6 +87,21 @@ T must_be_given() {
   return from_bytes<T>("");
 }
 
+/// The first member of a mirror whose source has a constructor. It takes no room, and no value, so braces
+/// must name the members after it. Each mirror has a type of its own, since two alike cannot share an
+/// address.
+template <class Mirror>
+struct NameEachMember {
+  explicit NameEachMember() = default;
+
+  template <class First, class... Rest>
+  constexpr NameEachMember(const First& /*first*/, const Rest&... /*rest*/) {
+    static_assert(wrapped<First>,
+                  "in the CUDA source this type has a constructor, which ptxbind does not mirror. Name each "
+                  "member, as in {.x = 1, .y = 2}, or take the type from its header with --host-include");
+  }
+};
+
 template <class Member, class Signature>
 inline constexpr bool is_member_type = false;
 template <class Member, class Device>

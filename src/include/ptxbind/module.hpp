@@ -4,9 +4,11 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -21,6 +23,18 @@ class Kernel;
 namespace detail {
 class ModuleState;
 struct ModuleHandle;
+
+/// The name in the CUDA source of a generated mirror, or of the one in device memory. Empty for other types.
+template <class T>
+constexpr std::string_view mirror_name(const T* value) {
+  if constexpr (requires { ptxbind_source_name(value); }) return ptxbind_source_name(value);
+  return {};
+}
+template <template <class> class Memory, class T>
+  requires std::is_convertible_v<Memory<T>&, Ptr<const void>>
+constexpr std::string_view mirror_name(const Memory<T>* /*memory*/) {
+  return mirror_name(static_cast<const std::remove_all_extents_t<T>*>(nullptr));
+}
 }  // namespace detail
 
 /// One compiled form of a module.
@@ -129,16 +143,25 @@ class PTXBIND_API Kernel {
   /// Launches it. Throws if the arguments do not suit the parameters.
   template <class... Args>
   void operator()(const Launch& launch, Args&&... args) const {
+    check_mirrors<std::remove_cvref_t<Args>...>();
     module_.launch(index_, launch, std::forward<Args>(args)...);
   }
 
-  /// The same with arguments that are put together at run time.
+  /// The same with arguments that are put together at run time. They tell only the size of a struct.
   void launch(const Launch& launch, std::span<const Argument> arguments) const {
     module_.launch_arguments(index_, launch, arguments);
   }
 
  private:
   friend struct detail::Internals;
+  friend class BakedKernel;
+
+  template <class... Args>
+  void check_mirrors() const {
+    if constexpr (!(detail::mirror_name(static_cast<Args*>(nullptr)).empty() && ...))
+      check_struct_names({detail::mirror_name(static_cast<Args*>(nullptr))...});
+  }
+  void check_struct_names(std::initializer_list<std::string_view> names) const;
 
   Module module_;
   std::size_t index_;

@@ -183,7 +183,7 @@ PTXBIND_CHECKED ptxbind_buffer_borrow(ptxbind_kind kind, size_t element_size, si
 /// @{
 /// Creates or borrows a buffer of structs, which then suits only pointers to that struct. `type` is
 /// the name of its mirror, such as "kernels_Cell".
-/// With any other text, the first wrapper that takes the buffer decides.
+/// With any other text, the first launch that takes the buffer decides.
 PTXBIND_CHECKED ptxbind_buffer_create_named(const char* type, ptxbind_kind kind, size_t element_size,
                                             size_t count, const void* values, ptxbind_buffer** buffer);
 PTXBIND_CHECKED ptxbind_buffer_borrow_named(const char* type, ptxbind_kind kind, size_t element_size,
@@ -398,7 +398,7 @@ typedef enum ptxbind_shape {
 typedef struct ptxbind_launch {
   ptxbind_queue* queue;  ///< where it goes
   int64_t extent[3];     ///< blocks for PTXBIND_GRID, and otherwise elements
-  int64_t block[3];      ///< a first extent of 0 leaves it to the library
+  int64_t block[3];      ///< {0, 1, 1} leaves it to the library
   int64_t cluster[3];    ///< blocks in a cluster; compute capability 9.0 and later
   int64_t shared_bytes;  ///< dynamic shared memory
   ptxbind_shape shape;   ///< how to read `extent`
@@ -480,14 +480,10 @@ PTXBIND_CHECKED ptxbind_baked_launch(const ptxbind_baked* baked, const ptxbind_l
                                      const ptxbind_argument* arguments, size_t count);
 
 /// Launches a kernel by its number, and checks the arguments.
-/// Generated wrappers call this and the next three.
+/// Generated wrappers call this and the next two.
 PTXBIND_HOT_CALL PTXBIND_CHECKED ptxbind_module_launch(ptxbind_module* module, size_t kernel,
                                                        const ptxbind_launch* launch,
                                                        const ptxbind_argument* arguments, size_t count);
-
-/// Fails unless the buffer suits a pointer to the struct of that name and size.
-PTXBIND_CHECKED ptxbind_buffer_expect(const ptxbind_buffer* buffer, const char* name, size_t size,
-                                      const char* parameter);
 
 /// Sets a variable, after a wait for all work in the context.
 PTXBIND_CHECKED ptxbind_module_set(ptxbind_module* module, const char* variable, const void* values,

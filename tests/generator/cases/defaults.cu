@@ -81,3 +81,42 @@ __global__ void mix(int* out, Mixer mixer, Built built, const Around*, Span* spa
   *out = (mixer.factor == fresh.factor) + (mixer.stages[2].factor == fresh.factor) + built.counts[299];
   *span = Span(latest = 6);
 }
+
+// Constructors whose arguments are not the members in order.
+struct Size {
+  Size() = default;
+  __host__ __device__ Size(int rows, int columns) : width(columns), height(rows) {}
+  int width, height;
+};
+struct Picture : Size {
+  int depth;
+};
+union Bits {
+  Bits() = default;
+  __host__ __device__ Bits(float value) : real(value) {}
+  int whole;
+  float real;
+};
+template <class T>
+struct Colour {
+  Colour() = default;
+  __host__ __device__ Colour(T grey) : channels{grey, grey} {}
+  union {
+    struct {
+      T red, green;
+    };
+    T channels[2];
+  };
+};
+struct Frame {
+  Size outer;
+  union {
+    int flat[2];
+    Size inner;
+  };
+};
+
+__global__ void area(int* out, Size size, const Frame* frame, Picture picture, Bits bits, Colour<int> colour) {
+  *out = size.width * 10 + size.height + frame->inner.height + picture.depth + bits.whole + colour.green;
+}
+__global__ void tallest(int* out, const Size rows[][2]) { *out = rows[0][1].height; }
