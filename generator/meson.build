@@ -1,5 +1,5 @@
 go_package = ''
-foreach name : ['bridge.h', 'call.go', 'error.go', 'memory.go', 'module.go', 'profile.go', 'queue.go']
+foreach name : ['argument.go', 'bridge.h', 'call.go', 'error.go', 'layout.go', 'memory.go', 'module.go', 'profile.go', 'queue.go']
   go_package += '{"' + name + '", R"go(' + fs.read('../go/ptxbind' / name) + ')go"},\n'
 endforeach
 configure_file(input: 'output/go_package_files.inc.in', output: 'go_package_files.inc', configuration: {'FILES': go_package})

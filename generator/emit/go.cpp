@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <span>
 
 #include "base/fail.hpp"
 #include "describe/types.hpp"
@@ -90,10 +91,47 @@ std::string go_argument(const std::string& name, const std::string& type) {
   return type.starts_with("int") ? as("Int", "int64") : as("Uint", "uint64");
 }
 
+/// Go's literals are C's, but for an escaped question mark.
+std::string for_go(const std::string& quoted) { return replace_all(quoted, "\\?", "?"); }
+
+/// Writes a letter for each byte, as go/ptxbind/layout.go reads them.
+void mark_layout(std::span<char> letters, const Type& type, const std::vector<Definition>& definitions) {
+  using Kind = ValueType::Kind;
+  letters = letters.first(type.size);
+  if (type.kind == Type::Kind::array) {
+    for (std::uint64_t at = 0; at < type.size; at += type.element->size)
+      mark_layout(letters.subspan(at), *type.element, definitions);
+  } else if (type.kind == Type::Kind::opaque) {
+    std::ranges::fill(letters, '?');
+  } else if (type.value_kind != Kind::record) {
+    std::ranges::fill(letters, '-');
+    letters[0] = type.value_kind == Kind::floating ? 'F' : type.value_kind == Kind::pointer ? 'P' : 'I';
+  } else {
+    const Definition record =
+        type.kind == Type::Kind::builtin ? as_struct(type) : definitions[type.definition];
+    for (const Member& member : record.members) {
+      const std::uint64_t first = member.bit_offset / 8;
+      const std::span<char> own = letters.subspan(first, (member.bit_offset + member.bits() + 7) / 8 - first);
+      if (member.bit_width > 0 || record.kind == Definition::Kind::union_) {
+        std::ranges::fill(own, '?');
+      } else {
+        mark_layout(own, member.type, definitions);
+      }
+    }
+  }
+}
+
+std::string go_struct_argument(const std::string& name, const Type& type,
+                               const std::vector<Definition>& definitions) {
+  std::string layout(type.size, '.');
+  mark_layout(layout, type, definitions);
+  return fmt::format("ptxbind.Struct({}, {}, \"{}\")", name, for_go(quote(type.name)), layout);
+}
+
 /// Go cannot parse a sum of any length, so the lines are added up in groups.
 std::string go_table(const std::string& bytes) {
   constexpr std::size_t lines_in_group = 256;
-  const std::string quoted = replace_all(quote_lines(bytes), "\\?", "?");
+  const std::string quoted = for_go(quote_lines(bytes));
   const std::vector<std::string_view> lines = split(trim(quoted), '\n');
   std::string text;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -107,7 +145,7 @@ std::string go_table(const std::string& bytes) {
 class GoWriter {
  public:
   GoWriter(const Description& description, const std::string& stem, const std::string& pattern)
-      : pattern_(pattern) {
+      : pattern_(pattern), definitions_(description.definitions) {
     module_ = claim(identifier(stem.substr(0, stem.rfind("_wrapper"))) + "_module", taken_);
     for (const Kernel& kernel : description.kernels) names_.insert(kernel.name.source);
     for (std::size_t i = 0; i < description.kernels.size(); ++i) {
@@ -148,7 +186,10 @@ class GoWriter {
       const std::string type = go_type_of(parameter);
       uses_unsafe_ = uses_unsafe_ || type == "unsafe.Pointer" || type.starts_with('*');
       parameters += fmt::format("{} {}, ", name, type);
-      arguments += fmt::format("\t\t{},\n", go_argument(name, type));
+      const bool is_struct =
+          parameter.type.value_kind == ValueType::Kind::record && parameter.type.kind != Type::Kind::opaque;
+      arguments += fmt::format("\t\t{},\n", is_struct ? go_struct_argument(name, parameter.type, definitions_)
+                                                      : go_argument(name, type));
     }
     const auto spell = [](const Parameter& parameter) { return source_spelling(parameter.type); };
     return fmt::format(
@@ -159,6 +200,7 @@ class GoWriter {
   }
 
   const std::string& pattern_;
+  const std::vector<Definition>& definitions_;
   std::set<std::string> taken_{"config", "init", "main", "ptxbind", "unsafe"};
   std::multiset<std::string> names_;
   std::string module_;

@@ -25,6 +25,14 @@ static inline failure* failure_of(ptxbind_status status) {
 
 static inline const char* message_of(const failure* failed) { return failed->message; }
 
+// Go must not store a pointer in fresh C memory: its collector would follow what lay there before.
+static inline ptxbind_module* new_module(const char* table, size_t size) {
+  ptxbind_module* module = malloc(sizeof *module);
+  if (module == NULL) abort();
+  *module = (ptxbind_module){table, size, NULL};
+  return module;
+}
+
 // go_NAME is ptxbind_NAME with the whole failure as its result.
 #define BRIDGE(name, arguments, ...) \
   static inline failure* go_##name(__VA_ARGS__) { return failure_of(ptxbind_##name arguments); }

@@ -4,8 +4,6 @@ package ptxbind
 import "C"
 
 import (
-	"math"
-	"reflect"
 	"strings"
 	"sync"
 	"unsafe"
@@ -40,8 +38,7 @@ func Preload() {
 func (m *Module) handle() *C.ptxbind_module {
 	m.once.Do(func() {
 		table := strings.Join(m.table, "")
-		m.made = (*C.ptxbind_module)(C.malloc(C.sizeof_ptxbind_module))
-		m.made.table, m.made.table_size, m.made.state = C.CString(table), C.size_t(len(table)), nil
+		m.made = C.new_module(C.CString(table), C.size_t(len(table)))
 	})
 	return m.made
 }
@@ -62,55 +59,6 @@ type Dim3 struct{ X, Y, Z int }
 
 // Config suits the wrappers of a package that has none of its own: type config = ptxbind.Config.
 type Config struct{ Grid, Block Dim3 }
-
-// Argument is a value for a kernel. The launch checks that it suits its parameter.
-type Argument struct {
-	sizeAndKind int64
-	bits        int64
-	record      *[]int64
-}
-
-// Pointer is an address in device memory, or nil.
-func Pointer(p unsafe.Pointer) Argument {
-	return Argument{8<<8 | C.PTXBIND_POINTER, int64(uintptr(p)), nil}
-}
-
-// Int and Uint suit any integer parameter that can hold the value.
-func Int(v int64) Argument   { return Argument{8<<8 | C.PTXBIND_SIGNED, v, nil} }
-func Uint(v uint64) Argument { return Argument{8<<8 | C.PTXBIND_UNSIGNED, int64(v), nil} }
-
-func Float32(v float32) Argument {
-	return Argument{4<<8 | C.PTXBIND_FLOATING, int64(math.Float32bits(v)), nil}
-}
-
-func Float64(v float64) Argument {
-	return Argument{8<<8 | C.PTXBIND_FLOATING, int64(math.Float64bits(v)), nil}
-}
-
-func Bool(v bool) Argument {
-	if v {
-		return Argument{1<<8 | C.PTXBIND_BOOL, 1, nil}
-	}
-	return Argument{1<<8 | C.PTXBIND_BOOL, 0, nil}
-}
-
-// Bytes passes a struct, an array or a number as it lies in memory. Only its size is checked.
-func Bytes(v interface{}) Argument {
-	value := reflect.ValueOf(v)
-	switch kind := value.Kind(); {
-	case kind == reflect.UnsafePointer:
-		return Pointer(v.(unsafe.Pointer))
-	case kind != reflect.Struct && (kind < reflect.Bool || kind > reflect.Array):
-		refuse("a kernel cannot take a %T; pass a struct, an array or a number", v)
-	}
-	copied := reflect.New(value.Type())
-	copied.Elem().Set(value)
-	size := int(value.Type().Size())
-	words := make([]int64, size/8+1)
-	copy((*[1 << 30]byte)(unsafe.Pointer(&words[0]))[:size:size], (*[1 << 30]byte)(unsafe.Pointer(copied.Pointer()))[:size:size])
-	words = words[:(size+7)/8]
-	return Argument{int64(size)<<8 | C.PTXBIND_RECORD, 0, &words}
-}
 
 // Whatever Go hands to C escapes to the heap, so the blocks are used again.
 var blocks = sync.Pool{New: func() interface{} { return new([]int64) }}

@@ -74,6 +74,58 @@ func TestEveryKindOfArgumentArrives(t *testing.T) {
 	expect[float64](t, out, -5, 15, 0.1, 1, 200, 22, -1)
 }
 
+type tableOf[Tag, Weights, Span any] struct {
+	tag     Tag
+	weights Weights
+	span    Span
+}
+
+func TestAStructMustLieAsTheKernelsDoes(t *testing.T) {
+	out, weights := upload(t, make([]float32, 14)...), upload(t, 10, 20)
+	echo := func(table interface{}) func() {
+		return func() { k_echo_async(out, 0, 0, 0, false, 1, table, nil, threads(1)) }
+	}
+	panics(t, "Table: at byte 0 it has an int64 in place of an int8", echo(tableOf[int, unsafe.Pointer, [2]float32]{}))
+	panics(t, "at byte 8 it has an int64 in place of a pointer", echo(tableOf[int8, int64, [2]float32]{}))
+	panics(t, "at byte 16 it has a float64 in place of a float32", echo(tableOf[int8, unsafe.Pointer, float64]{}))
+	panics(t, "at byte 20 it has padding in place of a float32", echo(tableOf[int8, unsafe.Pointer, float32]{}))
+	panics(t, "cannot take a *float32", echo(tableOf[int8, *float32, [2]float32]{}))
+	panics(t, "cannot take a []float32", echo([]float32{1}))
+	panics(t, "cannot take nil", echo(nil))
+	echo(tableOf[[8]byte, uintptr, complex64]{[8]byte{1}, uintptr(weights), 3i})()
+	expect[float64](t, unsafe.Add(out, 40), 23)
+}
+
+func TestBarePtxTakesIntegersAndPointers(t *testing.T) {
+	out := upload(t, 0, 0)
+	k_delete_async(out, 1<<40, 30, [2]int32{0, 7}, threads(1))
+	expect[int64](t, out, 1<<40+42)
+	k_delete_async(out, nil, 1, uint64(2<<32), threads(1))
+	expect[int64](t, out, 8)
+	panics(t, "argument 2", func() { k_delete_async(out, 1.5, 0, nil, threads(1)) })
+}
+
+func TestFreeWaitsForAnotherBatchsWork(t *testing.T) {
+	batch, other := useBatch(t), ptxbind.NewStream()
+	defer other.Close()
+	sum, x := upload(t, 0), other.Alloc(4)
+	batch.Fill32(x, math.Float32bits(3), 1)
+	k_axpy_async(1, x, sum, 1, threads(1))
+	other.Free(x)
+	next := other.Alloc(4)
+	defer other.Free(next)
+	expect[float32](t, sum, 3)
+	expect[float32](t, next, 0)
+}
+
+func TestAWrapperWithinACallKeepsItsPlace(t *testing.T) {
+	batch := useBatch(t)
+	one, x := upload(t, 1), upload(t, 1)
+	batch.Call(func(uintptr) { k_axpy_async(1, one, x, 1, threads(1)) })
+	k_axpy_async(2, x, x, 1, threads(1))
+	expect[float32](t, x, 6)
+}
+
 func TestShapesOverloadsAndTemplates(t *testing.T) {
 	out := upload(t, make([]float32, 7)...)
 	k_shape_async(out, &config{dim3{2, 3, 4}, dim3{5, 6, 7}})
