@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "describe/initial_values.hpp"
@@ -51,6 +52,28 @@ std::string objection(const dwarf::Entry& entry, const Type& type,
   return packing_objection(type, definitions);
 }
 
+/// The compiler does not describe a large struct that the kernel never reads. Its entry is then null, and so
+/// are those of the others of its size, since nothing tells which is which.
+std::vector<const dwarf::Entry*> parameter_entries(const dwarf::Entry& function, const ir::Function& code) {
+  constexpr std::uint64_t largest_number = 16;
+  std::vector<const dwarf::Entry*> entries = function.children_with(dwarf::Tag::parameter);
+  if (entries.size() >= code.parameters.size()) return entries;
+  const auto size_of = [](const dwarf::Entry* entry) { return unqualified(entry->type)->size; };
+  std::set<std::uint64_t> lacking;
+  for (const ir::Variable& slot : code.parameters) {
+    if (slot.size() > largest_number &&
+        std::ranges::count(entries, slot.size(), size_of) <
+            std::ranges::count(code.parameters, slot.size(), &ir::Variable::size))
+      lacking.insert(slot.size());
+  }
+  std::erase_if(entries, [&](const dwarf::Entry* entry) { return lacking.contains(size_of(entry)); });
+  for (std::size_t i = 0; i < code.parameters.size() && i <= entries.size(); ++i) {
+    if (lacking.contains(code.parameters[i].size()))
+      entries.insert(entries.begin() + static_cast<std::ptrdiff_t>(i), nullptr);
+  }
+  return entries;
+}
+
 /// What the text of the program tells.
 struct Program {
   explicit Program(const Outline& outline) : scopes(outline), prototypes(outline) {}
@@ -71,7 +94,8 @@ class Round {
         definitions_(definitions),
         types_(debug, program.scopes, probe, definitions) {}
 
-  void describe(Kernel& kernel, const std::string& symbol) {
+  void describe(Kernel& kernel, const ir::Function& code) {
+    const std::string& symbol = code.name;
     const Demangled demangled = demangle(symbol);
     const std::string name = demangled.parameters ? demangled.name : scopes_.qualify(symbol);
     kernel.name = types_.read_name(name);
@@ -80,20 +104,20 @@ class Round {
       kernel.refusal = "the compiler does not describe it under -G";
       return;
     }
-    const auto entries = function->children_with(dwarf::Tag::parameter);
+    const auto entries = parameter_entries(*function, code);
     const bool spelled = demangled.parameters && demangled.parameters->size() == entries.size();
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const std::string by_position = Probe::parameter_of(name, i);
-      Type type = spelled ? read_spelled(*entries[i], (*demangled.parameters)[i], by_position)
-                          : types_.read(entries[i]->type, by_position);
+      const std::string& spelling = spelled ? (*demangled.parameters)[i] : by_position;
+      const dwarf::Entry entry = entries[i] != nullptr ? *entries[i] : undescribed(spelling, by_position);
+      Type type = spelled ? read_spelled(entry, spelling, by_position) : types_.read(entry.type, by_position);
       type.is_const = false;
-      const std::string why = objection(*entries[i], type, definitions_);
+      const std::string why = objection(entry, type, definitions_);
       if (!why.empty() && kernel.refusal.empty()) {
-        const std::string& label = entries[i]->name;
-        kernel.refusal =
-            fmt::format("parameter {} {}", label.empty() ? std::to_string(i + 1) : '`' + label + '`', why);
+        kernel.refusal = fmt::format(
+            "parameter {} {}", entry.name.empty() ? std::to_string(i + 1) : '`' + entry.name + '`', why);
       }
-      kernel.parameters.push_back({entries[i]->name, std::move(type)});
+      kernel.parameters.push_back({entry.name, std::move(type)});
     }
     read_prototype(kernel, name, function->line);
   }
@@ -108,6 +132,13 @@ class Round {
   }
 
  private:
+  /// The entry that the compiler left out, with no name.
+  dwarf::Entry undescribed(const std::string& spelling, const std::string& by_position) {
+    static const dwarf::Entry unknown{dwarf::Tag::structure};
+    const Facts* facts = probe_.ask(probe_.was_withdrawn(spelling) ? by_position : spelling);
+    return {.tag = dwarf::Tag::parameter, .type = facts != nullptr ? facts->entry : &unknown};
+  }
+
   void read_prototype(Kernel& kernel, const std::string& name, int line) {
     const std::string plain = name.substr(0, name.find('<'));
     const auto arguments = template_arguments(name);
@@ -145,8 +176,11 @@ class Round {
 };
 
 /// Describes the kernels and variables that first appear in one image.
-Description describe_image(const Description& before, std::size_t image, image::Target target,
+Description describe_image(const Description& before, std::size_t image, const Code& code,
                            const Recompile& compile) {
+  const image::Target target = code.target;
+  std::unordered_map<std::string_view, const ir::Function*> functions;
+  for (const ir::Function& function : code.outline.functions) functions[function.name] = &function;
   Probe probe;
   std::optional<Program> program;
   for (int count = 0; count < most_rounds; ++count) {
@@ -165,16 +199,15 @@ Description describe_image(const Description& before, std::size_t image, image::
 
     Description draft = before;
     Round round(debug, *program, probe, draft.definitions);
-    const auto describe_all = [&](auto& items) {
-      for (auto& item : items) {
-        if (first_image(item.symbols) == image) round.describe(item, item.symbols[image]);
-      }
-    };
-    describe_all(draft.kernels);
-    describe_all(draft.variables);
+    for (Kernel& kernel : draft.kernels) {
+      if (first_image(kernel.symbols) == image) round.describe(kernel, *functions.at(kernel.symbols[image]));
+    }
+    for (Variable& variable : draft.variables) {
+      if (first_image(variable.symbols) == image) round.describe(variable, variable.symbols[image]);
+    }
     if (probe.has_open_questions()) continue;
     find_initial_values(draft.definitions, before.definitions.size(),
-                        [&](const std::string& code) { return compile(target, Debug::no, code); });
+                        [&](const std::string& more) { return compile(target, Debug::no, more); });
     return draft;
   }
   fail("its types point to further types more than {} times over", most_rounds);
@@ -189,7 +222,7 @@ Description describe_cuda(std::span<const Code> images, const Recompile& compile
   for (const Kernel& kernel : description.kernels) needed.insert(first_image(kernel.symbols));
   for (const Variable& variable : description.variables) needed.insert(first_image(variable.symbols));
   for (const std::size_t image : needed)
-    description = describe_image(description, image, images[image].target, compile);
+    description = describe_image(description, image, images[image], compile);
   std::erase_if(description.variables, [&](const Variable& variable) {
     const std::string why = packing_objection(variable.type, description.definitions);
     if (!why.empty())

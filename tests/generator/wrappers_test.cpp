@@ -68,6 +68,15 @@ TEST_CASE("types that are only pointed to are mirrored, and those with no layout
   STATIC_REQUIRE(offsetof(kernels::StartsLate, first) == 2);
 }
 
+TEST_CASE("a large struct that the kernel never reads keeps its place and its type") {
+  kernels::Counts counts{};
+  counts.values[199] = 40;
+  kernels::Mesh mesh{};
+  mesh.cells[0] = 2;
+  CHECK(RESULT(kernels::skips, kernels::Weights{}, counts, mesh, kernels::Tuple<int, 90>{}, 199) == 42);
+  CHECK(RESULT(kernels::skips_last, kernels::Weights{}) == 3);
+}
+
 TEST_CASE("a refused kernel gives its reason when it is called by name") {
   Buffer<float> x(1);
   CHECK_THROWS_WITH(kernels::layouts_module.kernel("copies")(one, 1),

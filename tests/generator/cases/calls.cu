@@ -108,3 +108,15 @@ namespace other {
 __global__ void init(int* out, Mesh m) { *out = -m.cells[0]; }
 }  // namespace other
 extern "C" __global__ void init(int* out, Mesh m, Tuple<short, 3>) { *out = -m.cells[0]; }
+
+// The compiler's debug information leaves out a large struct that is never read.
+struct Weights {
+  float values[200];
+};
+struct Counts {
+  int values[200];
+};
+__global__ void skips(int* out, Weights, const Counts counts, Mesh mesh, Tuple<int, 90>, int index) {
+  *out = counts.values[index] + mesh.cells[0];
+}
+extern "C" __global__ void skips_last(int* out, const Weights) { *out = 3; }
