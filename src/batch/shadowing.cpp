@@ -33,13 +33,12 @@ void toggle(std::vector<std::uint32_t>& moved, std::uint32_t tag, const Run& run
 bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   const Allocation* buffer = pointer.owner;
   if (buffer == nullptr || !buffer->may_move() || pointer.address != pointer.reach.begin) return false;
-  // Another stream could be working on a part of it that the kernel only copies.
-  const StreamSet others = all_streams & ~default_if_ordered_with(stream) & ~stream.bit();
   // A kernel may have stored its address unseen, since those of the default stream are not examined.
   const bool may_be_known = (buffer->known_users() & default_stream(stream.context()).bit()) != 0;
   const StreamSet users =
       buffer->known_users() | (may_be_known ? stream.activity().following_addresses() : 0);
-  return (users & others) == 0 && StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
+  // Another stream could be working on a part of it that the kernel only copies.
+  return is_sole_user(stream, users);
 }
 
 void follow_shadows(std::span<const opt::Cluster> clusters, Run& run,

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "base/settings.hpp"
 
 namespace ptxbind::detail {
@@ -23,20 +21,11 @@ constexpr std::size_t most_notes_in_group = 64;
 // all that another library's wait can miss, and all that fails to overlap with the host's next work.
 constexpr std::size_t steps_before_holding = 128;
 
-std::optional<std::size_t> forced_group_size() {
-  const std::string_view text = setting("PTXBIND_GROUP_STEPS");
-  if (text.empty()) return {};
-  std::size_t size = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
-  if (error != std::errc{} || end != text.end() || size == 0 || size > most_steps_in_group)
-    fail("PTXBIND_GROUP_STEPS is '{}', and must be a number from 1 to {}", text, most_steps_in_group);
-  return size;
-}
-
 }  // namespace
 
 StepGrouping::StepGrouping(const BatchOptions& options)
-    : is_allowed_(options.group_steps), forced_size_(forced_group_size()) {}
+    : is_allowed_(options.group_steps),
+      forced_size_(count_setting("PTXBIND_GROUP_STEPS", most_steps_in_group)) {}
 
 void StepGrouping::learn(const Run& step, const Plan* plan) {
   // Another kind of step now and then, as at the start of a sweep, does not displace the usual one.

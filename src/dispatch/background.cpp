@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <charconv>
 #include <condition_variable>
 #include <deque>
 #include <thread>
@@ -19,13 +18,7 @@ namespace ptxbind::detail {
 namespace {
 
 std::size_t default_limit() {
-  const std::string_view text = setting("PTXBIND_THREADS");
-  if (text.empty()) return std::max(std::thread::hardware_concurrency(), 1U);
-  std::size_t limit = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);
-  if (error != std::errc{} || end != text.end() || limit == 0)
-    fail("PTXBIND_THREADS is '{}', and must be a number from 1 up", text);
-  return limit;
+  return count_setting("PTXBIND_THREADS").value_or(std::max(std::thread::hardware_concurrency(), 1U));
 }
 
 class Workers {

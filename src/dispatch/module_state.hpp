@@ -46,17 +46,12 @@ class ModuleState {
   /// For a module of one kernel, before its first launch. It is then never loaded.
   void set_substitute(Substitute substitute) { substitute_ = std::move(substitute); }
 
-  /// Null if the next launch may have to load it.
-  static LoadedKernel* find_loaded(KernelState& kernel, const Context& user) {
-    const Context& context = user.home();
+  LoadedKernel& load_kernel(KernelState& kernel, const Context& user) {
+    Context& context = user.home();
     LoadedKernel* recent =
         kernel.recent[context.serial() % kernel.recent.size()].load(std::memory_order_acquire);
-    return recent != nullptr && &recent->context() == &context ? recent : nullptr;
-  }
-
-  LoadedKernel& load_kernel(KernelState& kernel, const Context& user) {
-    LoadedKernel* loaded = find_loaded(kernel, user);
-    return loaded != nullptr ? *loaded : load_kernel_slowly(kernel, user.home());
+    return recent != nullptr && &recent->context() == &context ? *recent
+                                                               : load_kernel_slowly(kernel, context);
   }
 
   struct Whole {

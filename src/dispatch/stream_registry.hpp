@@ -72,6 +72,12 @@ inline StreamSet default_if_ordered_with(const StreamState& stream) {
   return stream.is_ordered_with_default() ? default_stream(stream.context()).bit() : 0;
 }
 
+/// Whether `users` can stand for no stream but this one, and the default stream if that is ordered with it.
+inline bool is_sole_user(const StreamState& stream, StreamSet users) {
+  return (users & all_streams & ~default_if_ordered_with(stream) & ~stream.bit()) == 0 &&
+         StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
+}
+
 /// Where this thread's work goes if it names no queue and is for `context`.
 inline QueueState& default_queue(Context& context) {
   QueueState* scope = Redirection::target();
