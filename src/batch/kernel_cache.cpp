@@ -1,8 +1,10 @@
 #include "batch/kernel_cache.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
+#include "base/immortal.hpp"
 #include "dispatch/host_wait.hpp"
 #include "driver/jit.hpp"
 
@@ -14,13 +16,38 @@ using driver::api;
 // Unused kernels are kept for the next plan that needs them, as compiling one takes 13 ms or more.
 constexpr std::size_t most_unused = 256;
 
+struct CachingContexts {
+  std::mutex mutex;
+  std::vector<Context*> homes;
+};
+
 struct KernelCache {
   static constexpr ContextPart slot = ContextPart::kernel_cache;
-  explicit KernelCache(Context& /*home*/) {}
+  explicit KernelCache(Context& home) {
+    auto& all = immortal<CachingContexts>();
+    const std::lock_guard lock(all.mutex);
+    all.homes.push_back(&home);
+  }
 
   std::mutex mutex;
   std::unordered_map<std::string_view, std::shared_ptr<CompiledKernel>> kernels;  ///< by their text
 };
+
+/// Unlike a module, a library outlives the contexts that it was loaded into.
+void drop_kernels_of_dead_contexts() {
+  auto& all = immortal<CachingContexts>();
+  std::unique_lock list_lock(all.mutex);
+  const auto last = std::ranges::partition(all.homes, &Context::is_alive);
+  const std::vector dead(last.begin(), last.end());
+  all.homes.resize(all.homes.size() - dead.size());
+  list_lock.unlock();
+  for (Context* home : dead) {
+    auto& cache = home->part<KernelCache>();
+    decltype(cache.kernels) removed;
+    const std::lock_guard lock(cache.mutex);
+    removed.swap(cache.kernels);
+  }
+}
 
 }  // namespace
 
@@ -34,6 +61,7 @@ std::shared_ptr<CompiledKernel> find_kernel(const Context& context,
 }
 
 void trim_kernels(const Context& context) {
+  drop_kernels_of_dead_contexts();
   auto& cache = context.home().part<KernelCache>();
   std::vector<decltype(cache.kernels)::node_type> removed;
   {

@@ -50,7 +50,8 @@ class CompiledKernel {
 std::shared_ptr<CompiledKernel> find_kernel(const Context& context,
                                             const std::shared_ptr<const opt::RewrittenKernel>& source);
 
-/// Unloads kernels that no plan uses, once there are many. Only for a caller that has passed the LoadGate.
+/// Unloads kernels that no plan uses, once there are many or their context is gone. Only for a caller that
+/// has passed the LoadGate.
 void trim_kernels(const Context& context);
 
 }  // namespace ptxbind::detail

@@ -181,6 +181,27 @@ TEST_CASE("a rewritten kernel is compiled as a library only where that does not 
   check_with("sim:cuda=12.8", "CUDA_MODULE_LOADING=LAZY", false);
 }
 
+TEST_CASE("batches work after a reset, and the old context's rewritten kernels are unloaded") {
+  if (!in_child()) return;
+  const auto run_and_reset = [] {
+    Batch batch(Stream(), {.tune = false});
+    Buffer<int> values(4);
+    repeat(batch, 8, [&](int /*step*/) {
+      for (int i = 0; i < 2; ++i) kernels::add_one(linear(4).on(batch), values, 4);
+    });
+    CHECK(batch.counts().rewritten_replays > 0);
+    CHECK(values.to_host() == std::vector(4, 16));
+    raw().cuDevicePrimaryCtxReset(0);
+  };
+  run_and_reset();
+  if (on_real_gpu()) return run_and_reset();
+  const auto calls_of = SIMULATOR(ptxbind_sim_call_count);
+  const std::uint64_t each_time = calls_of("cuLibraryLoadData");
+  REQUIRE(each_time > 0);
+  for (int i = 0; i < 2; ++i) run_and_reset();
+  CHECK(calls_of("cuLibraryLoadData") - calls_of("cuLibraryUnload") == each_time);
+}
+
 TEST_CASE("fills, copies and reads in a batch never compile on the caller's thread") {
   if (!in_child({"PTXBIND_DRIVER=sim"})) return;
   const auto calls_of = SIMULATOR(ptxbind_sim_call_count);
