@@ -54,7 +54,7 @@ class Driver {
   std::size_t live_objects() const;
 
   const Options options;
-  Memory memory;
+  Memory memory{options.gaps};
   Processor processor;
   Scheduler scheduler{*this};
   std::mt19937 random;

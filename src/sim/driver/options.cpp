@@ -41,8 +41,10 @@ void apply(std::string_view option, Options& options, std::optional<std::size_t>
     options.seed = parse_number(value, 0, UINT32_MAX);
   } else if (name == "overlap") {
     options.overlap = parse_number(value, 0, 1) != 0;
+  } else if (name == "gaps") {
+    options.gaps = parse_number(value, 0, 1) != 0;
   } else {
-    fail("the options are sm, cuda, devices, memory, threads, seed and overlap");
+    fail("the options are sm, cuda, devices, memory, threads, seed, overlap and gaps");
   }
 }
 

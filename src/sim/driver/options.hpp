@@ -17,6 +17,7 @@ struct Options {
   std::size_t threads = 1;
   std::uint32_t seed = 1;
   bool overlap = true;  ///< whether dependent launches start early
+  bool gaps = true;     ///< whether allocations lie far apart
 };
 
 /// Reads `sim:sm=75/90,cuda=12.2`. Text that does not start with `sim:` gives the defaults.

@@ -39,7 +39,9 @@ const Allocation& Memory::allocate(Allocation allocation, std::size_t bytes) {
 
   const Address base =
       allocation.is_host_visible() ? reinterpret_cast<Address>(storage.get()) : next_address_;
-  next_address_ = align_up(next_address_ + bytes + gap_between_allocations, gap_between_allocations);
+  next_address_ = has_gaps_
+                      ? align_up(next_address_ + bytes + gap_between_allocations, gap_between_allocations)
+                      : next_address_ + padded;
   allocation.id = next_id_++;
   allocation.region = {base, bytes, static_cast<std::byte*>(storage.get())};
   if (allocation.kind != Allocation::Kind::pinned) bytes_used_[allocation.device] += bytes;

@@ -54,9 +54,11 @@ struct Allocation {
   bool is_host_visible() const { return kind == Kind::managed || kind == Kind::pinned; }
 };
 
-/// Device addresses are far apart and never reused, so a stray or stale pointer hits nothing.
+/// Device addresses are never reused, so a stale pointer hits nothing. With gaps, neither does a stray one.
 class Memory {
  public:
+  explicit Memory(bool has_gaps) : has_gaps_(has_gaps) {}
+
   /// Completes `allocation` with an id and `bytes` of junk.
   const Allocation& allocate(Allocation allocation, std::size_t bytes);
   void free(Address base);
@@ -77,6 +79,7 @@ class Memory {
     std::unique_ptr<void, void (*)(void*)> storage;
   };
 
+  bool has_gaps_;
   std::map<Address, Entry> live_;
   std::deque<Allocation> freed_;  ///< the latest, to name in reports
   std::map<int, std::size_t> bytes_used_;
