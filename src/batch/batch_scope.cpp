@@ -3,6 +3,7 @@
 #include <ptxbind/batch.hpp>
 
 #include "batch/batch_state.hpp"
+#include "dispatch/stream_forecast.hpp"
 
 namespace ptxbind {
 
@@ -12,7 +13,9 @@ BatchScope::BatchScope(Batch& batch)
 BatchScope::~BatchScope() {
   const detail::QueueState* own = detail::live_state(redirection_->queue());
   redirection_.reset();
-  if (own != nullptr && !driver::is_off_limits()) own->recorder->flush(detail::OnFailure::keep);
+  if (own == nullptr || driver::is_off_limits()) return;
+  detail::StreamForecast::end_step(own->stream->bit());
+  own->recorder->flush(detail::OnFailure::keep);
 }
 
 }  // namespace ptxbind

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "batch/word_hash.hpp"
+#include "base/hash.hpp"
 
 namespace ptxbind::detail {
 namespace {

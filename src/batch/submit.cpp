@@ -4,6 +4,7 @@
 #include "base/settings.hpp"
 #include "batch/batch_state.hpp"
 #include "dispatch/profile.hpp"
+#include "dispatch/stream_forecast.hpp"
 
 namespace ptxbind::detail {
 
@@ -38,6 +39,7 @@ void BatchState::submit() {
   const auto lock = state_.pending().lock();
   owner_ = this_thread_number();
   if (state_.pending().is_submitting()) return;
+  StreamForecast::end_step(state_.bit());
   const std::size_t group_size =
       grouping_.is_wanted() ? grouping_.size_for(step_that_may_wait(), state_.activity().host_waits) : 1;
   if (runs_in_use_ < group_size && group_size > 1) {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <span>
 
-namespace ptxbind::detail {
+#include "base/hash.hpp"
 
-inline constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+namespace ptxbind::detail {
 
 /// Each word is mixed with its position and not with the hash so far, so the multiplications overlap.
 inline std::uint64_t hash_of_words(std::span<const std::uint64_t> words) {

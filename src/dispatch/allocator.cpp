@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "dispatch/capture_lock.hpp"
+#include "dispatch/stream_forecast.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -26,6 +27,12 @@ class TemporaryStores {
     return nullptr;
   }
 
+  /// Null unless `bit` is that of one stream, which has a batch.
+  std::shared_ptr<Temporaries> of_stream(StreamSet bit) {
+    std::size_t position = 0;
+    return find(position, [&](const Temporaries& store) { return store.stream().bit() == bit; });
+  }
+
   void add(const std::shared_ptr<Temporaries>& store) {
     const std::lock_guard lock(mutex_);
     std::erase_if(stores_, [](const Entry& entry) { return entry.address == nullptr; });
@@ -37,6 +44,8 @@ class TemporaryStores {
     if (const auto entry = std::ranges::find(stores_, &store, &Entry::address); entry != stores_.end())
       entry->address = nullptr;
   }
+
+  StreamForecast forecast;
 
  private:
   struct Entry {
@@ -53,23 +62,13 @@ TemporaryStores& stores_of(const Context& context) { return context.home().part<
 void keep_or_free(Allocation* unused) {
   Temporaries::Block block(unused);
   if (driver::is_off_limits() || PendingWork::is_within_submit()) return;
-  const StreamSet users = block->known_users() & all_streams;
-  std::size_t position = 0;
-  const auto is_sole_user = [&](const Temporaries& store) { return store.stream().bit() == users; };
-  if (const auto store = stores_of(block->context()).find(position, is_sole_user)) return store->keep(block);
-  // The thread has moved on to another stream, whose buffers should not go on coming from this one's pool.
-  const auto was_user = [&](const Temporaries& store) {
-    return block->is_pooled() && (store.stream().bit() & users) != 0;
-  };
-  for (position = 0; const auto store = stores_of(block->context()).find(position, was_user);)
-    store->stop_serving();
+  if (const auto store = stores_of(block->context()).of_stream(block->known_users() & all_streams))
+    store->keep(block);
 }
 
-}  // namespace
-
-std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind) {
+Temporaries::Block allocate_block(Context& home, std::size_t bytes, MemoryKind kind) {
   try {
-    return {new Allocation(home, bytes, kind), keep_or_free};
+    return std::make_unique<Allocation>(home, bytes, kind);
   } catch (const Error& error) {
     if (error.status() != static_cast<int>(cuda::Status::out_of_memory) || CallCapture::is_active()) throw;
     std::size_t position = 0;
@@ -77,15 +76,27 @@ std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKin
       store->release();
     if (!Shadow::release_all(home) && position == 0) throw;
   }
-  return {new Allocation(home, bytes, kind), keep_or_free};
+  return std::make_unique<Allocation>(home, bytes, kind);
+}
+
+}  // namespace
+
+std::shared_ptr<Allocation> allocate(Context& home, std::size_t bytes, MemoryKind kind) {
+  return {allocate_block(home, bytes, kind).release(), keep_or_free};
 }
 
 std::shared_ptr<Allocation> reuse_or_allocate(Context& home, std::size_t bytes) {
-  std::size_t position = 0;
-  while (const auto store = stores_of(home).find(position, std::mem_fn(&Temporaries::serves_this_thread))) {
-    if (Temporaries::Block block = store->take(bytes)) return {block.release(), keep_or_free};
-  }
-  return allocate(home, bytes, MemoryKind::device);
+  TemporaryStores& stores = stores_of(home);
+  const StreamForecast::Place place = StreamForecast::next_place();
+  const auto store = stores.of_stream(stores.forecast.user_at(place));
+  Temporaries::Block block = store ? store->take(bytes) : nullptr;
+  const StreamSet earlier_user = block ? store->stream().bit() : 0;
+  if (!block) block = allocate_block(home, bytes, MemoryKind::device);
+  return {block.release(), [&stores, place, earlier_user](Allocation* unused) {
+            const StreamSet users = unused->possible_users() & all_streams;
+            stores.forecast.learn(place, users == earlier_user ? users : users & ~earlier_user);
+            keep_or_free(unused);
+          }};
 }
 
 std::shared_ptr<Temporaries> temporaries_of(const StreamState& stream) {

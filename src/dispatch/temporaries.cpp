@@ -58,14 +58,12 @@ void Temporaries::keep(Block& block) {
   if (notes != nullptr) notes->mark_dropped(*block);
   block->drop();
   kept_bytes_ = bytes;
-  dropper_.store(this_thread_number(), std::memory_order_relaxed);
   kept_.push_back({std::move(block), submits_, notes != nullptr});
   if (must_trim) give_to_pool(std::prev(kept_.end()));
 }
 
 /// Buffers of about this size come from the pool for a while.
 void Temporaries::prefer_pool(std::size_t bytes) {
-  dropper_.store(this_thread_number(), std::memory_order_relaxed);
   std::fill_n(&pooled_until_[std::bit_width(bytes / 2)], 3, submits_ + most_idle_submits);
 }
 

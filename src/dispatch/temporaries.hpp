@@ -1,9 +1,8 @@
 // Buffers that are made and dropped within a step. The memory of one that only a batch's stream has used goes
-// to the thread's next buffer of its size, in that stream's order, so neither waits nor submits.
+// to that stream's next buffer of its size, in the stream's order, so neither waits nor submits.
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -19,10 +18,6 @@ class Temporaries {
   explicit Temporaries(std::shared_ptr<StreamState> stream);
 
   const StreamState& stream() const { return *stream_; }
-  bool serves_this_thread() const { return dropper_.load(std::memory_order_relaxed) == this_thread_number(); }
-
-  /// Until its next drop.
-  void stop_serving() { dropper_.store(0, std::memory_order_relaxed); }
 
   /// Takes the block over, unless it must be freed as any other.
   void keep(Block& block);
@@ -60,7 +55,6 @@ class Temporaries {
   std::size_t kept_bytes_ = 0;
   std::uint64_t submits_ = 0;
   std::array<std::uint64_t, 66> pooled_until_{};  ///< by the number of bits in a size, as a count of submits
-  std::atomic<ThreadNumber> dropper_{0};
 };
 
 }  // namespace ptxbind::detail

@@ -1,4 +1,6 @@
 // Buffers that are made and dropped within a step.
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "helpers.hpp"
@@ -104,6 +106,47 @@ TEST_CASE("an idle batch's pool does not go on serving another stream's temporar
   repeat(busy, 2, step);
   CHECK(busy.counts().submits == submits + 2);
   CHECK(total.get(0) == 6);
+}
+
+TEST_CASE("the batches of one thread each keep their own temporaries") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  std::array batches{Batch(Stream(), {.tune = false}), Batch(Stream(), {.tune = false})};
+  std::array totals{Buffer<float>(64), Buffer<float>(64)};
+  // A digit adds through a temporary in that batch, and a letter submits one.
+  const std::string round = GENERATE("0a1b", "00a11b", "0101ab", "0a0a1b", "0a11b1b");
+  CAPTURE(round);
+  const auto run = [&](int rounds) {
+    for (int i = 0; i < rounds; ++i) {
+      for (const char what : round) {
+        what < 'a' ? add_through_temporary(batches[what - '0'], totals[what - '0'], 64)
+                   : batches[what - 'a'].submit();
+      }
+    }
+  };
+  run(8);
+  const std::uint64_t before = driver_calls({"cuMemAlloc", "cuMemFree", "cuStreamSynchronize"});
+  run(2);
+  CHECK(driver_calls({"cuMemAlloc", "cuMemFree", "cuStreamSynchronize"}) == before);
+  CHECK(totals[0].get(0) == static_cast<float>(10 * std::ranges::count(round, '0')));
+  CHECK(totals[1].get(0) == static_cast<float>(10 * std::ranges::count(round, '1')));
+}
+
+TEST_CASE("a buffer for a stream with no batch does not split a batch's step") {
+  if (!in_child()) return;
+  const Stream plain;
+  Batch batch{Stream()};
+  Buffer<float> total(64), plain_total(64);
+  const auto step = [&](int /*step*/) {
+    add_through_temporary(batch, total, 64);
+    add_through_temporary(plain, plain_total, 64);
+    add_through_temporary(batch, total, 64);
+  };
+  repeat(batch, 10, step);
+  const std::size_t submits = batch.counts().submits;
+  repeat(batch, 3, step);
+  CHECK(batch.counts().submits == submits + 3);
+  CHECK(total.get(0) == 26);
+  CHECK(plain_total.get(0) == 13);
 }
 
 TEST_CASE("a temporary that is larger than what a batch keeps has its zeros too") {
