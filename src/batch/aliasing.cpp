@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "batch/word_hash.hpp"
 
@@ -38,6 +39,7 @@ void Aliasing::find_identities(std::span<const NotedPointer> pointers) {
       targets_.push_back({pointer.address, pointer.reach, none});
     }
     identities_[i] = buckets_[bucket];
+    targets_[identities_[i]].starts_allocation |= pointer.starts_allocation;
     AddressRange& reach = targets_[identities_[i]].reach;
     reach = {std::min(reach.begin, pointer.reach.begin), std::max(reach.end, pointer.reach.end)};
   }
@@ -49,11 +51,14 @@ void Aliasing::find_regions() {
   std::iota(by_address_.begin(), by_address_.end(), 0);
   std::ranges::sort(by_address_, {},
                     [this](std::uint32_t identity) { return targets_[identity].reach.begin; });
+  has_seam_ = false;
+  std::uint64_t end = 0;
   for (auto first = by_address_.begin(); first != by_address_.end();) {
+    const std::uint64_t end_before = std::exchange(end, targets_[*first].reach.end);
     auto last = first;
-    for (std::uint64_t end = targets_[*first].reach.end;
-         last != by_address_.end() && targets_[*last].reach.begin < end; ++last) {
+    for (; last != by_address_.end() && targets_[*last].reach.begin < end; ++last) {
       end = std::max(end, targets_[*last].reach.end);
+      has_seam_ |= targets_[*last].starts_allocation && targets_[*last].address == end_before;
     }
     last = std::max(last, first + 1);
     const std::uint32_t name = *std::min_element(first, last);
@@ -68,7 +73,8 @@ void Aliasing::describe(std::span<const NotedPointer> pointers) {
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     const NotedPointer& pointer = pointers[i];
     // The kernel decides where its structs have pointers, but in bare PTX not which parameters are pointers.
-    const std::uint64_t use = pointer.slot.parameter << 4 | (pointer.is_dead_after ? 8 : 0) |
+    const std::uint64_t use = pointer.slot.parameter << 6 | (has_seam_ && pointer.starts_allocation ? 32 : 0) |
+                              (pointer.owner == nullptr ? 16 : 0) | (pointer.is_dead_after ? 8 : 0) |
                               static_cast<unsigned>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
     words_[i] = use << 2 * index_bits |
                 (identities_[i] != none ? std::uint64_t{identity(i)} << index_bits | region(i) : 0);

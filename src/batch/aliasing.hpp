@@ -23,11 +23,16 @@ class Aliasing {
   /// Pointers of different regions cannot reach the same byte.
   std::uint32_t region(std::size_t pointer) const { return targets_[identities_[pointer]].region; }
 
+  /// Whether an allocation of the program's starts where other memory of the run ends. A pointer to it could
+  /// as well be the end of that memory.
+  bool has_seam() const { return has_seam_; }
+
  private:
   struct Target {
     std::uint64_t address;
     AddressRange reach;
     std::uint32_t region;
+    bool starts_allocation = false;
   };
 
   void find_identities(std::span<const NotedPointer> pointers);
@@ -39,10 +44,10 @@ class Aliasing {
   std::vector<std::uint32_t> by_address_;
   std::vector<std::uint64_t> words_;
   std::uint64_t hash_ = 0;
+  bool has_seam_ = false;
 };
 
-/// Most runs have the very pointers of an earlier one, and comparing them takes a tenth as long as
-/// describing.
+/// Most runs have the very pointers of an earlier one, and comparing them is ten times as fast.
 class AliasingCache {
  public:
   /// Valid until the next call.

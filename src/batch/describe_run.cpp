@@ -16,6 +16,7 @@ opt::Pointer describe_pointer(const NotedPointer& noted, std::uint32_t index, co
   opt::Pointer pointer{
       .binding = {.slot = noted.slot, .is_null = noted.kind == PointerKind::null, .tag = index},
       .is_foreign = noted.kind == PointerKind::foreign,
+      .may_be_end = noted.starts_allocation && pattern.aliasing().has_seam(),
       .access = {.reads = true, .writes = noted.is_written},
       .is_dead_after = noted.is_dead_after};
   if (noted.kind == PointerKind::known) {

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "base/hash.hpp"
-#include "batch/word_hash.hpp"
 #include "dispatch/argument_blocks.hpp"
 #include "dispatch/enqueue.hpp"
 #include "dispatch/pending_read.hpp"
@@ -39,6 +38,7 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
     pointer.reach = {reference.address, reference.address + reference.promised_bytes};
   } else if (const AddressRange* allocation = program_allocations_.reach_of(reference.address)) {
     pointer.reach = *allocation;
+    pointer.starts_allocation = reference.address == allocation->begin;
   } else {
     pointer.kind = PointerKind::foreign;
     return;
@@ -150,8 +150,7 @@ bool Run::may_read_early(const StreamState& stream) const {
 bool Run::is_hidden(const StreamState& stream) const {
   // A kernel on another stream could be waiting for its results.
   return takes_notes() && keeps_to_own_buffers() && has_private_buffers(stream) &&
-         (related_streams() & ~default_if_ordered_with(stream) & ~stream.bit()) == 0 &&
-         StreamRegistry::of(stream.context()).has_sole_stream(stream.bit());
+         is_sole_user(stream, related_streams());
 }
 
 void Run::add_step(const Run& step) {

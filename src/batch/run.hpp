@@ -25,7 +25,8 @@ struct NotedPointer {
   Kind kind = Kind::null;
   bool is_written = false;             ///< by a call; a kernel's PTX says so itself
   bool is_dead_after = false;          ///< its buffer has been dropped, and no later work uses it
-  std::array<std::byte, 5> padding{};  ///< so that equal pointers have equal bytes
+  bool starts_allocation = false;      ///< of the program's own, which is all that we know of it
+  std::array<std::byte, 4> padding{};  ///< so that equal pointers have equal bytes
   Allocation* owner = nullptr;
   std::uint64_t address = 0;
   AddressRange reach{};           ///< of a known pointer

@@ -46,6 +46,8 @@ std::string_view Refusal::remedy() const {
       return "launch the kernels with one grid and block";
     case Obstacle::no_shadow:
       return "pass a whole Buffer, whose address has not been given out, and use it on one stream";
+    case Obstacle::unknown_end:
+      return "give the array's extent with ptxbind_buffer_borrow, or index it with an unsigned 32-bit number";
     case Obstacle::other:
     case Obstacle::malformed:
     case Obstacle::control_flow:

@@ -36,6 +36,7 @@ enum class Obstacle : std::uint8_t {
   overlap,
   launch_shape,
   no_shadow,
+  unknown_end,
   size,
 };
 

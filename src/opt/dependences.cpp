@@ -4,6 +4,9 @@
 #include <map>
 #include <variant>
 
+#include <fmt/core.h>
+
+#include "ir/passes/stage_cache.hpp"
 #include "opt/cost.hpp"
 
 namespace ptxbind::opt {
@@ -31,6 +34,7 @@ class Examiner {
     if (!node.frozen && node.block_varies)
       node.frozen = {"its block or shared memory changes from one submit to the next",
                      ir::Obstacle::launch_shape};
+    if (!node.barrier) disown_ends(node);
     const auto overlaps = [&](const ir::StaleRead& pair) {
       return may_alias(node.pointers[pair.read], node.pointers[pair.written]);
     };
@@ -39,6 +43,24 @@ class Examiner {
   }
 
  private:
+  /// A pointer that may be an end belongs to no known buffer, unless the launch provably never reaches back.
+  void disown_ends(Node& node) {
+    const auto is_doubtful = [](const Pointer& pointer) { return pointer.may_be_end && pointer.is_used(); };
+    if (std::ranges::none_of(node.pointers, is_doubtful)) return;
+    std::span<const ir::AccessSet> sets;
+    if (!node.frozen && !node.grid_varies) {
+      if (const auto found = ir::attempt([&] { return std::span(stages_.access_sets(stage_of(node))); })) sets = *found;
+    }
+    for (std::size_t i = 0; i < node.pointers.size(); ++i) {
+      const bool only_goes_forward =
+          !sets.empty() && (sets[i].is_empty() || sets[i].span().value_or(ir::ByteRange(-1, 0)).first >= 0);
+      if (!is_doubtful(node.pointers[i]) || only_goes_forward) continue;
+      node.pointers[i].is_foreign = true;
+      node.barrier = {fmt::format("it may reach back from {} into an allocation that ends there",
+                                  node.parameters[node.pointers[i].binding.slot.parameter].name), ir::Obstacle::unknown_end};
+    }
+  }
+
   /// Each is a buffer of its own, numbered downwards so as to meet none of the caller's.
   void bind_variables(Node& node) {
     node.variables.clear();
@@ -52,6 +74,7 @@ class Examiner {
     }
   }
 
+  ir::StageCache stages_;
   std::map<std::uint64_t, std::uint32_t> variables_;
   std::map<std::pair<std::uint64_t, std::vector<ir::Slot>>, std::shared_ptr<const KernelFacts>> known_;
 };

@@ -17,6 +17,7 @@ using NodeId = std::uint32_t;
 struct Pointer {
   ir::Binding binding{};
   bool is_foreign = false;  ///< its extent is unknown, so `binding.buffer` means nothing
+  bool may_be_end = false;  ///< of another buffer, if the work reaches back from it
   ir::AccessSet access{};   ///< given for a call, and found for a launch
   /// Its buffer has been dropped, so nothing reads it after the graph's last node.
   bool is_dead_after = false;

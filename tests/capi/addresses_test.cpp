@@ -78,7 +78,8 @@ TEST_CASE("launches, fills, copies, uploads and reads take addresses within an a
   CHECK(earlier == Floats{12, 6});
 }
 
-TEST_CASE("a batch fuses work on a program's addresses as it does on buffers") {
+TEST_CASE("a batch fuses work on a program's addresses as it does on buffers, even if they touch") {
+  if (!on_real_gpu() && !in_child({"PTXBIND_DRIVER=sim:gaps=0"})) return;
   constexpr int steps = 12;
   const OwnedQueue batch = new_batch(PTXBIND_NO_TUNE);
   const OwnArray x(Floats(256, 0));
@@ -107,6 +108,34 @@ TEST_CASE("addresses within one allocation keep their order in a batch") {
   Floats expected(512, steps * (steps + 1) / 2.0F);
   expected.back() = 0;
   CHECK(sums.values(batch) == expected);
+}
+
+TEST_CASE("the end of an allocation is not taken for the start of the next") {
+  if (!on_real_gpu() && !in_child({"PTXBIND_DRIVER=sim:gaps=0"})) return;
+  constexpr int steps = 24;
+  constexpr int n = 256;
+  const OwnedQueue batch = new_batch(PTXBIND_NO_TUNE);
+  const OwnArray ones(Floats(n, 1));
+  const OwnArray counts(Floats(n, 0));
+  const OwnArray next(Floats(n, 0));
+  const OwnArray sum({0});
+  const OwnedBuffer distance = buffer_of(Ints{-1});
+  SKIP_UNLESS(counts.at(n) == next.at(0), "the driver left a gap between two allocations");
+  ptxbind_launch one_thread = ptxbind_linear(1, batch.get());
+  one_thread.block[0] = 1;
+  const bool is_index_known = GENERATE(false, true);
+  launches_of_warm(batch, steps, [&] {
+    const auto end = ptxbind_address(counts.at(n));
+    for (int i = 0; i < 2; ++i) {
+      ok(add_at(ones.at(0), counts.at(0), n, batch));
+      ok(is_index_known ? kernels_add_last(one_thread, end, ptxbind_address(sum.at(0)))
+                        : kernels_add_nearby(one_thread, end, distance.get(), ptxbind_address(sum.at(0))));
+    }
+  });
+  CHECK(sum.values(batch) == Floats{steps * (2 * steps + 1)});
+  const char* explanation = nullptr;
+  ok(ptxbind_batch_explain(batch.get(), &explanation));
+  CHECK_THAT(explanation, mentions("may reach back from") && !mentions("reach back from x"));
 }
 
 TEST_CASE("small uploads to a program's addresses stay within a batch's run") {

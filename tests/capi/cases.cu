@@ -15,6 +15,10 @@ __global__ void axpy(float a, const float* x, float* y, int n) {
   if (i < n) y[i] += a * x[i];
 }
 
+__global__ void add_nearby(const float* from, const int* distance, float* sum) { *sum += from[*distance]; }
+
+__global__ void add_last(const float* end, float* sum) { *sum += end[-1]; }
+
 __global__ void echo(double* out, signed char small, unsigned long long big, double real, bool flag,
                      Mode mode, Table table, const float* optional) {
   const double values[] = {1.0 * small,

@@ -39,6 +39,9 @@ TEST_CASE("quotients, remainders, minima, selections and counters have ranges") 
   CHECK(range_of_r1("ld.s8 %r1, [%b];") == Range{-128, 127});
   CHECK(range_of_r1("mov.u32 %r2, 2; loop: mov.u32 %r1, %r2; add.s32 %r2, %r2, 7; setp.lt.s32 %p1, %r2, %n; "
                     "@%p1 bra loop;") == Range{2, 93});
+  CHECK(range_of_r1("ld.u8 %r2, [%b]; mul.lo.s32 %r1, %r2, %thread;") == Range{0, 255 * 31});
+  CHECK(range_of_r1("ld.s8 %r2, [%b]; mul.lo.s32 %r1, %r2, %thread;") == range_of(Type::s32));
+  CHECK(range_of_r1("ld.u16 %r2, [%b]; mul.lo.s32 %r1, %r2, %r2;") == range_of(Type::s32));
   CHECK_FALSE(range_of_r1("mul.lo.s32 %r1, %i, 100000000;"));
 }
 

@@ -60,7 +60,9 @@ Ptr<T> device_ptr(T* pointer) {
 /// The same, with the promise that the kernel stays within `count` elements. Batches reorder on that promise.
 template <class T>
 Ptr<T> device_span(T* pointer, Count count) {
-  return Ptr<T>({reinterpret_cast<std::uint64_t>(pointer), nullptr, count * sizeof(T)});
+  const auto address = reinterpret_cast<std::uint64_t>(pointer);
+  // A count that would wrap round promises nothing.
+  return Ptr<T>({address, nullptr, count < (UINT64_MAX - address) / sizeof(T) ? count * sizeof(T) : 0});
 }
 
 /// A `T*` stored in a struct, variable or table that a kernel reads: eight bytes that take what Ptr takes.

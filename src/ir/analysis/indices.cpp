@@ -16,12 +16,6 @@ std::int64_t sign_extended(std::int64_t bits, std::size_t bytes) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(bits) << unused) >> unused;
 }
 
-Terms::Known multiply(const IndexExpression& left, const IndexExpression& right) {
-  if (right.is_constant()) return add({}, left, right.constant);
-  if (left.is_constant()) return add({}, right, left.constant);
-  return std::nullopt;
-}
-
 }  // namespace
 
 bool is_plain_integer(const Program& program, const Operation& operation) {
@@ -200,16 +194,17 @@ Indices::Known Indices::evaluate_product(const Operation& operation, const Condi
   const Type type = form.type();
   const bool is_short = form.opcode() == Opcode::mul24 || form.opcode() == Opcode::mad24;
   if (!is_short && !form.has_any({Modifier::wide, Modifier::hi}))
-    return multiply(operand(operation.input(0), size_of(type)), operand(operation.input(1), size_of(type)));
+    return terms_.product(operand(operation.input(0), size_of(type)),
+                          operand(operation.input(1), size_of(type)));
   const IndexExpression left = number(operation.input(0), type, given);
   if (is_short) {
     const IndexExpression right = number(operation.input(1), type, given);
     const auto fits = [&](const IndexExpression& each) {
       return terms_.is_within(each, {0, (1 << 23) - 1}, given);
     };
-    return form.has(Modifier::lo) && fits(left) && fits(right) ? multiply(left, right) : std::nullopt;
+    return form.has(Modifier::lo) && fits(left) && fits(right) ? terms_.product(left, right) : std::nullopt;
   }
-  if (form.has(Modifier::wide)) return multiply(left, number(operation.input(1), type, given));
+  if (form.has(Modifier::wide)) return terms_.product(left, number(operation.input(1), type, given));
   const IndexExpression right = operand(operation.input(1), size_of(type));
   if (!right.is_constant()) return std::nullopt;
   const int width = 8 * static_cast<int>(size_of(type));

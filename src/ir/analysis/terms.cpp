@@ -103,6 +103,15 @@ Terms::Known Terms::exact(IndexExpression bits, Type type, const Conditions& giv
   return unwrap(wide) || unwrap(range(bits, given)) ? Known(std::move(bits)) : std::nullopt;
 }
 
+Terms::Known Terms::product(const IndexExpression& left, const IndexExpression& right) {
+  if (right.is_constant()) return add({}, left, right.constant);
+  if (left.is_constant()) return add({}, right, left.constant);
+  const Range first = range(left);
+  const Range second = range(right);
+  if (first.low < 0 || second.low < 0 || __int128{first.high} * second.high > INT32_MAX) return std::nullopt;
+  return add_term({.range = {first.low * second.low, first.high * second.high}});
+}
+
 // (a / b + c) / d is (a + b * c) / (b * d), which gives both ways to write a division one term.
 Terms::Known Terms::divide_again(const IndexExpression& dividend, std::int64_t divisor,
                                  const Conditions& given) {

@@ -30,6 +30,9 @@ class Terms {
   /// The number of that type which has the same low bits, if it is known not to wrap round.
   Known exact(IndexExpression bits, Type type, const Conditions& given);
 
+  /// Where neither is a constant, only its range is known, and only if that is small and not negative.
+  Known product(const IndexExpression& left, const IndexExpression& right);
+
   /// They round down. The divisor is positive.
   Known quotient(const IndexExpression& dividend, std::int64_t divisor, const Conditions& given);
   Known remainder(const IndexExpression& dividend, std::int64_t divisor, const Conditions& given);
