@@ -62,7 +62,8 @@ BatchState::~BatchState() {
 }
 
 template <class Uses>
-std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(Standing standing, const Uses& uses) {
+[[gnu::always_inline]] inline std::unique_lock<std::recursive_mutex> BatchState::lock_to_note(
+    Standing standing, const Uses& uses) {
   driver::api();  // In a forked child this throws, where the lock might hang.
   precede_note(state_, standing, [&] {
     StreamSet users = 0;
@@ -82,7 +83,7 @@ inline void BatchState::begin_step() {
   if (!std::exchange(step_.has_begun, true)) early_start_.begin_step(state_.activity().host_waits);
 }
 
-inline void BatchState::start_early_before(std::uint64_t work, const Shape& shape) {
+[[gnu::always_inline]] inline void BatchState::start_early_before(std::uint64_t work, const Shape& shape) {
   begin_step();
   if (!environment_.options.early_start || !early_start_.cuts_before(work, shape)) [[likely]]
     return;
@@ -92,7 +93,7 @@ inline void BatchState::start_early_before(std::uint64_t work, const Shape& shap
     submit_notes(OnFailure::throw_to_owner, {}, Part::early);
 }
 
-inline Run& BatchState::open_run(Standing standing, bool (Run::*has_room)() const) {
+[[gnu::always_inline]] inline Run& BatchState::open_run(Standing standing, bool (Run::*has_room)() const) {
   state_.pending().begin(*this, standing);
   begin_step();
   owner_ = this_thread_number();

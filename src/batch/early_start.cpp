@@ -110,7 +110,7 @@ void EarlyStart::recognize() {
   // A few launches since the wait do not keep the GPU busy.
   profile_->steps_after_wait =
       notes_since_wait_ < smallest_part ? std::min(profile_->steps_after_wait + 1, 2U) : 0;
-  if (!profile_->is_decided()) since_ = Clock::now();
+  if (!profile_->is_decided() && !profile_->was_short) since_ = Clock::now();
   // A wait now and then is not worth a second set of plans.
   aim_at(profile_->steps_after_wait >= 2 ? 0 : SIZE_MAX);
 }
@@ -140,7 +140,9 @@ bool EarlyStart::look(std::uint64_t work, const Shape& shape) {
 
 void EarlyStart::end_step() {
   Profile* profile = std::exchange(profile_, nullptr);
-  if (profile == nullptr || profile->is_decided() || notes_ < fewest_notes_to_cut) return;
+  if (profile == nullptr || profile->is_decided()) return;
+  const bool is_short = notes_ < fewest_notes_to_cut;
+  if (std::exchange(profile->was_short, is_short) || is_short) return;
   const Clock::time_point now = Clock::now();
   const auto time_for_note =
       (now - std::exchange(since_, now)) / static_cast<std::int64_t>(notes_ - notes_in_key);

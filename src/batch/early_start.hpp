@@ -41,6 +41,7 @@ class EarlyStart {
   struct Profile {
     unsigned steps_after_wait = 0;  ///< in a row
     unsigned waits_timed = 0;
+    bool was_short = false;  ///< the last time, so that reading the clock would only slow it
     std::size_t least_notes = SIZE_MAX;
     Clock::duration least_time_for_note = Clock::duration::max();
     Clock::duration least_wait = Clock::duration::max();

@@ -60,7 +60,7 @@ void Run::locate_member(NotedPointer& pointer, std::uint64_t address, Context& c
   }
 }
 
-std::byte* Run::append(Note& note, std::size_t size) {
+inline std::byte* Run::append(Note& note, std::size_t size) {
   const std::size_t first = used_words_;
   used_words_ += (size + 7) / 8;
   if (used_words_ > words_.size()) words_.resize(2 * used_words_);
@@ -73,10 +73,7 @@ std::byte* Run::append(Note& note, std::size_t size) {
 
 void Run::add_launch(LoadedKernel& kernel, const Shape& shape, std::span<const std::byte> bytes,
                      std::span<const Argument> arguments) {
-  Note& note = notes_.emplace_back();
-  note.kernel = &kernel;
-  note.work = kernel.serial();
-  note.shape = shape;
+  Note& note = notes_.emplace_back(Note{.kernel = &kernel, .work = kernel.serial(), .shape = shape});
   std::copy_n(bytes.data(), bytes.size(), append(note, bytes.size()));  // g++ makes ranges::copy a loop
   has_unbounded_ |= !kernel.is_bounded(arguments);
   const Signature& signature = kernel.signature();

@@ -88,7 +88,7 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
   const auto lock = state_.pending().lock();
   if (runs_in_use_ == 0 || state_.pending().is_submitting()) return;
   if (part != Part::early) early_start_.end_step();
-  state_.pending().submit([&] {
+  const auto submit_all = [&] {
     const ScopeExit forget([&] {
       const bool goes_on = part == Part::early && runs_in_use_ == 1 && !step_.has_plain_calls;
       for (Run& run : open_runs()) goes_on ? run.clear_for_next_part() : run.clear();
@@ -109,7 +109,8 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
       if (on_failure == OnFailure::throw_to_owner && owner_ == this_thread_number()) throw;
       keep_failure(dependents);
     }
-  });
+  };
+  state_.pending().submit(std::ref(submit_all));  // A copy would be on the heap.
 }
 
 void BatchState::lose_zeros() {
@@ -155,7 +156,7 @@ void BatchState::submit_runs(Part part) {
     for (Allocation* buffer : run.buffers())
       buffer->expose(Exposure::within);  // The graph may run on any stream.
   }
-  submit_in_order(state_, related, [&] {
+  const auto launch_all = [&] {
     for (Run& run : open_runs()) {
       run.program_allocations().check_not_freed();
       const ScopeExit leave_shadows([this] { environment_.shadowing.end_run(); });
@@ -171,7 +172,8 @@ void BatchState::submit_runs(Part part) {
       run.finish(state_);
       ++halves_submitted_;
     }
-  });
+  };
+  submit_in_order(state_, related, std::ref(launch_all));
 }
 
 std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {

@@ -72,7 +72,7 @@ void follow_batches(StreamState& stream, StreamSet related) {
 
 /// Keeps direct work on the slow path from now on, where catch_up() sees it.
 void count_scope_submit(StreamActivity& activity) {
-  if (activity.scope_submits++ == 0) activity.with_batches.add(scope_bit);
+  if (activity.scope_submits++ == 0) activity.always_heeded.add(scope_bit);
 }
 
 }  // namespace
@@ -99,11 +99,11 @@ BatchPresence::~BatchPresence() {
     if (!stream_.is_borrowed()) stream_.context().clean_up([this] { catch_up(stream_, all_streams); });
     stream_.activity().detached.remove(stream_.bit());
   }
-  if (is_counted_) stream_.activity().with_batches.remove(stream_.bit());
+  if (is_counted_) stream_.activity().always_heeded.remove(stream_.bit());
 }
 
 void BatchPresence::draw_attention() {
-  if (!std::exchange(is_counted_, true)) stream_.activity().with_batches.add(stream_.bit());
+  if (!std::exchange(is_counted_, true)) stream_.activity().always_heeded.add(stream_.bit());
 }
 
 void submit_ordered_before_note(const StreamState& stream, Standing standing, StreamSet related) {

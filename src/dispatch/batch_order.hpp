@@ -9,7 +9,9 @@
 namespace ptxbind::detail {
 
 /// Whether work that goes straight to `stream` needs a DirectWork around it.
-inline bool has_batches(const StreamState& stream) { return stream.activity().with_batches.get() != 0; }
+inline bool has_batches(const StreamState& stream) {
+  return (stream.activity().noting.get() | stream.activity().always_heeded.get()) != 0;
+}
 
 /// Lives while work goes straight to a stream.
 /// It submits the notes that must come first, and puts the stream after them.

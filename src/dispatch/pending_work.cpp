@@ -17,7 +17,6 @@ void PendingWork::switch_to(Recorder& recorder) {
   if (noting_ != nullptr) noting_->flush(OnFailure::throw_to_owner);
   noting_ = &recorder;
   activity_.noting.add(bit_);
-  activity_.with_batches.add(bit_);
   add_unsubmitted();
 }
 
@@ -39,7 +38,6 @@ void PendingWork::end() {
   noting_ = nullptr;
   if (stands_for_default()) activity_.noting_for_default.remove(bit_);
   activity_.noting.remove(bit_);
-  activity_.with_batches.remove(bit_);
   standings_.store(0, std::memory_order_release);
   is_holding_ = false;
   if (std::exchange(has_unsubmitted_, false)) failures_.count_unsubmitted(-1);

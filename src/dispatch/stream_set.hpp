@@ -57,11 +57,10 @@ struct StreamActivity {
   /// The default streams that have had a launch. Every wait covers them, so their kernels need no analysis.
   std::atomic<StreamSet> default_in_use{0};
 
-  /// They have notes, or a batch that other work must heed even between submits. While it is empty, work
-  /// goes straight to the driver.
-  CountedSet with_batches;
-
+  // While these two are empty, work goes straight to the driver.
+  CountedSet always_heeded;  ///< they have a batch that other work must heed even between submits
   CountedSet noting;
+
   CountedSet noting_for_default;  ///< some of their notes come from a scope
   CountedSet detached;            ///< they have a batch, and CUDA does not order them with the default stream
 
