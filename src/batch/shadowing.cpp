@@ -11,8 +11,8 @@ namespace {
 // So often, it asks how much memory is free, and gives back the shadows that no kernel has written meanwhile.
 constexpr std::uint64_t submits_between_reviews = 128;
 
-/// One array's end may be the next one's start. A plan then takes the two pointers for one, so neither may
-/// move.
+/// One array's end may be the next one's start.
+/// A plan then takes the two pointers for one, so neither may move.
 bool meets_an_end(const NotedPointer& start, const Run& run) {
   return std::ranges::any_of(run.pointers(), [&](const NotedPointer& other) {
     return other.address == other.reach.end && (other.owner == start.owner || other.address == start.address);

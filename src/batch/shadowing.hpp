@@ -22,8 +22,8 @@ void follow_shadows(std::span<const opt::Cluster> clusters, Run& run,
 /// Whether the run's reads must wait until what the clusters write has been copied back.
 bool reads_from_shadows(std::span<const opt::Cluster> clusters, const Run& run);
 
-/// After their launch: has the rest of the run use what they wrote, which is copied back unless it
-/// `may_stay`.
+/// After their launch: has the rest of the run use what they wrote.
+/// That is copied back, unless it `may_stay`.
 void swap_shadows(std::span<const opt::Cluster> clusters, Run& run, const StreamState& stream, bool may_stay);
 
 class Shadowing {

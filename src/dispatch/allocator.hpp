@@ -1,5 +1,4 @@
-// Where a new buffer's memory comes from, and where a dropped one's goes: the driver, or a stream's
-// temporaries.
+// Where a buffer's memory comes from and goes back to: the driver, or a stream's temporaries.
 #pragma once
 
 #include <memory>

@@ -27,8 +27,8 @@ class LoadedKernel {
   LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image, Context& context,
                cuda::Module loaded);
 
-  /// One that is never compiled as it is, and has no function. A batch compiles it with its rewritten
-  /// kernels.
+  /// One that is never compiled as it is, and has no function.
+  /// A batch compiles it with its rewritten kernels.
   LoadedKernel(ParsedImages& images, const Signature& signature, Context& context, Substitute substitute);
 
   const Signature& signature() const { return signature_; }

@@ -1,6 +1,5 @@
-// Copies and fills as kernels, so that a batch can merge, fuse and overlap them like any launch. The driver's
-// own calls do their work until the batch has compiled a schedule, so the caller never waits for the
-// compiler.
+// Copies and fills as kernels, so that a batch can merge, fuse and overlap them like any launch.
+// The driver's own calls do the work until a schedule is compiled, so the caller never waits for that.
 #pragma once
 
 #include <cstddef>
@@ -24,8 +23,8 @@ void memset_by_driver(cuda::Address to, std::size_t bytes, const void* pattern, 
 bool copy_by_kernel(QueueState& queue, const Memory& to, const Memory& from, std::size_t element_size);
 bool upload_by_kernel(QueueState& queue, const Memory& to, const void* from);
 
-/// `element` repeats every `period` bytes. What the driver cannot do gets a kernel at once, in a batch or
-/// not.
+/// `element` repeats every `period` bytes.
+/// What the driver cannot do gets a kernel at once, in a batch or not.
 bool fill_by_kernel(QueueState& queue, const Memory& to, const void* element, std::size_t element_size,
                     std::size_t period);
 

@@ -55,8 +55,8 @@ class PendingWork {
   /// Whether this thread is submitting notes, of any stream.
   static bool is_within_submit();
 
-  /// Says that the program has submitted the notes so far, and their batch is holding them back. Needs
-  /// lock().
+  /// Says that the program has submitted the notes so far, and their batch is holding them back.
+  /// Needs lock().
   void hold();
 
   /// Says that there are notes behind those. Needs lock().

@@ -287,8 +287,8 @@ class SourceWriter {
                                                 {"ny", "k * nx + nx - 1", "i - 1"},
                                                 {"1", "n / 2", "i"}}[random_() % 5];
     return fmt::format(
-               "const I k = blockIdx.x * blockDim.x + t, i = {}; if (k < {}) for (int c = 0; c < C; ++c) {{ "
-               "T v = s;",
+               "const I k = blockIdx.x * blockDim.x + t, i = {}; "
+               "if (k < {}) for (int c = 0; c < C; ++c) {{ T v = s;",
                own, length) +
            mix("at(out, " + beside + ", c)") + "at(out, i, c) = v; }";
   }

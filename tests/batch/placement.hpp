@@ -39,8 +39,8 @@ class Placement {
 /// Straight to one stream.
 std::unique_ptr<Placement> on_stream(const Stream& stream);
 
-/// In one batch, with some launches that forget their `.on(batch)`. It waits for the compiler after every
-/// `period` iterations.
+/// In one batch, with some launches that forget their `.on(batch)`.
+/// It waits for the compiler after every `period` iterations.
 std::unique_ptr<Placement> in_batch(const Stream& stream, const BatchOptions& options, int period = 1);
 
 /// Across streams of each kind, several batches, scopes and threads, beside other code that uses the driver.

@@ -37,8 +37,8 @@ struct BatchOptions {
   /// In a long step that follows a wait, the first part runs while the rest is being noted.
   bool early_start = true;
 
-  /// In a long loop of very short steps that no other code can see, a step may wait at its submit for the
-  /// next few.
+  /// In a long loop of very short steps that no other code can see,
+  /// a step may wait at its submit for the next few.
   bool group_steps = true;
 };
 
