@@ -133,9 +133,10 @@ void finish(Unit& unit, const Build& build, std::optional<Builder>& builder, con
   Description description = source.kind == Source::Kind::cuda ? describe_cuda(build.images, recompile)
                                                               : describe_import(source, build.images);
   if (description.kernels.empty()) {
-    fail("it has no kernel{}", source.kind == Source::Kind::cuda
-                                   ? ". A template needs an instance, which --instantiate can add"
-                                   : "");
+    fail("it has no kernel{}",
+         source.kind == Source::Kind::cuda
+             ? ". A template needs an instance, which --instantiate can add; code under #if may need a -D"
+             : "");
   }
   check_against_images(description, build.images);
   const image::Table table = make_table(source.stem, build.images, description);

@@ -123,14 +123,26 @@ func (t *functions) remove(number C.uintptr_t) {
 
 //export ptxbindRunCall
 func ptxbindRunCall(stream, handle C.uintptr_t) (result C.int) {
-	// A panic must not unwind through the library, which holds locks.
+	returned := false
+	defer func() {
+		if !returned { // Nothing can stop that, and the queue's next user would wait for ever.
+			refuse("the function of a call ended its goroutine, as t.Fatal does; it must return or panic")
+		}
+	}()
+	result = runCall(waiting.get(handle), uintptr(stream))
+	returned = true
+	return result
+}
+
+// A panic must not unwind through the library, which holds locks.
+func runCall(f func(uintptr), stream uintptr) (result C.int) {
 	defer func() {
 		if cause := recover(); result != 0 {
 			C.ptxbind_set_error(cText(strings.ReplaceAll(fmt.Sprint(cause), "\x00", "")))
 		}
 	}()
 	result = 1
-	waiting.get(handle)(uintptr(stream))
+	f(stream)
 	return 0
 }
 

@@ -35,8 +35,9 @@ Batch::NativeCall function_of(const ptxbind_call& call) {
   const auto user = call.release != nullptr ? std::shared_ptr<void>(call.user, call.release)
                                             : std::shared_ptr<void>(std::shared_ptr<void>(), call.user);
   return [callback = given(call.callback, "callback"), user](CUstream_st* stream) {
+    const std::uint64_t before = failure_count();
     if (const int result = callback(stream, user.get()); result != 0) {
-      const std::string cause = take_callback_error();
+      const std::string cause = failure_count() != before ? ptxbind_last_error() : "";
       fail("a batch's callback returned {}{}{}", result, cause.empty() ? "" : ": ", cause);
     }
   };

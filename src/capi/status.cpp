@@ -2,7 +2,6 @@
 
 #include <cstdio>
 #include <new>
-#include <utility>
 
 #include <ptxbind/error.hpp>
 
@@ -12,12 +11,12 @@ namespace {
 // A plain array: noting a failure needs no memory, and works in exit handlers, after thread-locals are gone.
 thread_local char last_text[4096];
 thread_local int last_driver_status;
-thread_local bool is_from_callback;
+thread_local std::uint64_t failures;
 
 ptxbind_status note(ptxbind_status status, const char* text, int driver_status = 0) {
   std::snprintf(last_text, sizeof last_text, "%s", text);
   last_driver_status = driver_status;
-  is_from_callback = false;
+  ++failures;
   return status;
 }
 
@@ -37,7 +36,7 @@ ptxbind_status status_of(const Error& error) {
 
 }  // namespace
 
-std::string take_callback_error() { return std::exchange(is_from_callback, false) ? last_text : ""; }
+std::uint64_t failure_count() { return failures; }
 
 ptxbind_status note_failure() noexcept {
   try {
@@ -60,6 +59,9 @@ const char* ptxbind_last_error() { return ptxbind::capi::last_text; }
 int ptxbind_last_driver_status() { return ptxbind::capi::last_driver_status; }
 
 void ptxbind_set_error(const char* cause) {
-  if (cause != nullptr && cause != ptxbind::capi::last_text) ptxbind::capi::note(PTXBIND_REFUSED, cause);
-  ptxbind::capi::is_from_callback = cause != nullptr;
+  if (cause == ptxbind::capi::last_text) {
+    ++ptxbind::capi::failures;
+  } else if (cause != nullptr) {
+    ptxbind::capi::note(PTXBIND_REFUSED, cause);
+  }
 }

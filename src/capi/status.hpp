@@ -1,6 +1,8 @@
 // The boundary that no exception crosses.
 #pragma once
 
+#include <cstdint>
+
 #include <ptxbind/ptxbind.h>
 
 #include "base/fail.hpp"
@@ -34,8 +36,8 @@ T* host_array(T* values, std::size_t count) {
   return count == 0 ? values : given(values, "values");
 }
 
-/// What ptxbind_set_error() was given on this thread since the last time, if anything.
-std::string take_callback_error();
+/// How often this thread's last error has been set.
+std::uint64_t failure_count();
 
 /// Stores what `compute` returns. After a failure the result is zero, so a handle is null.
 template <class T, class Compute>

@@ -235,6 +235,18 @@ TEST_CASE("a C scope sends work with no queue to its batch") {
   CHECK_THAT(drawing, mentions("digraph"));
 }
 
+TEST_CASE("a callback's failure has the cause that arose within it, and no earlier one") {
+  const OwnedQueue batch = new_batch();
+  const auto failure_of = [&](ptxbind_callback callback) {
+    ok(ptxbind_batch_call(batch.get(), callback, nullptr));
+    return refusal(ptxbind_batch_submit(batch.get()));
+  };
+  CHECK_THAT(failure_of([](void*, void*) -> int { return ptxbind_device_count(nullptr); }),
+             mentions("`count` is null"));
+  ptxbind_set_error("stale");
+  CHECK_THAT(failure_of([](void*, void*) { return 7; }), mentions("returned 7") && !mentions("stale"));
+}
+
 TEST_CASE("a call on any queue releases its data once, and says why it failed") {
   const OwnedQueue queue = GENERATE(false, true) ? new_batch() : new_stream();
   int releases = 0;

@@ -48,6 +48,8 @@ TEST_CASE("Go wrappers are clean, launch from any goroutine, and are profiled") 
   succeeds(project.run({"go", "test", "-c", "./cases"}));
   const std::string tests = project.path("cases.test");
   succeeds(project.run({tests}));
+  CHECK_THAT(fails(project.run({tests, "-test.run=EndsItsGoroutine"}, "MAY_CRASH=1")),
+             mentions("it must return or panic"));
 
   for (const char* setting : {"PTXBIND_PROFILE=1", "PTXBIND_SYNC=1"}) {
     CHECK_THAT(succeeds(project.run({tests, "-test.v", "-test.run=KernelTimes"}, setting)),

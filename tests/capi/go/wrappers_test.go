@@ -3,6 +3,7 @@ package cases
 
 import (
 	"math"
+	"os"
 	"reflect"
 	"runtime"
 	"sort"
@@ -265,6 +266,15 @@ func TestAFailureReachesAnotherGoroutinesDownload(t *testing.T) {
 	<-done
 	var value float32
 	panics(t, "no plan", func() { batch.Download(unsafe.Pointer(&value), x, 4) })
+}
+
+func TestACallThatEndsItsGoroutine(t *testing.T) {
+	if os.Getenv("MAY_CRASH") == "" {
+		t.Skip("ends the process")
+	}
+	batch := ptxbind.NewBatch(nil)
+	batch.Call(func(uintptr) { runtime.Goexit() })
+	batch.Submit()
 }
 
 func TestANilQueueIsTheDefault(t *testing.T) {
