@@ -80,7 +80,8 @@ void add_accesses(const Program& program, const Operation& operation, BlockId bl
               "{} may write to one of the compiler's constants");
   }
   if (!origin.buffers.empty()) require_no_signal(program, operation);
-  for (const std::uint32_t buffer : origin.buffers) accesses.push_back({&operation, block, buffer, set});
+  for (const std::uint32_t buffer : origin.buffers)
+    accesses.push_back({&operation, block, buffer, set, origin.may_be_private});
 }
 
 // The accesses of each block are in order.

@@ -16,7 +16,8 @@ struct Access {
   BlockId block = no_block;  ///< of the kernel; none in a callee
   std::uint32_t buffer = 0;  ///< numbered as in `Origin`
   AccessSet set{};
-  bool is_fixed = false;  ///< its footprint is the very bytes that it touches, every time
+  bool may_be_private = false;  ///< it may reach shared or local memory in place of the buffer
+  bool is_fixed = false;        ///< its footprint is the very bytes that it touches, every time
 };
 
 /// Follows the pointers in the 8-byte slots `pointers` through the kernel and its callees, trusting neither

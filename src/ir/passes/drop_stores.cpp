@@ -51,7 +51,7 @@ class DeadStores {
  private:
   bool is_dead(const Access& store) const {
     if (store.buffer >= pointers_.size() || !pointers_[store.buffer].is_dead || store.block == no_block ||
-        store.operation->opcode() != Opcode::st ||
+        store.may_be_private || store.operation->opcode() != Opcode::st ||
         store.operation->form->has_any(
             {Modifier::volatile_, Modifier::relaxed, Modifier::release, Modifier::mmio})) {
       return false;
