@@ -124,7 +124,7 @@ TEST_CASE("kernels whose threads cooperate are not fused") {
 
 TEST_CASE("nor are kernels that fusion cannot follow") {
   CHECK_THAT(uses("st.u32 [tile], 0;").reason(), mentions("shared memory"));
-  CHECK_THAT(uses("call quit;").reason(), mentions("cannot follow its exit"));
+  CHECK_THAT(uses("call quit;").reason(), mentions("may end the thread"));
   CHECK_THAT(uses("ld.global.u32 %r1, [v];").reason(), mentions("the module variable v"));
   CHECK_THAT(uses("ld.u64 %d1, [%a]; st.u32 [%d1], 0;").reason(), mentions("may not come from a pointer"));
   CHECK_THAT(uses("mul.f32 %f1, %s, %s; add.f32 %f2, %f1, %s;").reason(), mentions("may round"));

@@ -68,6 +68,17 @@ bool has_lone_threads(const Program& program) {
   }));
 }
 
+void require_returning_callees(const Program& program) {
+  for (const Procedure& callee : program.procedures) {
+    if (&callee == &program.kernel()) continue;
+    for_each_in_procedure(callee, [&](const Operation& operation) {
+      if (operation.opcode() == Opcode::exit)
+        refuse(Obstacle::control_flow, program.place(operation),
+               "a function that it calls may end the thread");
+    });
+  }
+}
+
 void require_whole_index_reads(const Program& program) {
   for_each_operation(program, [&](const Operation& operation) {
     for (const Value input : operation.inputs) {

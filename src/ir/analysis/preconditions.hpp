@@ -19,6 +19,9 @@ void require_known_instructions(const Program& program);
 void require_lone_threads(const Program& program);
 bool has_lone_threads(const Program& program);
 
+/// No thread ends inside a function, where the kernel's own branches would not show it.
+void require_returning_callees(const Program& program);
+
 /// It reads its indices and extents as 32 bits, so that other values can take their place.
 void require_whole_index_reads(const Program& program);
 

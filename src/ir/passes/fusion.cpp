@@ -23,15 +23,10 @@ std::size_t length_of(const Operation& operation) {
   return opcode == Opcode::mov || opcode == Opcode::cvta || operation.form->space() == Space::param ? 0 : 1;
 }
 
-// Every thread must get from the end of one stage to the next, unless it aborts the whole launch.
-void require_plain_endings(const Program& program) {
-  for (const Procedure& procedure : program.procedures) {
-    for_each_in_procedure(procedure, [&](const Operation& operation) {
-      if (prints(program, operation)) refuse(Obstacle::output, program.place(operation), "it prints");
-      if (operation.opcode() == Opcode::exit && &procedure != &program.kernel())
-        refuse_at(program, operation, Obstacle::control_flow, "fusion cannot follow its {}");
-    });
-  }
+void require_no_printing(const Program& program) {
+  for_each_operation(program, [&](const Operation& operation) {
+    if (prints(program, operation)) refuse(Obstacle::output, program.place(operation), "it prints");
+  });
 }
 
 Fusable analyze(const Stage& stage) {
@@ -42,7 +37,8 @@ Fusable analyze(const Stage& stage) {
   const std::vector<Slot> slots = stage.pointer_slots();
   Fusable fusable{std::vector<AccessSet>(slots.size()), trace_accesses(program, slots)};
   require_lone_threads(program);
-  require_plain_endings(program);
+  require_no_printing(program);
+  require_returning_callees(program);  // Every thread must get from the end of one stage to the next.
   Indices indices(program, stage.shape, stage.constants);
   find_footprints(fusable.accesses, slots, indices, stage.shape);
   for (const Access& access : fusable.accesses) {

@@ -138,6 +138,7 @@ std::optional<SitePosition> start_of_ending(const Program& program) {
 Ending find_ending(const Program& program, const Extents& block) {
   if (volume(block) != block[0] || block[0] == 0 || block[0] % lanes_in_a_warp != 0)
     refuse(Obstacle::launch_shape, {}, "its block is not one row of whole warps");
+  require_returning_callees(program);
   Ending ending{.start = *start_of_ending(program)};
   ending.trace = trace_block(program, block[0], ending.start);
   for (const FormulaId effect : ending.trace.effects) {
