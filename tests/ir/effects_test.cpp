@@ -1,6 +1,9 @@
 #include "ir/analysis/effects.hpp"
 
+#include "ir/analysis/origins.hpp"
 #include "ir/kernels.hpp"
+#include "ir/launches.hpp"
+#include "ir/ssa/lift.hpp"
 #include "support/test.hpp"
 
 using namespace ptxbind;
@@ -99,6 +102,42 @@ TEST_CASE("pointers in a struct are found at fixed places only") {
   CHECK_THAT(
       in_struct(".reg .pred p; mov.b64 d1, s; @p add.s64 d1, d1, 8; ld.param.u64 d3, [d1]; st.u64 [d3], 0;"),
       untraced);
+}
+
+TEST_CASE("an address is seen to be stored, whichever way it takes") {
+  const auto stores = [](const std::string& body, const std::string& before = {}) {
+    const std::string own = ".local .align 8 .b8 frame[16]; .shared .align 8 .b8 tile[16];";
+    return stores_addresses(test::granted(lift(test::kernel({own + body, before}))),
+                            std::array<Slot, 2>{{{0}, {1}}});
+  };
+  const std::string keep = "st.global.u64 [%a], %d1;";
+  CHECK(stores("mov.b64 %d1, %bi;" + keep));
+  CHECK(stores("atom.global.exch.b64 %d1, [%a], %b;"));
+  CHECK(stores("st.local.u64 [frame], %b; ld.local.u64 %d1, [frame];" + keep));
+  CHECK(stores("st.shared.u64 [tile], %b; bar.sync 0; cvta.shared.u64 %d2, tile; ld.u64 %d1, [%d2];" + keep));
+  CHECK(stores("div.u64 %d2, %b, 384; mul.lo.u64 %d1, %d2, 384;" + keep));
+  CHECK(stores("ld.param.u32 %r1, [b+4]; st.global.u32 [%a+4], %r1;"));
+  CHECK(stores("mov.b64 {%r1, %r2}, %b; shfl.sync.idx.b32 %r1, %r1, 0, 31, -1; mov.b64 %d1, {%r1, %r2};" +
+               keep));
+  CHECK(stores("call (%d1), same, (%b);" + keep, ".func (.reg .b64 q) same(.reg .b64 p) { mov.b64 q, p; }"));
+
+  CHECK_FALSE(stores("mov.b64 %d1, %c;" + keep));
+  CHECK_FALSE(stores("st.local.u64 [frame], %b; ld.u64 %d1, [%bi];" + keep));
+  CHECK_FALSE(stores("ld.u64 %d2, [%bi]; st.shared.u64 [tile], %d2; ld.shared.u64 %d1, [tile];" + keep));
+  CHECK_FALSE(stores("setp.eq.u64 %p1, %b, 0; selp.b64 %d1, 1, 2, %p1;" + keep));
+  CHECK_FALSE(stores("sub.s64 %d2, %bi, %b; cvt.rn.f32.s64 %f1, %d2; st.global.f32 [%ai], %f1;"));
+}
+
+TEST_CASE("so is an address among a struct's members") {
+  const auto stores = [](const std::string& load) {
+    const Module module = test::module_of(R"(.entry k(.param .u64 table, .param .align 8 .b8 s[16]) {
+      .reg .b64 d<5>; .reg .b32 t; ld.param.u64 d1, [table]; mov.u32 t, %tid.x; mov.b64 d2, s;)" +
+                                          load + "st.u64 [d1], d4; }");
+    return stores_addresses(test::granted(lift(module)), std::array<Slot, 2>{{{0, 0}, {1, 8}}});
+  };
+  CHECK(stores("mad.wide.u32 d2, t, 8, d2; ld.param.u64 d4, [d2];"));
+  CHECK(stores("cvta.param.u64 d2, d2; ld.u64 d4, [d2+8];"));
+  CHECK_FALSE(stores("ld.param.v2.u64 {d4, d3}, [s];"));
 }
 
 TEST_CASE("a module variable is one more buffer, but the compiler's tables are none") {

@@ -153,6 +153,78 @@ class Tracer {
   std::size_t pointer_count_;
 };
 
+// Follows the bits of the pointers, whole or in pieces, through registers and the kernel's own memory.
+// An `Origin` would lose them: it only has to know where an access may lead.
+class AddressBits {
+ public:
+  AddressBits(const Program& program, std::span<const Slot> pointers)
+      : pointers_(pointers), arguments_(program), origins_(trace_origins(program, pointers)) {
+    DataFlow flow(program);
+    flow.follow_calls();
+    const Value own_memory = flow.add_node();
+    holds_.resize(flow.size());
+    for (const Slot pointer : pointers) holds_[program.kernel().parameters.at(pointer.parameter)] = {1};
+    for_each_operation(program, [&](const Operation& operation) {
+      for (const Value result : operation.results)
+        holds_[result].bits |= is_part_of_pointer(operation, result);
+      if (!may_reach_own_memory(operation)) return;
+      for (const Value value : stored_by(operation)) flow.add_copy(value, own_memory);
+      for (const Value result : operation.results) flow.add_copy(own_memory, result);
+    });
+    flow.solve(holds_, [&](const Operation& operation) { return result_of(operation); });
+  }
+
+  bool are_stored_by(const Operation& operation) const {
+    return operation.form->space().value_or(Space::global) == Space::global &&
+           std::ranges::any_of(stored_by(operation), [&](Value value) { return holds_[value].bits != 0; });
+  }
+
+ private:
+  static std::span<const Value> stored_by(const Operation& operation) {
+    constexpr std::size_t address_inputs = 2;
+    const bool stores = operation.category() == Category::store || operation.category() == Category::atomic;
+    return std::span(operation.inputs).subspan(stores ? address_inputs : operation.inputs.size());
+  }
+
+  bool is_part_of_pointer(const Operation& load, Value result) const {
+    const std::optional<Slot> slot = arguments_.slot(result);
+    return slot && std::ranges::any_of(pointers_, [&](Slot pointer) {
+             return pointer.parameter == slot->parameter &&
+                    slot->offset < pointer.offset + sizeof(std::uint64_t) &&
+                    pointer.offset < slot->offset + size_of(load.form->type());
+           });
+  }
+
+  bool may_reach_own_memory(const Operation& operation) const {
+    const Category category = operation.category();
+    if (category != Category::load && category != Category::store && category != Category::atomic)
+      return false;
+    const auto space = operation.form->space();
+    const Origin& origin = origins_[operation.base()];
+    return space ? space == Space::shared || space == Space::local
+                 : origin.may_be_private || !origin.is_traced();
+  }
+
+  Flags result_of(const Operation& operation) const {
+    const Opcode opcode = operation.opcode();
+    const bool only_moves = opcode == Opcode::mov || opcode == Opcode::selp;
+    if (opcode == Opcode::setp || (operation.form->has_floats() && !only_moves)) return {};
+    if (operation.category() != Category::load && operation.category() != Category::atomic)
+      return any_input(operation, holds_);
+    // A parameter that is read through its address may give any of its members.
+    const auto has_slot = [&](Value result) { return arguments_.slot(result).has_value(); };
+    const bool reads_any_member = operation.form->space() == Space::param
+                                      ? std::ranges::none_of(operation.results, has_slot)
+                                      : may_reach_own_memory(operation);
+    return reads_any_member ? holds_[operation.base()] : Flags{};
+  }
+
+  std::span<const Slot> pointers_;
+  ArgumentLoads arguments_;
+  std::vector<Origin> origins_;
+  std::vector<Flags> holds_;
+};
+
 }  // namespace
 
 bool Origin::join(const Origin& other) {
@@ -172,16 +244,10 @@ std::vector<Origin> trace_origins(const Program& program, std::span<const Slot> 
 }
 
 bool stores_addresses(const Program& program, std::span<const Slot> pointers) {
-  const std::vector<Origin> origins = trace_origins(program, pointers);
+  const AddressBits bits(program, pointers);
   bool does = false;
-  for_each_operation(program, [&](const Operation& operation) {
-    if (operation.category() != Category::store && operation.category() != Category::atomic) return;
-    const auto space = operation.form->space();
-    if (space == Space::shared || space == Space::local || space == Space::param) return;
-    constexpr std::size_t address_inputs = 2;
-    for (std::size_t i = address_inputs; i < operation.inputs.size(); ++i)
-      does = does || !origins[operation.inputs[i]].buffers.empty();
-  });
+  for_each_operation(program,
+                     [&](const Operation& operation) { does = does || bits.are_stored_by(operation); });
   return does;
 }
 

@@ -28,7 +28,7 @@ struct Origin {
 /// integer is taken to stay in its allocation.
 std::vector<Origin> trace_origins(const Program& program, std::span<const Slot> pointers);
 
-/// Whether it may leave an address in one of those buffers where other code can read it.
+/// Whether it may leave an address in one of those buffers, or a piece of one, where other code can read it.
 bool stores_addresses(const Program& program, std::span<const Slot> pointers);
 
 }  // namespace ptxbind::ir
