@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/syntax/symbols.hpp"
 #include "ir/syntax/walk.hpp"
 
 namespace ptxbind::ir {
@@ -24,14 +25,19 @@ void require_no_state(const Closure& closure) {
 
 // A function's address would differ between the two modules.
 void require_direct_calls(const Index& index, const Function& function) {
+  const Symbols own(function);
+  const auto names_function = [&](const Operand& operand) {
+    return own.variable(operand.name) == nullptr && !own.label(operand.name) &&
+           index.function(operand.name) != nullptr;
+  };
   for_each<Instruction>(function, [&](const Instruction& instruction) {
     const Operand* callee = instruction.opcode == "call" ? callee_of(instruction) : nullptr;
     const auto place = [&] { return place_of(index.module(), instruction.line, instruction.source); };
-    if (callee != nullptr && index.function(callee->name) == nullptr) {
+    if (callee != nullptr && !names_function(*callee)) {
       refuse(Obstacle::call, place(), "it calls through a pointer");
     }
     for_each_named(instruction.operands, [&](const Operand& operand) {
-      if (&operand != callee && index.function(operand.name) != nullptr) {
+      if (&operand != callee && names_function(operand)) {
         refuse(Obstacle::call, place(), "it takes the address of {}", operand.name);
       }
     });

@@ -33,6 +33,11 @@ TEST_CASE("an extracted kernel has what it needs and nothing else") {
   check_same_outcome({{whole, {}, values}}, {{part, {}, values}});
 }
 
+TEST_CASE("a register or a label hides a function of its name") {
+  CHECK(refusal({".reg .u32 k; mov.u32 k, %n; bra f; f: st.global.u32 [%ai], k;", ".func f() { ret; }"})
+            .empty());
+}
+
 TEST_CASE("a kernel that shares state or addresses with its module is not extracted") {
   CHECK(refusal({"call f;", ".const .u32 gain; .func f() { .reg .b32 r; ld.const.u32 r, [gain]; }"}) ==
         "it uses the module variable gain");
