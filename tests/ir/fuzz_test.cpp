@@ -103,8 +103,7 @@ void try_every_pass(const Module& module, Counts& applied) {
   }
 }
 
-// The others need what the sample lacks: a division, a reduction's tree, a loop, or threads that may be
-// combined.
+// The others need what the sample lacks: a division, a tree, a loop, or threads that may be combined.
 std::vector<std::string_view> passes_that_apply() {
   std::vector<std::string_view> names;
   constexpr std::string_view others[] = {"divide", "tree", "coarsen", "prune", "spread", "unroll"};

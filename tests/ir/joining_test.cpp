@@ -94,8 +94,8 @@ TEST_CASE("a copy takes the planes of its reader") {
                    array(1), array(0), {{7, 1, 1}, {64, 1, 1}}, count);
   };
   const Launch reader = checked(
-      "ld.global.f32 %f1, [%bi]; ld.global.f32 %f2, [%bi+1024]; add.f32 %f1, %f1, %f2; st.global.f32 [%ai], "
-      "%f1;",
+      "ld.global.f32 %f1, [%bi]; ld.global.f32 %f2, [%bi+1024]; "
+      "add.f32 %f1, %f1, %f2; st.global.f32 [%ai], %f1;",
       array(2), array(1));
   check_joined({copy_of(elements), reader}, "flatten");
   CHECK_THAT(refusal_of({copy_of(elements + 2), reader}, "flatten"), mentions("another thread"));

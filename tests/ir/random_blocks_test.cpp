@@ -102,8 +102,8 @@ class RandomBlocks : Chooser {
       case 2:
         has_barrier_ = true;
         parts_before_barrier_ |= has_parted_;
-        return "mov.b32 %r4, %f1; shfl.sync.bfly.b32 %r4, %r4, 3, 31, -1; mov.b32 %f2, %r4; add.f32 %f1, "
-               "%f1, %f2;";
+        return "mov.b32 %r4, %f1; shfl.sync.bfly.b32 %r4, %r4, 3, 31, -1; "
+               "mov.b32 %f2, %r4; add.f32 %f1, %f1, %f2;";
       case 3:  // through the block's part of `b`
         has_barrier_ = true;
         return fmt::format(

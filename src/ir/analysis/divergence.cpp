@@ -49,10 +49,9 @@ std::vector<bool> find_divergent_blocks(const Program& program) {
   }
   const ArgumentLoads arguments(program);
   flow.solve(differs, [&](const Operation& operation) {
-    const Opcode opcode = operation.opcode();
-    const bool reads_carry = opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
-    const bool is_function = (operation.category() == Category::compute && !reads_carry) ||
-                             arguments.slot(operation.results[0]).has_value();
+    const bool is_function =
+        (operation.category() == Category::compute && !reads_carry(operation.opcode())) ||
+        arguments.slot(operation.results[0]).has_value();
     return Flags{is_function ? any_input(operation, differs).bits | differs[operation.guard.predicate].bits
                              : 1};
   });

@@ -16,10 +16,6 @@ using ValueKind = ValueInfo::Kind;
 // Of a `duplicate`, the assembler can learn only that it equals another value.
 constexpr unsigned exposed = 1, forwarded = 2, duplicate = 4;
 
-bool reads_carry(Opcode opcode) {
-  return opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
-}
-
 bool moves_bits(const Operation& operation) {
   return operation.opcode() == Opcode::mov || operation.opcode() == Opcode::selp;
 }
@@ -207,8 +203,7 @@ void Exposure::find_exposed() {
   }
   std::vector<Flags> facts(flow.size());
   for (Value value = 0; value < program_.values.size(); ++value) {
-    const ValueKind kind = program_.kind(value);
-    if (kind == ValueKind::index || kind == ValueKind::extent || kind == ValueKind::name)
+    if (program_.values[value].is_axis() || program_.kind(value) == ValueKind::name)
       facts[value].bits = exposed;
   }
   flow.solve(facts, [&](const Operation& operation) {

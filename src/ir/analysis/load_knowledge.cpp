@@ -22,22 +22,6 @@ std::vector<Slot> wide_argument_slots(const Program& program) {
   return {slots.begin(), slots.end()};
 }
 
-// By their place in the order: every cycle has a back edge that spans each of its blocks.
-std::vector<bool> may_repeat(const ControlFlow& flow) {
-  const std::vector<BlockId>& order = flow.dominators.order();
-  std::vector<std::size_t> places(flow.successors.size());
-  for (std::size_t i = 0; i < order.size(); ++i) places[order[i]] = i;
-  std::vector<bool> repeats(order.size());
-  std::size_t end = 0;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    for (const BlockId from : flow.predecessors[order[i]]) {
-      if (places[from] >= i) end = std::max(end, places[from] + 1);
-    }
-    repeats[i] = i < end;
-  }
-  return repeats;
-}
-
 class LoadSurvey {
  public:
   LoadSurvey(const Program& program, const ControlFlow& flow)
@@ -47,10 +31,10 @@ class LoadSurvey {
     std::size_t time = 0;
     for (std::size_t i = 0; i < order.size(); ++i) {
       // All that a run of loops does counts as happening at once.
-      if (i == 0 || !repeats[i] || !repeats[i - 1]) ++time;
+      if (i == 0 || !repeats[order[i]] || !repeats[order[i - 1]]) ++time;
       for (const Operation& operation : program.kernel().blocks[order[i]].operations) {
-        time += repeats[i] ? 0 : 1;
-        note(operation, time, repeats[i]);
+        time += repeats[order[i]] ? 0 : 1;
+        note(operation, time, repeats[order[i]]);
       }
     }
   }

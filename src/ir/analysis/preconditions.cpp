@@ -82,9 +82,7 @@ void require_returning_callees(const Program& program) {
 void require_whole_index_reads(const Program& program) {
   for_each_operation(program, [&](const Operation& operation) {
     for (const Value input : operation.inputs) {
-      const bool is_axis =
-          program.kind(input) == ValueInfo::Kind::index || program.kind(input) == ValueInfo::Kind::extent;
-      if (is_axis && size_of(operation.form->source_type()) != 4)
+      if (program.values[input].is_axis() && size_of(operation.form->source_type()) != 4)
         refuse_at(program, operation, Obstacle::special_register, "{} reads its place in an unusual form");
     }
   });

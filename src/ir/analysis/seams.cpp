@@ -34,18 +34,6 @@ std::vector<Makers> find_seam_makers(const Program& program) {
   return makers;
 }
 
-// It errs on the side of loops: all that lies between the ends of an edge that goes back.
-std::vector<bool> find_blocks_in_loops(const ControlFlow& flow, const std::vector<BlockId>& ranks) {
-  std::vector<bool> is_in_loop(ranks.size());
-  const std::vector<BlockId>& order = flow.dominators.order();
-  for (const BlockId from : order) {
-    for (const BlockId to : flow.successors[from]) {
-      for (BlockId rank = ranks[to]; rank <= ranks[from]; ++rank) is_in_loop[order[rank]] = true;
-    }
-  }
-  return is_in_loop;
-}
-
 }  // namespace
 
 bool leads_to(const ControlFlow& flow, BlockId from, BlockId to) {
@@ -65,6 +53,7 @@ Seams::Seams(const Program& program)
     : program_(program),
       flow_(program.kernel()),
       ranks_(program.kernel().blocks.size()),
+      is_in_loop_(may_repeat(flow_)),
       definitions_(program.values.size(), {no_block, 0}) {
   const std::vector<Makers> makers = find_seam_makers(program);
   BlockId rank = 0;
@@ -80,7 +69,6 @@ Seams::Seams(const Program& program)
       }
     }
   }
-  is_in_loop_ = find_blocks_in_loops(flow_, ranks_);
 }
 
 bool Seams::dominates(SitePosition above, SitePosition below) const {

@@ -1,10 +1,8 @@
 // Has each thread do the work of several logical threads. If the kernel begins with a block of loads, as the
-// hoist pass leaves it, those of all come first. The rest of each follows in turn, with its branches
-// unchanged.
+// hoist pass leaves it, those of all come first. The rest of each follows in turn, with its own branches.
 //
 // Any such order is one in which the original threads might have run, so it needs no knowledge of aliasing.
-// Where the threads of a block work together, it does the work of whole blocks, each with its own shared
-// memory.
+// Where a block's threads work together, it does the work of whole blocks, each with its own shared memory.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -100,10 +98,7 @@ class ThreadCopy {
     for_each_in_block(block, [&](Operation& operation) { operation = copy(std::move(operation)); });
     for (BlockId& target : block.targets) target += first;
     if (block.next != no_block) block.next += first;
-    if (block.exit && block.exit->category() == Category::leave) {
-      block.exit = bare_operation(Opcode::bra, {}, block.exit->guard);
-      block.targets = {end};
-    }
+    branch_instead_of_leaving(block, end);
     return block;
   }
 

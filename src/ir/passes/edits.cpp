@@ -23,10 +23,10 @@ void require_exposable(const Program& program) {
     if (&callee == &program.kernel()) continue;
     for_each_in_procedure(callee, [&](const Operation& operation) {
       for (const Value input : operation.inputs) {
-        const auto [kind, type, axis] = program.values[input];
-        if (kind != ValueInfo::Kind::index && kind != ValueInfo::Kind::extent) continue;
+        const ValueInfo& info = program.values[input];
+        if (!info.is_axis()) continue;
         refuse(Obstacle::call, program.place(operation), "a function that it calls reads {}",
-               axis_register(axis, kind == ValueInfo::Kind::extent));
+               axis_register(info.number, info.kind == ValueInfo::Kind::extent));
       }
     });
   }

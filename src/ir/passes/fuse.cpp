@@ -79,12 +79,7 @@ class Joiner {
     note_accesses(stage, fusable, place);
     block(end_).next = place.first_block + original.layout.front();
     end_ = add_block();
-    for (const BlockId id : original.layout) {
-      Block& each = block(place.first_block + id);
-      if (!each.exit || each.exit->category() != Category::leave) continue;
-      each.exit = bare_operation(Opcode::bra, {}, each.exit->guard);
-      each.targets = {end_};
-    }
+    for (const BlockId id : original.layout) branch_instead_of_leaving(block(place.first_block + id), end_);
     const std::optional<BoundsCheck>& check = fusable.bounds_check;
     if (!check || (!shares_check && !check->margins.empty())) return;
     const BlockId body = place.first_block + check->body;

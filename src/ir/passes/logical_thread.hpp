@@ -11,8 +11,7 @@
 
 namespace ptxbind::ir {
 
-/// Refuses a launch whose shape is not known, or whose threads could tell where they really run. Returns the
-/// shape.
+/// Returns the shape. Refuses a launch if that is not known, or its threads could tell where they really run.
 Shape require_known_places(const Candidate& candidate, const Cluster& cluster);
 
 /// That, and its threads do not work together.

@@ -41,8 +41,7 @@ class MemoryOrder {
   /// Whether a plain load would give the same at the start of its thread, which is then sure to get to it.
   bool may_go_first(const Position& load);
 
-  /// Whether it is a plain load that would give the same before these operations, which lead up to it in its
-  /// block.
+  /// Whether it is a plain load that would give the same before these earlier operations of its block.
   bool may_go_before(const Operation& load, std::span<const Operation> earlier);
 
   /// Whether a plain store may be put off until just after `later`, in a thread that gets to both.

@@ -64,8 +64,7 @@ void require_independent_chains(const Cluster& cluster) {
 }
 
 bool is_grid_register(const ValueInfo& value) {
-  const bool is_axis = value.kind == ValueInfo::Kind::index || value.kind == ValueInfo::Kind::extent;
-  return is_axis && value.number >= std::int64_t{first_grid_axis};
+  return value.is_axis() && value.number >= std::int64_t{first_grid_axis};
 }
 
 void require_plain_reads(const Program& program) {

@@ -14,9 +14,7 @@ constexpr int deepest_formula = 300;
 }  // namespace
 
 bool may_run_in_vain(const Operation& operation) {
-  const Opcode opcode = operation.opcode();
-  const bool uses_carry = operation.form->has(Modifier::cc) || opcode == Opcode::addc ||
-                          opcode == Opcode::subc || opcode == Opcode::madc;
+  const bool uses_carry = operation.form->has(Modifier::cc) || reads_carry(operation.opcode());
   return operation.category() == Category::compute && !is_arithmetic(operation) && !uses_carry;
 }
 

@@ -82,8 +82,7 @@ void check_spreading(const Candidate& candidate, const Cluster& cluster) {
   require_unread_maxima(cluster.chains[0][0]);
   for_each_operation(program, [&](const Operation& operation) {
     for (const Value input : operation.inputs) {
-      const auto [kind, type, axis] = program.values[input];
-      if ((kind == ValueInfo::Kind::index || kind == ValueInfo::Kind::extent) && axis == axis_of_copies)
+      if (program.values[input].is_axis() && program.values[input].number == axis_of_copies)
         refuse_at(program, operation, Obstacle::special_register, "{} reads its place along z");
     }
   });

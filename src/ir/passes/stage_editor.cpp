@@ -14,10 +14,6 @@ extern const Pass fuse_pass;
 
 namespace {
 
-bool is_axis(const ValueInfo& value) {
-  return value.kind == ValueInfo::Kind::index || value.kind == ValueInfo::Kind::extent;
-}
-
 // Gives `stage` a last parameter that gets the argument of one of `other`'s.
 void describe_parameter(Stage& stage, const Stage& other, std::uint32_t parameter) {
   const auto place = static_cast<std::uint32_t>(stage.origins.size());
@@ -105,10 +101,7 @@ void StageEditor::call(const Stage& other, const Imported& place, const AxisValu
   for (BlockId& id : blocks) id += place.first_block;
   replace_axes(blocks, indices, other.shape);
   for (const BlockId id : blocks) {
-    Block& each = block(id);
-    if (end == no_block || !each.exit || each.exit->category() != Category::leave) continue;
-    each.exit = bare_operation(Opcode::bra, {}, each.exit->guard);
-    each.targets = {end};
+    if (end != no_block) branch_instead_of_leaving(block(id), end);
   }
   block(current_).next = blocks.front();
   std::vector<BlockId>& layout = program_.kernel().layout;
@@ -123,7 +116,7 @@ void StageEditor::replace_axes(std::span<const BlockId> blocks, const AxisValues
     for (Operation& operation : block(id).operations) {
       for (Value& input : operation.inputs) {
         const ValueInfo info = program_.values[input];
-        if (!is_axis(info) || indices[info.number] == no_value) continue;
+        if (!info.is_axis() || indices[info.number] == no_value) continue;
         Value& extent = extents[info.number];
         if (info.kind == ValueInfo::Kind::extent && extent == no_value)
           extent = code().compute(Opcode::mov, {}, Type::u32, {integer(axis_lengths(shape)[info.number])});

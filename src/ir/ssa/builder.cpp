@@ -88,6 +88,12 @@ Operation bare_operation(Opcode opcode, std::initializer_list<Modifier> modifier
   return operation;
 }
 
+void branch_instead_of_leaving(Block& block, BlockId end) {
+  if (!block.exit || block.exit->category() != Category::leave) return;
+  block.exit = bare_operation(Opcode::bra, {}, block.exit->guard);
+  block.targets = {end};
+}
+
 BlockId prepend_block(Procedure& procedure) {
   const auto added = static_cast<BlockId>(procedure.blocks.size());
   procedure.blocks.push_back({.next = procedure.layout.front()});

@@ -49,6 +49,9 @@ class Builder {
 /// One with no operands, such as `ret` or `griddepcontrol.wait`. A `bra` has its target in its block.
 Operation bare_operation(Opcode opcode, std::initializer_list<Modifier> modifiers = {}, Guard guard = {});
 
+/// If the block may leave its kernel, it branches to `end` instead.
+void branch_instead_of_leaving(Block& block, BlockId end);
+
 /// A new, empty entry before the present one.
 BlockId prepend_block(Procedure& procedure);
 

@@ -116,6 +116,19 @@ Dominators post_dominators(const ControlFlow& flow) {
   return {edges, static_cast<BlockId>(edges.size() - 1)};
 }
 
+std::vector<bool> may_repeat(const ControlFlow& flow) {
+  std::vector<bool> repeats(flow.successors.size());
+  BlockId latch = no_block;  // the last block that goes back to this one or an earlier one
+  for (const BlockId id : flow.dominators.order()) {
+    for (const BlockId from : flow.predecessors[id]) {
+      if (flow.dominators.is_back_edge(from, latch == no_block ? id : latch)) latch = from;
+    }
+    repeats[id] = latch != no_block;
+    if (id == latch) latch = no_block;
+  }
+  return repeats;
+}
+
 std::vector<Loop> find_loops(const ControlFlow& flow) {
   std::vector<Loop> loops;
   std::vector<BlockId> seen_from(flow.successors.size(), no_block);

@@ -50,6 +50,9 @@ struct ControlFlow {
 /// `dominates(a, b)` says that every way from `b` out of the procedure passes `a`.
 Dominators post_dominators(const ControlFlow& flow);
 
+/// For each block, whether a back edge spans it in the dominators' order. One spans each block of a cycle.
+std::vector<bool> may_repeat(const ControlFlow& flow);
+
 /// A cycle that can be entered only through its header.
 struct Loop {
   BlockId header = no_block;

@@ -38,6 +38,8 @@ struct ValueInfo {
   Kind kind = Kind::undefined;
   Type type = Type::none;  ///< of a register
   std::int64_t number = 0;
+
+  bool is_axis() const { return kind == Kind::index || kind == Kind::extent; }
 };
 
 struct Guard {

@@ -74,6 +74,10 @@ std::string_view spelling(Type type) { return types[static_cast<std::size_t>(typ
 
 Category usual_category(Opcode opcode) { return opcodes[static_cast<std::size_t>(opcode)].category; }
 
+bool reads_carry(Opcode opcode) {
+  return opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
+}
+
 std::size_t size_of(Type type) { return types[static_cast<std::size_t>(type)].size; }
 bool is_floating(Type type) { return kind_of(type) == Kind::floating; }
 bool is_integer(Type type) { return kind_of(type) < Kind::floating; }

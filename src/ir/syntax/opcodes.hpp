@@ -81,6 +81,8 @@ std::string_view spelling(Type type);
 /// What the opcode alone says. Modifiers can change it.
 Category usual_category(Opcode opcode);
 
+bool reads_carry(Opcode opcode);
+
 std::size_t size_of(Type type);  ///< in bytes; 0 for a predicate
 bool is_floating(Type type);
 bool is_integer(Type type);  ///< one signed, unsigned or untyped number of up to 64 bits

@@ -13,8 +13,8 @@ namespace ptxbind::sim {
 ///
 /// `operands` has a word for each: a type, or `T` and `U` for the instruction's first and second, or `W` for
 /// twice `T`. Before it, `=` marks a result. After it, `~` allows a wider register, `&` a symbol, `|` a
-/// second result, and `?` leaves it out. `[]` is an address, `#` an integer literal, `L` a label and `*`
-/// anything.
+/// second result, and `?` leaves it out.
+/// `[]` is an address, `#` an integer literal, `L` a label and `*` anything.
 struct FormRow {
   std::string_view modifiers;
   std::string_view operands;
