@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "describe/brace_lists.hpp"
 #include "describe/initial_values.hpp"
 #include "describe/inventory.hpp"
 #include "describe/names.hpp"
@@ -206,8 +207,9 @@ Description describe_image(const Description& before, std::size_t image, const C
       if (first_image(variable.symbols) == image) round.describe(variable, variable.symbols[image]);
     }
     if (probe.has_open_questions()) continue;
-    find_initial_values(draft.definitions, before.definitions.size(),
-                        [&](const std::string& more) { return compile(target, Debug::no, more); });
+    const auto compile_with = [&](const std::string& more) { return compile(target, Debug::no, more); };
+    find_initial_values(draft.definitions, before.definitions.size(), compile_with);
+    allow_faithful_lists(std::span(draft.definitions).subspan(before.definitions.size()), compile_with);
     return draft;
   }
   fail("its types point to further types more than {} times over", most_rounds);

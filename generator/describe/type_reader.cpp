@@ -134,7 +134,7 @@ Type TypeReader::read_unnamed(const Entry& entry, const std::string& expression)
       .size = entry.size};
   definition.members = read_members(entry, expression, definition);
   definition.is_packed = definition.is_packed || is_packed(definition.members, lowest_bit(entry.size));
-  definition.has_constructor = false;  // Only a mirror with a name can refuse a list.
+  definition.refuses_lists = false;  // Only a mirror with a name can refuse a list.
   if (!probe_.has_open_questions()) entered_.erase(&entry);
   definitions_.push_back(std::move(definition));
   return type_of(definitions_.size() - 1);
@@ -161,8 +161,8 @@ Type TypeReader::define(const Facts& facts, const std::string& expression) {
   if (facts.size > 0 && !definition.is_enum()) {
     definition.members = read_members(*facts.entry, expression, definition);
     definition.is_packed = definition.is_packed || is_packed(definition.members, facts.alignment);
-    definition.has_constructor =
-        definition.has_constructor || (!facts.is_aggregate && !definition.members.empty());
+    definition.refuses_lists =
+        definition.refuses_lists || (!facts.is_aggregate && !definition.members.empty());
     if (!facts.trivially_constructible && !definition.members.empty())
       definition.start = Definition::Start::unknown;
   }
@@ -194,7 +194,7 @@ std::vector<Member> TypeReader::read_members(const Entry& record, const std::str
       if (is_base && !inner.empty()) {
         const Facts* base = probe_.ask(path);
         whole.has_base = true;
-        whole.has_constructor = whole.has_constructor || (base != nullptr && !base->is_aggregate);
+        whole.refuses_lists = whole.refuses_lists || (base != nullptr && !base->is_aggregate);
         whole.is_packed = whole.is_packed || (base != nullptr && is_packed(inner, base->alignment));
       }
       for (Member& member : inner) {

@@ -133,7 +133,7 @@ std::string CTypes::record(const Definition& definition, const std::string& name
   Description unnamed;
   Definition own = respelled(definition, unnamed);
   own.start = Definition::Start::uninitialized;
-  own.has_constructor = false;
+  own.refuses_lists = false;
   const CppTypes types(unnamed, root_, {});
   const RecordBody body = lay_out(own, types);
   std::string text = fmt::format(

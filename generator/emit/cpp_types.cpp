@@ -80,7 +80,7 @@ void CppTypes::serialize(const Type& type, std::set<std::size_t>& seen, std::str
     text += fmt::format(" {} {} {} {}", static_cast<int>(definition.kind), definition.size,
                         definition.alignment, definition.underlying.host_name);
     if (definition.start != Definition::Start::uninitialized) text += " starts " + definition.initial_bytes;
-    if (definition.has_constructor) text += " constructed";
+    if (definition.refuses_lists) text += " constructed";
     for (const TemplateArgument& argument : arguments_of(definition.name))
       serialize(argument.type, seen, text);
     for (const Enumerator& item : definition.enumerators) text += fmt::format(" {}={}", item.name, item.bits);

@@ -118,7 +118,7 @@ bool has_initializers(const Type& type, const CppTypes& types) {
 }
 
 bool has_initializers(const Definition& record, const CppTypes& types) {
-  return record.start != Start::uninitialized || record.has_constructor ||
+  return record.start != Start::uninitialized || record.refuses_lists ||
          std::ranges::any_of(record.members,
                              [&](const Member& member) { return has_initializers(member.type, types); });
 }

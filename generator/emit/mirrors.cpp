@@ -124,7 +124,7 @@ class MirrorWriter {
     std::string text =
         fmt::format("  friend constexpr const char* ptxbind_source_name(const {}*) {{ return {}; }}\n", self,
                     quote(definition.name.source));
-    if (!definition.has_constructor) return text;
+    if (!definition.refuses_lists) return text;
     // Only one member of a union may have an initialiser.
     return text +
            fmt::format(

@@ -78,6 +78,12 @@ TEST_CASE("a mirror of a type with a constructor takes its members by name") {
   CHECK(frames.to_host()[1].outer.width == 4);
 }
 
+TEST_CASE("a mirror takes a list that the source's constructor reads in the same way") {
+  Buffer<int> out(1);
+  kernels::digits({}, out, {4, 2});
+  CHECK(out.to_host()[0] == 42);
+}
+
 TEST_CASE("a launch by name takes no mirror of another struct") {
   const ptxbind::Kernel area = kernels::defaults_module.kernel("area");
   const ptxbind::Kernel tallest = kernels::defaults_module.kernel("tallest");

@@ -1,5 +1,8 @@
 // Generating from .cu files.
 
+#include <regex>
+#include <set>
+
 #include "inspect.hpp"
 #include "project.hpp"
 
@@ -347,6 +350,20 @@ TEST_CASE("NVRTC describes the hard layouts as nvcc does") {
     return header.substr(0, header.find("#pragma GCC visibility"));
   };
   CHECK(types_from("nvrtc") == types_from("nvcc"));
+}
+
+TEST_CASE("only a mirror whose constructors may read a list otherwise refuses one") {
+  NEEDS_NVCC();
+  const Project project;
+  succeeds(project.generate(
+      {source_path("tests/generator/cases/lists.cu"), "--arch=80", "--compiler", GENERATE("nvcc", "nvrtc")}));
+  const std::string header = project.read("lists.hpp");
+  std::set<std::string> refusing;
+  const std::regex guard(R"(NameEachMember<\S*::(\S+)> )");
+  for (std::sregex_iterator match(header.begin(), header.end(), guard), end; match != end; ++match)
+    refusing.insert((*match)[1]);
+  CHECK(refusing ==
+        std::set<std::string>{"Clamped", "Converted", "FillsRest", "Overloaded", "Repeated", "Swapped"});
 }
 
 TEST_CASE("the shared hard cases get wrappers") {

@@ -116,7 +116,13 @@ struct Frame {
   };
 };
 
-__global__ void area(int* out, Size size, const Frame* frame, Picture picture, Bits bits, Colour<int> colour) {
+__global__ void area(int* out, Size size, const Frame* frame, Picture picture, Bits bits,
+                     Colour<int> colour) {
   *out = size.width * 10 + size.height + frame->inner.height + picture.depth + bits.whole + colour.green;
 }
+struct Extent {
+  __host__ __device__ Extent(int w, int h) : width(w), height(h) {}
+  int width, height;
+};
+__global__ void digits(int* out, Extent extent) { *out = extent.width * 10 + extent.height; }
 __global__ void tallest(int* out, const Size rows[][2]) { *out = rows[0][1].height; }
