@@ -128,6 +128,13 @@ TEST_CASE("another library's memory is passed with device_ptr") {
   CHECK(value == 42);
 }
 
+TEST_CASE("a span that would pass the last address promises nothing") {
+  Buffer<int> buffer(4);
+  CHECK(device_span(buffer.data(), 4).reference().promised_bytes == 16);
+  for (const std::size_t count : {SIZE_MAX - 1, SIZE_MAX / 4, SIZE_MAX / 4 + 2})
+    CHECK(device_span(buffer.data(), count).reference().promised_bytes == 0);
+}
+
 TEST_CASE("texture options that CUDA would ignore are refused") {
   using Edge = TextureOptions::Edge;
   const Buffer<float> floats(8);
