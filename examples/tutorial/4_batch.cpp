@@ -12,6 +12,7 @@ int main() {
   ptxbind::Batch batch;
   int steps = 0;
   while (t.get(n / 2) < 40) {
+    if (steps == 10) batch.wait_for_compiler();  // only because this program is so short
     const ptxbind::BatchScope scope(batch);
     kernels::conduct(ptxbind::linear(n), rate, t, n);
     kernels::add_scaled(ptxbind::linear(n), t, rate, 0.4F, n);
