@@ -40,6 +40,7 @@ void Aliasing::find_identities(std::span<const NotedPointer> pointers) {
     }
     identities_[i] = buckets_[bucket];
     targets_[identities_[i]].starts_allocation |= pointer.starts_allocation;
+    targets_[identities_[i]].is_span |= pointer.is_span;
     AddressRange& reach = targets_[identities_[i]].reach;
     reach = {std::min(reach.begin, pointer.reach.begin), std::max(reach.end, pointer.reach.end)};
   }
@@ -53,12 +54,16 @@ void Aliasing::find_regions() {
                     [this](std::uint32_t identity) { return targets_[identity].reach.begin; });
   has_seam_ = false;
   std::uint64_t end = 0;
+  bool has_span = false;
   for (auto first = by_address_.begin(); first != by_address_.end();) {
     const std::uint64_t end_before = std::exchange(end, targets_[*first].reach.end);
+    const bool follows_span = std::exchange(has_span, false);
     auto last = first;
     for (; last != by_address_.end() && targets_[*last].reach.begin < end; ++last) {
       end = std::max(end, targets_[*last].reach.end);
-      has_seam_ |= targets_[*last].starts_allocation && targets_[*last].address == end_before;
+      has_span |= targets_[*last].is_span;
+      has_seam_ |=
+          targets_[*last].starts_allocation && (follows_span || targets_[*last].address == end_before);
     }
     last = std::max(last, first + 1);
     const std::uint32_t name = *std::min_element(first, last);
@@ -73,7 +78,8 @@ void Aliasing::describe(std::span<const NotedPointer> pointers) {
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     const NotedPointer& pointer = pointers[i];
     // The kernel decides where its structs have pointers, but in bare PTX not which parameters are pointers.
-    const std::uint64_t use = pointer.slot.parameter << 6 | (has_seam_ && pointer.starts_allocation ? 32 : 0) |
+    const std::uint64_t use = pointer.slot.parameter << 6 |
+                              (has_seam_ && pointer.starts_allocation ? 32 : 0) |
                               (pointer.owner == nullptr ? 16 : 0) | (pointer.is_dead_after ? 8 : 0) |
                               static_cast<unsigned>(pointer.kind) << 1 | (pointer.is_written ? 1 : 0);
     words_[i] = use << 2 * index_bits |

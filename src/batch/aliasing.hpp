@@ -23,8 +23,8 @@ class Aliasing {
   /// Pointers of different regions cannot reach the same byte.
   std::uint32_t region(std::size_t pointer) const { return targets_[identities_[pointer]].region; }
 
-  /// Whether an allocation of the program's starts where other memory of the run ends. A pointer to it could
-  /// as well be the end of that memory.
+  /// Whether an allocation of the program's starts where another of the run ends, or may end.
+  /// A pointer to it could as well be the end of that one.
   bool has_seam() const { return has_seam_; }
 
  private:
@@ -33,6 +33,7 @@ class Aliasing {
     AddressRange reach;
     std::uint32_t region;
     bool starts_allocation = false;
+    bool is_span = false;
   };
 
   void find_identities(std::span<const NotedPointer> pointers);

@@ -88,7 +88,8 @@ inline void BatchState::begin_step() {
   if (!environment_.options.early_start || !early_start_.cuts_before(work, shape)) [[likely]]
     return;
   // The program may still be preparing what a call's function or a kernel reads on the host.
-  if (step_.waits_for_submit || std::ranges::any_of(open_runs(), &Run::has_host_memory)) return;
+  const auto may_use_host_memory = [&](const Run& run) { return run.may_use_host_memory(state_.context()); };
+  if (step_.waits_for_submit || std::ranges::any_of(open_runs(), may_use_host_memory)) return;
   if (reason_against_plans(state_.is_captured_by_program()) == nullptr)
     submit_notes(OnFailure::throw_to_owner, {}, Part::early);
 }
@@ -111,6 +112,9 @@ void BatchState::after_note() {
 void BatchState::note(Standing standing, LoadedKernel& kernel, const Shape& shape,
                       std::span<const std::byte> bytes, std::span<const Argument> arguments) {
   const auto lock = lock_to_note(standing, arguments);
+  // It may reach the host's memory by a bare address. See lock_to_note().
+  if (held_steps_ > 0 && (related_streams(kernel, arguments) & all_streams) == all_streams)
+    flush(OnFailure::throw_to_owner);
   if (state_.pending().is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
     return note(standing, as_action(kernel, shape, bytes, state_), buffers_of(arguments), bytes.size());
   }

@@ -4,6 +4,7 @@
 
 #include "batch/shadowing.hpp"
 #include "batch/verify.hpp"
+#include "dispatch/polled_reads.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -76,7 +77,8 @@ bool Replay::launch(Run& run, const StreamState& stream, KeyedCalls& calls,
     if (is_timed) mark();
     if (is_sound && has_graph) {
       segment.start(run, stream);
-      swap_shadows(segment.clusters(), run, stream, /*may_stay=*/!is_verifying());
+      after_queued_read(stream.native(),
+                        [&] { swap_shadows(segment.clusters(), run, stream, /*may_stay=*/!is_verifying()); });
     } else {
       for (const opt::Cluster& cluster : segment.clusters()) {
         for (const opt::NodeId note : cluster.nodes()) run.launch_plainly(run.notes()[note], stream);

@@ -36,6 +36,7 @@ inline void Run::locate(NotedPointer& pointer, const Reference& reference) {
   }
   if (reference.promised_bytes != whole_allocation) {
     pointer.reach = {reference.address, reference.address + reference.promised_bytes};
+    pointer.is_span = true;
   } else if (const AddressRange* allocation = program_allocations_.reach_of(reference.address)) {
     pointer.reach = *allocation;
     pointer.starts_allocation = reference.address == allocation->begin;
@@ -129,14 +130,33 @@ bool Run::ends_with(const Allocation* buffer) const {
   return std::ranges::count(buffers().last(ending_buffers_), buffer) != 0;
 }
 
+bool Run::may_use_host_memory(const Context& context) const {
+  if (has_host_memory_ || (!has_unbounded_ && !has_bare_addresses_)) return has_host_memory_;
+  return std::ranges::any_of(context.home().part<ExposedRanges>().on_host(), [&](const AddressRange& buffer) {
+    return has_unbounded_ || std::ranges::any_of(pointers_, [&](const NotedPointer& pointer) {
+             return pointer.owner == nullptr && buffer.begin <= pointer.address &&
+                    pointer.address <= buffer.end;
+           });
+  });
+}
+
 bool Run::keeps_to_own_buffers() const {
   return !has_unbounded_ && !has_calls() && !has_host_memory_ && !has_bare_addresses_;
 }
 
 bool Run::has_private_buffers(const StreamState& stream) const {
-  return (stream.activity().hidden_users(stream.bit(), stream.is_default()) &
-          ~default_if_ordered_with(stream)) == 0 &&
+  const StreamActivity& activity = stream.activity();
+  StreamSet hidden = activity.hidden_users(stream.bit(), stream.is_default());
+  if (const StreamSet followers = activity.following_addresses() & ~stream.bit();
+      followers != 0 && has_unexamined_user(stream))
+    hidden |= followers;
+  return (hidden & ~default_if_ordered_with(stream)) == 0 &&
          std::ranges::none_of(buffers_, &Allocation::may_be_known);
+}
+
+/// A kernel on the default stream may have stored a buffer's address unseen.
+bool Run::has_unexamined_user(const StreamState& stream) const {
+  return (related_streams() & stream.activity().default_in_use) != 0;
 }
 
 bool Run::may_read_early(const StreamState& stream) const {
@@ -166,6 +186,7 @@ void Run::add_step(const Run& step) {
 }
 
 void Run::keep_buffers_in_order(const StreamState& stream) {
+  if (has_unexamined_user(stream)) add_to(stream.activity().lagging, stream.bit());
   for (const NotedPointer& pointer : pointers_) {
     if (pointer.owner != nullptr && !pointer.owner->is_temporary()) pointer.owner->keep_in_order(stream);
   }

@@ -26,11 +26,14 @@ struct NotedPointer {
   bool is_written = false;             ///< by a call; a kernel's PTX says so itself
   bool is_dead_after = false;          ///< its buffer has been dropped, and no later work uses it
   bool starts_allocation = false;      ///< of the program's own, which is all that we know of it
-  std::array<std::byte, 4> padding{};  ///< so that equal pointers have equal bytes
+  bool is_span = false;                ///< so that its allocation may go on past its reach
+  std::array<std::byte, 3> padding{};  ///< so that equal pointers have equal bytes
   Allocation* owner = nullptr;
   std::uint64_t address = 0;
   AddressRange reach{};           ///< of a known pointer
   std::uint64_t other_place = 0;  ///< see Shadow
+
+  bool is_end() const { return kind == Kind::known && address == reach.end; }
 };
 
 /// A launch, or a call with a key.
@@ -87,7 +90,9 @@ class Run {
 
   bool has_spans() const { return has_spans_; }
   bool has_calls() const { return !calls_.empty(); }
-  bool has_host_memory() const { return has_host_memory_; }  ///< pinned or managed buffers
+
+  /// Whether it may reach a pinned or managed buffer, by whatever way.
+  bool may_use_host_memory(const Context& context) const;
 
   bool takes_notes() const { return !ending_ && reads_.empty(); }
   bool takes_read() const { return !ending_ && !read_launch_.is_full(); }
@@ -162,6 +167,7 @@ class Run {
   bool keeps_to_own_buffers() const;
   void keep_buffers_in_order(const StreamState& stream);
   bool has_private_buffers(const StreamState& stream) const;
+  bool has_unexamined_user(const StreamState& stream) const;
   std::byte* append(Note& note, std::size_t size);
   void mix_in_address(std::uint64_t address);
   void locate(NotedPointer& pointer, const Reference& reference);

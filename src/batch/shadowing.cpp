@@ -15,7 +15,7 @@ constexpr std::uint64_t submits_between_reviews = 128;
 /// A plan then takes the two pointers for one, so neither may move.
 bool meets_an_end(const NotedPointer& start, const Run& run) {
   return std::ranges::any_of(run.pointers(), [&](const NotedPointer& other) {
-    return other.address == other.reach.end && (other.owner == start.owner || other.address == start.address);
+    return other.owner == start.owner ? other.is_end() : other.address == start.address;
   });
 }
 

@@ -72,6 +72,8 @@ void BatchState::hold_step() {
 std::shared_ptr<Plan> BatchState::join_steps() {
   group_.clear();
   for (const Run& step : open_runs()) group_.add_step(step);
+  // The plan is found by the buffers' own addresses, where an end may equal a start that a shadow moves.
+  if (Shadow::are_in_use() && std::ranges::any_of(group_.pointers(), &NotedPointer::is_end)) return nullptr;
   if (step_.has_temporaries) group_.find_dead_pointers();
   std::shared_ptr<Plan> plan = find_plan(group_);
   if (!plan || !plan->is_ready_for(group_, pattern_)) return nullptr;

@@ -113,7 +113,7 @@ void Allocation::expose(Exposure exposure) {
   api();
   settle();
   keep_in_place();
-  context_.part<ExposedRanges>().remember(range_, exposure);
+  context_.part<ExposedRanges>().remember(range_, exposure, kind_ != MemoryKind::device);
   for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;
   // Other code may now look, and expects a scope's work to be on the default stream already.
   if ((known_users() & scope_bit) != 0)

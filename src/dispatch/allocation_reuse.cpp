@@ -60,10 +60,7 @@ void Allocation::prepare_for(QueueState& queue) {
 void Allocation::settle() {
   for (Reuse before = reuse_; before != Reuse::none; before = reuse_) {
     if (before == Reuse::dropped) fail("the buffer has been destroyed");
-    refuse_wait_in_capture();
-    const ContextScope scope(context_);
-    const driver::RelaxedCapture relaxed;
-    wait_to_free(context_, {.users = known_users()});  // It may run calls that use this, so no lock is held.
+    wait_for_streams(context_, known_users());  // It may run calls that use this, so no lock is held.
     const std::lock_guard lock(first_use_mutex_);
     if (reuse_ != before) continue;
     if (before == Reuse::needs_zeros) zero_now();

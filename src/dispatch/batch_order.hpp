@@ -13,6 +13,9 @@ inline bool has_batches(const StreamState& stream) {
   return (stream.activity().noting.get() | stream.activity().always_heeded.get()) != 0;
 }
 
+/// The users of the memory that this launch may reach; `all_streams` if other code may reach some of it too.
+StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments);
+
 /// Lives while work goes straight to a stream.
 /// It submits the notes that must come first, and puts the stream after them.
 class DirectWork {

@@ -4,15 +4,22 @@
 
 namespace ptxbind::detail {
 
-void ExposedRanges::remember(const AddressRange& range, Exposure exposure) {
+void ExposedRanges::remember(const AddressRange& range, Exposure exposure, bool is_on_host) {
   const std::lock_guard lock(mutex_);
   Exposed& known = exposed_[range.begin];
+  if (is_on_host && known.exposure == Exposure::none) on_host_.push_back(range);
   known = {range.end, std::max(known.exposure, exposure)};
 }
 
 void ExposedRanges::forget(const AddressRange& range) {
   const std::lock_guard lock(mutex_);
   exposed_.erase(range.begin);
+  std::erase(on_host_, range);
+}
+
+std::vector<AddressRange> ExposedRanges::on_host() {
+  const std::lock_guard lock(mutex_);
+  return on_host_;
 }
 
 std::optional<AddressRange> ExposedRanges::find(std::uint64_t address) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "dispatch/context.hpp"
 
@@ -27,12 +28,15 @@ class ExposedRanges {
   static constexpr ContextPart slot = ContextPart::exposed_ranges;
   explicit ExposedRanges(Context& /*home*/) {}
 
-  void remember(const AddressRange& range, Exposure exposure);
+  void remember(const AddressRange& range, Exposure exposure, bool is_on_host);
   void forget(const AddressRange& range);
 
   /// The buffer that an address lies in. One past the end of a buffer may also be the start of the next, and
   /// then both are given.
   std::optional<AddressRange> find(std::uint64_t address);
+
+  /// The pinned and managed buffers.
+  std::vector<AddressRange> on_host();
 
  private:
   struct Exposed {
@@ -42,6 +46,7 @@ class ExposedRanges {
 
   std::mutex mutex_;
   std::map<std::uint64_t, Exposed> exposed_;  ///< by their first address
+  std::vector<AddressRange> on_host_;
 };
 
 }  // namespace ptxbind::detail

@@ -145,6 +145,13 @@ void wait_to_free(const Context& context, const Usage& usage) {
   Wait(context.home(), usage, WaitPurpose::free).finish();
 }
 
+void wait_for_streams(const Context& context, StreamSet streams) {
+  refuse_wait_in_capture();
+  const ContextScope scope(context.home());
+  const driver::RelaxedCapture relaxed;
+  wait_to_free(context, {.users = streams});
+}
+
 void transfer_and_wait(const Context& context, const Usage& usage, const Action& transfer) {
   Context& home = context.home();
   await(home, {.buffer = usage.buffer}, [&] {

@@ -19,6 +19,9 @@ void wait_for(const Context& context, const Usage& usage);
 /// The same before freeing, inside Context::clean_up(). A failure of noted work is kept for its owner.
 void wait_to_free(const Context& context, const Usage& usage);
 
+/// A wait that the program has not asked for, and that throws no kept failure. Any context may be current.
+void wait_for_streams(const Context& context, StreamSet streams);
+
 /// Waits for that work, runs `transfer` on a stream of its choice, and waits for that.
 void transfer_now(const Context& context, const Usage& usage, const Action& transfer);
 

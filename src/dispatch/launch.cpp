@@ -31,6 +31,14 @@ using namespace detail;
   }
 }
 
+/// Before a launch that may follow a stored address. From then on, no batch lets such work lag.
+[[gnu::noinline]] void outlast_lagging(const StreamState& stream) {
+  const StreamSet others = stream.activity().lagging & ~stream.bit();
+  if (others == 0) return;
+  wait_for_streams(stream.context(), others);
+  stream.activity().lagging &= ~others;
+}
+
 /// Tells whether any of them has kept its address to itself.
 bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
   bool has_private_buffer = false;
@@ -51,27 +59,19 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
   if (!stream.is_default() || queue.recorder != nullptr) {
     if (!kernel.is_bounded(arguments)) {
       add_to(stream.activity().unbounded, stream.bit());
-      if (kernel.may_pass_addresses_through_memory(arguments))
+      if (kernel.may_pass_addresses_through_memory(arguments)) {
         add_to(stream.activity().storing_addresses, stream.bit());
+        outlast_lagging(stream);
+      }
     }
     if (kernel.may_store_addresses()) {
       add_to(stream.activity().storing_addresses, stream.bit());
       keep_all_in_place(arguments);
     }
+  } else if (kernel.can_write_wide_integers() && kernel.may_pass_addresses_through_memory(arguments)) {
+    keep_all_in_place(arguments);
   }
   return has_private_buffer;
-}
-
-/// The users of the memory that this launch may reach; `all_streams` if other code may reach some of it too.
-StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
-  StreamSet related = kernel.is_bounded(arguments) ? 0 : all_streams;
-  for (const ir::Slot& slot : kernel.signature().pointer_slots()) {
-    const Argument& argument = arguments[slot.parameter];
-    const bool is_null = argument.bytes == nullptr && argument.reference.address == 0;
-    if (is_null || !kernel.signature().holds_pointer(slot, arguments)) continue;
-    related |= argument.reference.owner != nullptr ? argument.reference.owner->possible_users() : all_streams;
-  }
-  return related;
 }
 
 [[gnu::noinline]] QueueState& route_scope_work(QueueState& scope, LoadedKernel& kernel,
@@ -91,6 +91,17 @@ StreamSet related_streams(LoadedKernel& kernel, std::span<const Argument> argume
 }
 
 }  // namespace
+
+StreamSet detail::related_streams(LoadedKernel& kernel, std::span<const Argument> arguments) {
+  StreamSet related = kernel.is_bounded(arguments) ? 0 : all_streams;
+  for (const ir::Slot& slot : kernel.signature().pointer_slots()) {
+    const Argument& argument = arguments[slot.parameter];
+    const bool is_null = argument.bytes == nullptr && argument.reference.address == 0;
+    if (is_null || !kernel.signature().holds_pointer(slot, arguments)) continue;
+    related |= argument.reference.owner != nullptr ? argument.reference.owner->possible_users() : all_streams;
+  }
+  return related;
+}
 
 [[gnu::hot]] void Module::launch_arguments(std::size_t index, const Launch& launch,
                                            std::span<const Argument> arguments) const {

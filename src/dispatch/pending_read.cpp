@@ -125,7 +125,7 @@ void ReadState::start(cuda::Stream stream) {
     slot_->launch(stream);
   } else {
     api().cuMemcpyDtoHAsync(staging_.memory.get(), from_, bytes_, stream);
-    api().cuEventRecord(staging_.arrived.get(), stream);
+    after_queued_read(stream, [&] { api().cuEventRecord(staging_.arrived.get(), stream); });
   }
   started_ = true;
 }

@@ -59,13 +59,10 @@ void ReadSlot::launch(cuda::Stream stream) {
 
 void ReadSlot::mark(cuda::Stream stream) {
   is_in_flight_ = true;
-  try {
+  after_queued_read(stream, [&] {
     if (!ended_) ended_ = create_event(owner_->context_);
     api().cuEventRecord(ended_.get(), stream);
-  } catch (const Error&) {
-    api().cuStreamSynchronize.attempt(stream);  // Nothing else could tell when the slot is free.
-    throw;
-  }
+  });
 }
 
 bool ReadSlot::has_arrived() {

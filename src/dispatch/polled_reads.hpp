@@ -17,6 +17,18 @@ namespace ptxbind::detail {
 class LoadGate;
 class PolledReads;
 
+/// Runs `rest`, which comes between queueing a read and recording the event that tells of its end.
+/// If that fails it waits, since nothing else could tell when the read's place is free for another.
+template <class Rest>
+void after_queued_read(cuda::Stream stream, const Rest& rest) {
+  try {
+    rest();
+  } catch (...) {
+    driver::api().cuStreamSynchronize.attempt(stream);
+    throw;
+  }
+}
+
 /// Where one read lands. The context must be current in each call.
 class ReadSlot {
  public:

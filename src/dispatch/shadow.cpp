@@ -122,13 +122,6 @@ bool Shadow::is_in_own_submit() {
   return visitors_ > 0 && PendingWork::is_within_submit();
 }
 
-void Shadow::wait_for_stream() const {
-  const ContextScope scope(context_);
-  const driver::RelaxedCapture relaxed;
-  refuse_wait_in_capture();
-  wait_to_free(context_, {.users = stream_});
-}
-
 void Shadow::copy_home(cuda::Stream stream) const {
   api().cuMemcpyAsync(home_.begin, memory_.get(), home_.end - home_.begin, stream);
 }
@@ -147,7 +140,7 @@ void Shadow::recall() {
   std::unique_lock lock(mutex_);
   for (calm_submits_ = 0; is_away_; calm_submits_ = 0) {
     lock.unlock();
-    wait_for_stream();
+    wait_for_streams(context_, stream_);
     lock.lock();
     if (!is_away_ || calm_submits_ > 0) continue;  // Another thread has submitted more work meanwhile.
     transfer_unordered(context_, [&](cuda::Stream stream) { copy_home(stream); });
@@ -173,7 +166,7 @@ void Shadow::retire() {
   is_retired_ = true;
   if (!may_be_in_use_) return;
   lock.unlock();
-  wait_for_stream();
+  wait_for_streams(context_, stream_);
   release();
   lock.lock();
   may_be_in_use_ = is_away_;

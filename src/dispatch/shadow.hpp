@@ -78,7 +78,6 @@ class Shadow {
   static std::vector<std::shared_ptr<Shadow>> all_of(const Context& context);
   bool is_in_order(const StreamState& stream) const;
   bool is_in_own_submit();
-  void wait_for_stream() const;
   void copy_home(cuda::Stream stream) const;
 
   static inline std::atomic<bool> has_made_any{false};

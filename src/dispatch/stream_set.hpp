@@ -56,6 +56,9 @@ struct StreamActivity {
 
   /// The default streams that have had a launch. Every wait covers them, so their kernels need no analysis.
   std::atomic<StreamSet> default_in_use{0};
+  /// They may have work that the program takes for done, with a buffer whose address such a kernel may have
+  /// stored.
+  std::atomic<StreamSet> lagging{0};
 
   // While these two are empty, work goes straight to the driver.
   CountedSet always_heeded;  ///< they have a batch that other work must heed even between submits

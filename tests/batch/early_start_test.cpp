@@ -51,6 +51,21 @@ TEST_CASE("a step does not start early if that gains nothing, or the host may st
   CHECK(value.get(0) == 240);
 }
 
+TEST_CASE("a step does not start early with a pinned buffer that a struct points to") {
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> input = Buffer<int>::pinned(1);
+  Buffer<int> copy(1);
+  Buffer<int> value(1);
+  const std::span<int> on_host = input.host_span();
+  for (int i = 1; i <= 8; ++i) {
+    kernels::copy_pair(linear(1, 1).on(batch), {.from = input, .to = copy});
+    note_slowly(batch, value);
+    raw().cuCtxSynchronize();  // Whatever has started, ends.
+    on_host[0] = i;
+    CHECK(copy.read(batch).get(0) == i);
+  }
+}
+
 TEST_CASE("a few launches between the wait and a long step do not keep it from starting early") {
   Batch batch(Stream(), {.tune = false});
   Buffer<int> value(1);

@@ -118,6 +118,29 @@ TEST_CASE("a fault reaches whoever polls for a read") {
   CHECK_THROWS_WITH(value.read(batch).get(), mentions("ILLEGAL_ADDRESS"));
 }
 
+TEST_CASE("a read that failed once it was queued does not land in a later one") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  const Stream first(Stream::Mode::non_blocking);
+  const Stream second(Stream::Mode::non_blocking);
+  const Buffer<int> ones(std::vector(4096, 1));
+  const Buffer<int> twos(std::vector(4096, 2));
+  int failures = 0;
+  for (unsigned nth = 1; nth < 16; ++nth) {
+    try {
+      SIMULATOR(ptxbind_sim_fail_call)(nth, static_cast<int>(cuda::Status::out_of_memory));
+      const PendingRead<int> read = ones.read(first);
+      SIMULATOR(ptxbind_sim_fail_call)(0, 0);
+    } catch (const Error&) {
+      ++failures;
+    }
+    const PendingRead<int> read = twos.read(second);
+    second.synchronize();
+    first.synchronize();
+    CHECK(read.get(0) == 2);
+  }
+  CHECK(failures > 0);
+}
+
 TEST_CASE("once a module can print, a read waits through the driver, which prints") {
   if (!in_child({"PTXBIND_DRIVER=sim"})) return;
   start_polling();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <thread>
 
+#include "dispatch/program_memory.hpp"
 #include "support/gpu.hpp"
 
 using namespace ptxbind;
@@ -31,6 +32,15 @@ constexpr const char* shift_kernels = R"(.version 7.0
   mov.u32 i, %tid.x; mov.u32 b, %ctaid.x; mov.u32 w, %ntid.x; mad.lo.s32 i, b, w, i;
   setp.ge.s32 is_past, i, n; @is_past ret;
   add.s32 j, i, 1; rem.s32 j, j, n; mad.wide.s32 q, j, 4, q; ld.global.u32 v, [q];
+  mad.wide.s32 p, i, 4, p; st.global.u32 [p], v;
+  ret;
+}
+.visible .entry copy_backwards(.param .u64 out, .param .u64 end, .param .u32 count) {
+  .reg .b32 i, j, n, b, w, v; .reg .b64 p, q; .reg .pred is_past;
+  ld.param.u64 p, [out]; ld.param.u64 q, [end]; ld.param.u32 n, [count];
+  mov.u32 i, %tid.x; mov.u32 b, %ctaid.x; mov.u32 w, %ntid.x; mad.lo.s32 i, b, w, i;
+  setp.ge.s32 is_past, i, n; @is_past ret;
+  sub.s32 j, -1, i; mad.wide.s32 q, j, 4, q; ld.global.u32 v, [q];
   mad.wide.s32 p, i, 4, p; st.global.u32 [p], v;
   ret;
 }
@@ -110,6 +120,17 @@ struct Rotation {
   Stream stream;
   std::optional<Batch> batch{std::in_place, stream};
 };
+
+/// A simulator with no gaps puts the next allocation right after so many.
+constexpr int cells_that_touch = 384;
+
+/// Two launches that fuse. If `end` is where the field starts, the fused kernel has one pointer for both.
+template <class End>
+void note_copy_from_end(Rotation& rotation, Buffer<int>& copy, const End& end) {
+  const Launch launch = linear(cells, 64).on(*rotation.batch);
+  rotation.module.kernel("increment")(launch, copy, rotation.field, cells);
+  rotation.module.kernel("copy_backwards")(launch, copy, end, cells);
+}
 
 }  // namespace
 
@@ -288,6 +309,99 @@ TEST_CASE("no step is held back whose buffer's address a kernel has stored as an
     raw().cuMemcpyDtoHAsync(&first, address, sizeof first, nullptr);
     raw().cuCtxSynchronize();
     REQUIRE(first == rotation.expected[0]);
+  }
+}
+
+TEST_CASE("another batch finds all submitted steps through an address that the default stream stored") {
+  if (!in_child({"PTXBIND_GROUP_STEPS=4"})) return;
+  const Module module = Module::from_ptx(shift_kernels);
+  Batch batch(Stream(), {.tune = false});
+  Batch other(Stream(Stream::Mode::non_blocking));
+  Buffer<int> value(1);
+  Buffer<int> seen(1);
+  Buffer<std::uint64_t> table(1);
+  module.kernel("keep_address")(Launch{}, table, value);
+  for (int i = 1; i <= 24; ++i) {
+    module.kernel("increment")(Launch{}.on(batch), value, value, 1);
+    batch.submit();
+    if (i <= 16) {
+      batch.wait_for_compiler();
+      continue;
+    }
+    raw().cuCtxSynchronize();
+    module.kernel("follow_address")(Launch{}.on(other), seen, table);
+    CHECK(seen.read(other).get(0) == i);
+  }
+}
+
+TEST_CASE("the end of a program's allocation does not move with the buffer that starts there") {
+  if (!in_child({"PTXBIND_DRIVER=sim:gaps=0"})) return;
+  Buffer<int> before(std::vector(cells_that_touch, 7));
+  Rotation rotation;
+  Buffer<int> copy(cells);
+  const auto end = reinterpret_cast<cuda::Address>(before.data() + cells_that_touch);
+  for (int i = 0; i < 150; ++i) {
+    rotation.note(*rotation.batch);
+    rotation.module.kernel("add_first")(Launch{}.on(*rotation.batch), copy, rotation.field);
+    note_copy_from_end(rotation, copy, Ptr<const void>(detail::program_reference(end)));
+    REQUIRE(copy.to_host() == std::vector(cells, 7));
+    REQUIRE(rotation.field.to_host() == rotation.expected);
+    rotation.batch->wait_for_compiler();
+  }
+  CHECK(reinterpret_cast<cuda::Address>(rotation.field.data()) == end);
+}
+
+TEST_CASE("in a group of steps, a buffer's end is not taken for the next one, whose contents are away") {
+  if (!in_child({"PTXBIND_DRIVER=sim:gaps=0", "PTXBIND_GROUP_STEPS=2"})) return;
+  for (const int steps_with_shadow : {3, 4}) {
+    Buffer<int> before(std::vector(cells_that_touch, 7));
+    Rotation rotation;
+    Buffer<int> copy(cells);
+    rotation.run_into_shadow(steps_with_shadow);
+    for (int i = 0; i < 40; ++i) {
+      for (int step = 0; step < 2; ++step) {
+        note_copy_from_end(rotation, copy, before.subspan(cells_that_touch, 0));
+        rotation.batch->submit();
+      }
+      rotation.batch->wait_for_compiler();
+      REQUIRE(copy.to_host() == std::vector(cells, 7));
+    }
+    CHECK(rotation.field.data() == before.data() + cells_that_touch);
+  }
+}
+
+TEST_CASE("the read of a step whose copy home has failed does not land in a later read") {
+  if (!in_child({"PTXBIND_DRIVER=sim"})) return;
+  preload();
+  Buffer<int> value(1);
+  for (unsigned nth = 1;; ++nth) {
+    REQUIRE(nth < 60);
+    Rotation rotation;
+    Batch& batch = *rotation.batch;
+    rotation.run_into_shadow(1);
+    rotation.field.get(0);  // so that the next step copies it home
+    bool has_lost_copy = false;
+    try {
+      rotation.note(batch);
+      value.read(batch);
+      SIMULATOR(ptxbind_sim_fail_call)(nth, static_cast<int>(cuda::Status::out_of_memory));
+      batch.submit();
+    } catch (const Error& error) {
+      has_lost_copy = std::string_view(error.what()).starts_with("cuMemcpyAsync");
+    }
+    SIMULATOR(ptxbind_sim_fail_call)(0, 0);
+    if (!has_lost_copy) {
+      try {
+        synchronize();
+      } catch (const Error&) {  // One that a destructor met.
+      }
+      continue;
+    }
+    value.fill(3, batch);
+    const PendingRead<int> read = value.read(batch);
+    raw().cuCtxSynchronize();
+    CHECK(read.get(0) == 3);
+    return;
   }
 }
 

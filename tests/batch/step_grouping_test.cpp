@@ -145,6 +145,17 @@ TEST_CASE("a step is not held back if other code could tell") {
   CHECK_FALSE(holds_with([&](Counter& self) { prints(linear(1).on(self.batch), self.value); }));
 }
 
+TEST_CASE("no step is held back whose buffer's address the default stream has stored as an integer") {
+  if (!in_groups_on_simulator()) return;
+  Counter counter;
+  Buffer<unsigned long long> address(1);
+  kernels::keep_as_integer(linear(1, 1), address, counter.value);
+  const cuda::Address stored = address.get(0);
+  counter.warmed_up().run(1);
+  raw().cuCtxSynchronize();
+  CHECK(read_through_driver(stored) == counter.steps);
+}
+
 TEST_CASE("the first 128 steps after a wait are never held back") {
   if (!in_child({"PTXBIND_DRIVER=sim"})) return;
   Counter counter;
@@ -171,12 +182,15 @@ TEST_CASE("a pinned buffer's launch does not start with the steps that are held 
   auto pinned = Buffer<int>::pinned(1);
   const std::span<int> on_host = pinned.host_span();
   Counter counter;
-  counter.warmed_up().run(1);
-  kernels::add_one(linear(1).on(counter.batch), pinned, 1);
-  counter.batch.counts();
-  raw().cuCtxSynchronize();
-  on_host[0] = 41;
-  CHECK(pinned.get(0) == 42);
+  for (const bool is_named : {true, false}) {
+    counter.warmed_up().run(1);
+    kernels::add_one(linear(1).on(counter.batch), is_named ? Ptr<int>(pinned) : device_ptr(on_host.data()),
+                     1);
+    counter.batch.counts();
+    raw().cuCtxSynchronize();
+    on_host[0] = 41;
+    CHECK(pinned.get(0) == 42);
+  }
 }
 
 TEST_CASE("the failure of a step that is held back comes with the next wait") {

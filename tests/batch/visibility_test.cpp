@@ -3,6 +3,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "dispatch/program_memory.hpp"
 #include "helpers.hpp"
 
 using namespace ptxbind;
@@ -119,4 +120,22 @@ TEST_CASE("PTXBIND_VERIFY names the first element that differs") {
   };
   CHECK_THROWS_WITH(repeat(batch, 6, step), mentions("PTXBIND_VERIFY") &&
                                                 mentions("of argument values of launch 2 (double_all) is "));
+}
+
+TEST_CASE("the end of an allocation keeps its order with a span that stops short of it") {
+  if (!in_child({"PTXBIND_DRIVER=sim:gaps=0"})) return;
+  constexpr int n = 128;
+  Batch batch(Stream(), {.tune = false});
+  Buffer<int> values(n);
+  Buffer<int> next(n);
+  Buffer<int> between(n);
+  REQUIRE(values.data() + n == next.data());
+  const Ptr<const int> end(detail::program_reference(address_of(next)));
+  for (int i = 0; i < 12; ++i) {
+    kernels::add_one(linear(8).on(batch), device_span(values.data(), 8), 8);
+    kernels::pop_all(linear(n, n).on(batch), between, end);
+    kernels::add_one(linear(8).on(batch), device_span(values.data(), 8), 8);
+    CHECK(between.get(n - 1) == 2 * i + 1);
+    batch.wait_for_compiler();
+  }
 }
