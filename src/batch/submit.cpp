@@ -117,7 +117,7 @@ void BatchState::submit_notes(OnFailure on_failure, Buffers dependents, Part par
 
 void BatchState::lose_zeros() {
   for (const auto& [buffer, half] : zeroed_) {
-    if (half >= halves_submitted_) buffer->lose_zeros();
+    if (half >= halves_submitted_) buffer->lose_zeros(state_);
   }
 }
 

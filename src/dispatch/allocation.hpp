@@ -115,8 +115,8 @@ class Allocation {
     if (Shadow* own = shadow()) own->recall();
   }
 
-  /// The note that was to zero it has been lost.
-  void lose_zeros();
+  /// The note that was to zero it on that stream has been lost.
+  void lose_zeros(const StreamState& stream);
 
  private:
   /// Zeros wait for the first use, which tells their place: in a batch, on the stream, or before a capture.

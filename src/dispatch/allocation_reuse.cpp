@@ -69,7 +69,12 @@ void Allocation::settle() {
   }
 }
 
-void Allocation::lose_zeros() {
+// Whatever caused the submit may go on to write the buffer, so the zeros wait only if they cannot go now.
+void Allocation::lose_zeros(const StreamState& stream) {
+  const auto fill = [&] {
+    api().cuMemsetD8Async(range_.begin, 0, range_.end - range_.begin, stream.native());
+  };
+  if (reuse_ == Reuse::in_order && stream.attempt(fill)) return;
   Reuse expected = Reuse::in_order;
   reuse_.compare_exchange_strong(expected, Reuse::needs_zeros);
 }

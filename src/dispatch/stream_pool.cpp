@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "dispatch/capture_lock.hpp"
-
 namespace ptxbind::detail {
 
 using driver::api;
@@ -23,17 +21,7 @@ StreamPool::~StreamPool() {
 
 /// False if `call` could not be made, or failed. The ordinary calls then do its work, and report any fault.
 bool StreamPool::attempt(const std::function<void()>& call) const {
-  if (!is_available_) return false;
-  try {
-    const ContextScope scope(stream_.context());
-    const driver::RelaxedCapture relaxed;
-    const CapturesHeldOff no_captures = hold_off_captures(stream_.context());
-    if (stream_.is_held_by_capture()) return false;
-    call();
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+  return is_available_ && stream_.attempt(call);
 }
 
 std::unique_ptr<Allocation> StreamPool::take(std::size_t bytes) {

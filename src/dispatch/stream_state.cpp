@@ -1,5 +1,7 @@
 #include "dispatch/stream_state.hpp"
 
+#include "dispatch/capture_lock.hpp"
+
 namespace ptxbind::detail {
 
 using driver::api;
@@ -45,6 +47,19 @@ bool StreamState::is_held_by_capture() const {
 
 bool StreamState::is_idle() const {
   return !is_held_by_capture() && api().cuStreamQuery.attempt(native_) == cuda::Status::success;
+}
+
+bool StreamState::attempt(const std::function<void()>& call) const {
+  try {
+    const ContextScope scope(context_);
+    const driver::RelaxedCapture relaxed;
+    const CapturesHeldOff no_captures = hold_off_captures(context_);
+    if (is_held_by_capture()) return false;
+    call();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void StreamState::follow(StreamState& earlier) {

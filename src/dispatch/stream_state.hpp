@@ -66,6 +66,10 @@ class StreamState {
   /// False where that cannot be asked.
   bool is_idle() const;
 
+  /// Runs `call`, which queues work here, with the context current. False if it failed, or a capture forbids
+  /// it.
+  bool attempt(const std::function<void()>& call) const;
+
   /// Makes later work here wait for the work now on `earlier`.
   void follow(StreamState& earlier);
 

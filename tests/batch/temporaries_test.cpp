@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <thread>
 
 #include "helpers.hpp"
 
@@ -206,6 +207,17 @@ TEST_CASE("a new buffer has its zeros even if its step is lost") {
   CHECK_THROWS_WITH(batch.submit(), "lost");
   kernels::add_one(linear(4).on(batch), buffer, 4);
   CHECK(buffer.to_host() == std::vector(4, 1));
+}
+
+TEST_CASE("the zeros of a lost step do not wipe what another thread wrote to the buffer") {
+  Batch batch{Stream()};
+  leave_ones(batch);
+  Buffer<int> buffer(4);
+  batch.call("fails", {}, {}, [](CUstream_st* /*native*/) { throw std::runtime_error("lost"); });
+  kernels::add_one(linear(4).on(batch), buffer, 4);
+  std::thread([&] { buffer.upload(std::vector(4, 7)); }).join();
+  CHECK_THROWS_WITH(batch.submit(), "lost");
+  CHECK(buffer.to_host() == std::vector(4, 7));
 }
 
 TEST_CASE("a new buffer's zeros stay out of the program's graph") {
