@@ -145,18 +145,8 @@ bool Run::keeps_to_own_buffers() const {
 }
 
 bool Run::has_private_buffers(const StreamState& stream) const {
-  const StreamActivity& activity = stream.activity();
-  StreamSet hidden = activity.hidden_users(stream.bit(), stream.is_default());
-  if (const StreamSet followers = activity.following_addresses() & ~stream.bit();
-      followers != 0 && has_unexamined_user(stream))
-    hidden |= followers;
-  return (hidden & ~default_if_ordered_with(stream)) == 0 &&
+  return (stream.activity().hidden_users(stream.bit()) & ~default_if_ordered_with(stream)) == 0 &&
          std::ranges::none_of(buffers_, &Allocation::may_be_known);
-}
-
-/// A kernel on the default stream may have stored a buffer's address unseen.
-bool Run::has_unexamined_user(const StreamState& stream) const {
-  return (related_streams() & stream.activity().default_in_use) != 0;
 }
 
 bool Run::may_read_early(const StreamState& stream) const {
@@ -186,7 +176,6 @@ void Run::add_step(const Run& step) {
 }
 
 void Run::keep_buffers_in_order(const StreamState& stream) {
-  if (has_unexamined_user(stream)) add_to(stream.activity().lagging, stream.bit());
   for (const NotedPointer& pointer : pointers_) {
     if (pointer.owner != nullptr && !pointer.owner->is_temporary()) pointer.owner->keep_in_order(stream);
   }

@@ -167,7 +167,6 @@ class Run {
   bool keeps_to_own_buffers() const;
   void keep_buffers_in_order(const StreamState& stream);
   bool has_private_buffers(const StreamState& stream) const;
-  bool has_unexamined_user(const StreamState& stream) const;
   std::byte* append(Note& note, std::size_t size);
   void mix_in_address(std::uint64_t address);
   void locate(NotedPointer& pointer, const Reference& reference);

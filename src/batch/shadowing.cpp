@@ -33,12 +33,8 @@ void toggle(std::vector<std::uint32_t>& moved, std::uint32_t tag, const Run& run
 bool may_have_shadow(const NotedPointer& pointer, const StreamState& stream) {
   const Allocation* buffer = pointer.owner;
   if (buffer == nullptr || !buffer->may_move() || pointer.address != pointer.reach.begin) return false;
-  // A kernel may have stored its address unseen, since those of the default stream are not examined.
-  const bool may_be_known = (buffer->known_users() & default_stream(stream.context()).bit()) != 0;
-  const StreamSet users =
-      buffer->known_users() | (may_be_known ? stream.activity().following_addresses() : 0);
   // Another stream could be working on a part of it that the kernel only copies.
-  return is_sole_user(stream, users);
+  return is_sole_user(stream, buffer->known_users());
 }
 
 void follow_shadows(std::span<const opt::Cluster> clusters, Run& run,

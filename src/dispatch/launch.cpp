@@ -31,14 +31,6 @@ using namespace detail;
   }
 }
 
-/// Before a launch that may follow a stored address. From then on, no batch lets such work lag.
-[[gnu::noinline]] void outlast_lagging(const StreamState& stream) {
-  const StreamSet others = stream.activity().lagging & ~stream.bit();
-  if (others == 0) return;
-  wait_for_streams(stream.context(), others);
-  stream.activity().lagging &= ~others;
-}
-
 /// Tells whether any of them has kept its address to itself.
 bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, QueueState& queue) {
   bool has_private_buffer = false;
@@ -56,19 +48,13 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
     Shadow::yield_all_to(stream);
   }
   if (stream.is_default()) add_to(stream.activity().default_in_use, stream.bit());
-  if (!stream.is_default() || queue.recorder != nullptr) {
-    if (!kernel.is_bounded(arguments)) {
-      add_to(stream.activity().unbounded, stream.bit());
-      if (kernel.may_pass_addresses_through_memory(arguments)) {
-        add_to(stream.activity().storing_addresses, stream.bit());
-        outlast_lagging(stream);
-      }
-    }
-    if (kernel.may_store_addresses()) {
+  if (!kernel.is_bounded(arguments) && (!stream.is_default() || queue.recorder != nullptr)) {
+    add_to(stream.activity().unbounded, stream.bit());
+    if (kernel.may_pass_addresses_through_memory(arguments))
       add_to(stream.activity().storing_addresses, stream.bit());
-      keep_all_in_place(arguments);
-    }
-  } else if (kernel.can_write_wide_integers() && kernel.may_pass_addresses_through_memory(arguments)) {
+  }
+  if (kernel.may_store_addresses()) {
+    add_to(stream.activity().storing_addresses, stream.bit());
     keep_all_in_place(arguments);
   }
   return has_private_buffer;

@@ -70,13 +70,6 @@ LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std
   }
   if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
   publishes_addresses_ = find_whether_publishes();
-  can_write_wide_integers_ =
-      std::ranges::any_of(signature.kernel().parameters, [](const image::Parameter& each) {
-        using Kind = ValueType::Kind;
-        const ValueType& element = each.element;
-        return !element.is_const && element.size == sizeof(cuda::Address) &&
-               (element.kind == Kind::signed_integer || element.kind == Kind::unsigned_integer);
-      });
 }
 
 LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, Context& context,

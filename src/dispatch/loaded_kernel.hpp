@@ -63,9 +63,6 @@ class LoadedKernel {
   /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
   bool publishes_addresses() const { return publishes_addresses_; }
 
-  /// Whether it has a pointer to 64-bit integers that is not const, through which an address could get out.
-  bool can_write_wide_integers() const { return can_write_wide_integers_; }
-
   /// Whether it may store an address, of whatever type,
   /// or follow one that it has not been given as a pointer.
   bool may_pass_addresses_through_memory(std::span<const Argument> arguments) {
@@ -128,7 +125,6 @@ class LoadedKernel {
   cuda::Function function_ = nullptr;
   std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
   bool publishes_addresses_ = false;
-  bool can_write_wide_integers_ = false;
   bool loads_or_stores_addresses_ = true;  ///< set before `reach_`
   KernelResources resources_;
   std::optional<Dim3> required_block_;

@@ -54,12 +54,8 @@ struct StreamActivity {
 
   std::atomic<StreamSet> with_calls{0};  ///< their batches have had some
 
-  /// The default streams that have had a launch. Every wait covers them, so their kernels need no analysis.
+  /// The default streams that have had a launch. Every wait covers them, so none of them is `unbounded`.
   std::atomic<StreamSet> default_in_use{0};
-  /// They may have work that the program takes for done, with a buffer whose address such a kernel may have
-  /// stored.
-  std::atomic<StreamSet> lagging{0};
-
   // While these two are empty, work goes straight to the driver.
   CountedSet always_heeded;  ///< they have a batch that other work must heed even between submits
   CountedSet noting;
@@ -77,9 +73,8 @@ struct StreamActivity {
   StreamSet following_addresses() const { return unbounded & (storing_addresses | with_calls); }
 
   /// The other streams whose work may reach a buffer that only the stream `user` has been given.
-  StreamSet hidden_users(StreamSet user, bool is_default) const {
-    // The default stream's own kernels are not examined.
-    const bool may_be_stored = is_default || ((with_calls | storing_addresses) & user) != 0;
+  StreamSet hidden_users(StreamSet user) const {
+    const bool may_be_stored = ((with_calls | storing_addresses) & user) != 0;
     return (may_be_stored ? following_addresses() | default_in_use : following_addresses() & noting.get()) &
            ~user;
   }

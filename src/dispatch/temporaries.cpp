@@ -39,7 +39,7 @@ bool Temporaries::may_keep(const Allocation& block) const {
   if (block.kind() != MemoryKind::device || block.is_exposed() || block.shadow() != nullptr ||
       &stream_->context() != &block.context())
     return false;
-  const StreamSet hidden = stream_->activity().hidden_users(stream_->bit(), stream_->is_default());
+  const StreamSet hidden = stream_->activity().hidden_users(stream_->bit());
   if ((hidden & (~default_if_ordered_with(*stream_) | stream_->activity().noting.get())) != 0) return false;
   return StreamRegistry::of(block.context()).has_sole_stream(stream_->bit());
 }

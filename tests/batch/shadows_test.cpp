@@ -1,7 +1,6 @@
 // A stencil that updates its field in place writes it to a shadow, and nobody else can tell.
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <numeric>
 #include <optional>
 #include <thread>
@@ -261,24 +260,20 @@ TEST_CASE("what others write beside a stencil's cells is kept") {
 }
 
 TEST_CASE("what another stream writes through an address that the default stream stored is kept") {
-  if (!in_child()) return;  // Once there are shadows, the default stream's kernels are examined too.
-  std::deque<Rotation> rotations;
-  Buffer<std::uint64_t> table(7);
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    Rotation& rotation = rotations.emplace_back(/*margin=*/4);
-    rotation.module.kernel("keep_address")(Launch{}, table.subspan(i, 1), rotation.field);
-  }
-  synchronize();
-  for (int i = 1; i < std::ssize(rotations); ++i) rotations[i].leave_a_step_running(i);
+  if (!in_child()) return;  // so that no batch has had a shadow yet
+  Rotation rotation(/*margin=*/4);
+  Buffer<std::uint64_t> table(1);
+  rotation.module.kernel("keep_address")(Launch{}, table, rotation.field);
   const Stream other(Stream::Mode::non_blocking);
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    rotations[i].module.kernel("add_at_address")(Launch{}.on(other), table.subspan(i, 1), cells);
-    ++rotations[i].expected[cells];
+  for (int i = 0; i < 150; ++i) {
+    rotation.run(1);
+    REQUIRE(!rotation.has_shadow());
   }
-  rotations[0].run(60);
+  rotation.module.kernel("add_at_address")(Launch{}.on(other), table, cells);
+  ++rotation.expected[cells];
+  rotation.run(5);
   other.synchronize();
-  for (Rotation& rotation : rotations) CHECK(rotation.field.to_host() == rotation.expected);
-  CHECK(!rotations[0].has_shadow());
+  CHECK(rotation.field.to_host() == rotation.expected);
 }
 
 TEST_CASE("a buffer whose address a kernel has stored as an integer stays where it is") {

@@ -145,11 +145,22 @@ TEST_CASE("a step is not held back if other code could tell") {
   CHECK_FALSE(holds_with([&](Counter& self) { prints(linear(1).on(self.batch), self.value); }));
 }
 
-TEST_CASE("no step is held back whose buffer's address the default stream has stored as an integer") {
+TEST_CASE("no step is held back whose buffer's address the default stream has stored") {
   if (!in_groups_on_simulator()) return;
   Counter counter;
   Buffer<unsigned long long> address(1);
-  kernels::keep_as_integer(linear(1, 1), address, counter.value);
+  SECTION("as an integer") { kernels::keep_as_integer(linear(1, 1), address, counter.value); }
+  SECTION("in bare PTX") {
+    const Module module = Module::from_ptx(R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry keep(.param .u64 table, .param .u64 pointer) {
+  .reg .b64 p, q;
+  ld.param.u64 p, [table]; ld.param.u64 q, [pointer]; st.global.u64 [p], q;
+  ret;
+})");
+    module.kernel("keep")(Launch{}, address, counter.value);
+  }
   const cuda::Address stored = address.get(0);
   counter.warmed_up().run(1);
   raw().cuCtxSynchronize();

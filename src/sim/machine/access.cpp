@@ -55,7 +55,9 @@ std::string whereabouts(Warp& warp, int lane, const Request& request) {
                          whereabouts(warp, lane, request)));
 }
 
-Region checked_region(Warp& warp, const Op& op, int lane, const Request& request) {
+// A unity build would not inline it, which slows the simulator by an eighth.
+[[gnu::always_inline]] inline Region checked_region(Warp& warp, const Op& op, int lane,
+                                                    const Request& request) {
   Region region;
   bool is_read_only = window_of(request.address) == parameter_window;
   if (const auto own = private_region(warp, lane, request.address)) {
