@@ -49,23 +49,34 @@ std::vector<ir::Slot> pointers_of(const LoadedKernel& kernel) {
   return slots;
 }
 
+LoadedKernel& load_in(Context& context, const Kernel& kernel) {
+  ModuleState& module = *Internals::state(kernel.module());
+  return module.load_kernel(module.kernel(Internals::index(kernel)), context);
+}
+
+/// The baked kernel has fewer registers, and would get another block.
+Launch with_block_of(LoadedKernel& original, Launch launch) {
+  const Shape shape = original.shape_for(launch);
+  launch.grid = {shape.grid[0], shape.grid[1], shape.grid[2]};
+  launch.block = {shape.block[0], shape.block[1], shape.block[2]};
+  launch.block_choice = BlockChoice::exact;
+  return launch;
+}
+
 }  // namespace
 
 struct BakedKernel::State {
   Kernel original;
-  const Context* context;
+  const LoadedKernel* source;  ///< the original in the context and image that it was baked for
   std::vector<ir::Constant> constants{};
   std::vector<std::pair<std::uint32_t, std::uint32_t>> must_not_alias{};  ///< a stale read, and a write
   std::optional<Kernel> baked{};
   bool takes_zero = false;  ///< as a last argument, which hides the constants from floating-point code
   std::string refusal{};
 
-  bool applies(const Launch& launch, std::span<const Argument> arguments) const {
-    const image::Kernel& kernel =
-        Internals::state(original.module())->table().kernels[Internals::index(original)];
-    if (!baked || arguments.size() != kernel.parameters.size() ||
-        &resolve(launch.queue).stream->context().home() != context)
-      return false;
+  bool applies(const LoadedKernel& loaded, std::span<const Argument> arguments) const {
+    const image::Kernel& kernel = loaded.signature().kernel();
+    if (!baked || arguments.size() != kernel.parameters.size() || &loaded != source) return false;
     const auto holds = [&](const ir::Constant& constant) {
       const std::uint32_t index = constant.slot.parameter;
       return low_bytes(scalar_bits(kernel, index, arguments[index]), constant.size) == constant.bits;
@@ -84,10 +95,8 @@ struct BakedKernel::State {
 };
 
 BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
-  ModuleState& module = *Internals::state(kernel.module());
-  const LoadedKernel& loaded =
-      module.load_kernel(module.kernel(Internals::index(kernel)), Context::current());
-  const auto state = std::make_shared<State>(State{kernel, &loaded.context()});
+  const LoadedKernel& loaded = load_in(Context::current(), kernel);
+  const auto state = std::make_shared<State>(State{kernel, &loaded});
   state_ = state;
   image::Kernel description = loaded.signature().kernel();
   for (const Value& value : values) state->constants.push_back(constant_for(description, value));
@@ -118,7 +127,7 @@ BakedKernel::BakedKernel(const Kernel& kernel, std::span<const Value> values) {
                                       .alignment = 4});
   }
   description.symbols = {loaded.symbol()};
-  image::Table table{.name = module.table().name, .kernels = {description}};
+  image::Table table{.name = kernel.module().name(), .kernels = {description}};
   const opt::RewrittenKernel rewritten{ir::print(baked->module), loaded.symbol(), to_string(baked->log)};
   dump_if_asked(rewritten, loaded.name());
   image::add_ptx(table, rewritten.ptx);
@@ -136,10 +145,14 @@ std::string BakedKernel::refusal() const { return state_->refusal; }
 const Kernel& BakedKernel::original() const { return state_->original; }
 
 void BakedKernel::launch(const Launch& launch, std::span<const Argument> arguments) const {
-  if (!state_->applies(launch, arguments)) return state_->original.launch(launch, arguments);
+  const Kernel& original = state_->original;
+  if (launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0)
+    return original.launch(launch, arguments);
+  LoadedKernel& loaded = load_in(resolve(launch.queue).stream->context(), original);
+  if (!state_->applies(loaded, arguments)) return original.launch(launch, arguments);
   std::vector<Argument> all(arguments.begin(), arguments.end());
   if (state_->takes_zero) all.emplace_back(0U);
-  state_->baked->launch(launch, all);
+  state_->baked->launch(with_block_of(loaded, launch), all);
 }
 
 }  // namespace ptxbind

@@ -113,9 +113,11 @@ void BatchState::note(Standing standing, LoadedKernel& kernel, const Shape& shap
                       std::span<const std::byte> bytes, std::span<const Argument> arguments) {
   const auto lock = lock_to_note(standing, arguments);
   // It may reach the host's memory by a bare address. See lock_to_note().
-  if (held_steps_ > 0 && (related_streams(kernel, arguments) & all_streams) == all_streams)
-    flush(OnFailure::throw_to_owner);
+  const auto is_seen = [&] { return (related_streams(kernel, arguments) & all_streams) == all_streams; };
+  if (held_steps_ > 0 && is_seen()) flush(OnFailure::throw_to_owner);
   if (state_.pending().is_submitting() || shape.has_attributes() || kernel.needs_clusters()) [[unlikely]] {
+    if (!state_.pending().is_submitting() && is_seen())
+      open_run(standing, &Run::takes_ending).mark_unbounded();
     return note(standing, as_action(kernel, shape, bytes, state_), buffers_of(arguments), bytes.size());
   }
   start_early_before(kernel.serial(), shape);

@@ -105,7 +105,10 @@ void Run::add_call(const CallDescription& description, Action call) {
     note.state = 1;
     for (const std::string_view name : *state) note.state += states_.emplace_back(stable_hash(name)) << 1;
   }
-  std::byte* out = append(note, key.size() + values.size() + note.pointer_count * sizeof(Extent));
+  // Captures are found by these bytes, so they must tell where the key and the values end.
+  const std::array<std::uint32_t, 2> sizes{note.key_size, static_cast<std::uint32_t>(values.size())};
+  std::byte* out =
+      append(note, key.size() + values.size() + note.pointer_count * sizeof(Extent) + sizeof sizes);
   out = std::ranges::copy(std::as_bytes(std::span(key)), out).out;
   out = std::ranges::copy(std::as_bytes(std::span(values)), out).out;
   for (const bool written : {false, true}) {
@@ -115,6 +118,7 @@ void Run::add_call(const CallDescription& description, Action call) {
       out = std::ranges::copy(std::as_bytes(std::span(extent)), out).out;
     }
   }
+  std::ranges::copy(std::as_bytes(std::span(sizes)), out);
 }
 
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {

@@ -69,6 +69,10 @@ class Run {
   void add_call(const CallDescription& description, Action call);
   void add_read(std::shared_ptr<ReadState> read, Allocation& buffer);
   void end_with(Action action, Buffers buffers);
+
+  /// For an ending that may reach memory besides its buffers.
+  void mark_unbounded() { has_unbounded_ = has_bare_addresses_ = true; }
+
   void clear();
 
   /// The same within a step, in which the program frees nothing that the step uses.

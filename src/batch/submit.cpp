@@ -153,7 +153,7 @@ void BatchState::submit_runs(Part part) {
   std::shared_ptr<Plan> group_plan = part == Part::group ? join_steps() : nullptr;
   StreamSet related = 0;
   for (const Run& run : open_runs()) {
-    if (!state_.is_ordered_with_default()) related |= run.related_streams();
+    if (state_.activity().detached.get() != 0) related |= run.related_streams();
     if (!is_captured) continue;
     for (Allocation* buffer : run.buffers())
       buffer->expose(Exposure::within);  // The graph may run on any stream.

@@ -109,9 +109,16 @@ const std::shared_ptr<Shadow>& Allocation::make_shadow(const StreamState& stream
 }
 
 void Allocation::expose(Exposure exposure) {
+  if (reuse_ != Reuse::none) {
+    api();
+    settle();
+  }
+  expose_in_order(exposure);
+}
+
+void Allocation::expose_in_order(Exposure exposure) {
   if (exposure_.load(std::memory_order_acquire) >= exposure) return;
   api();
-  settle();
   keep_in_place();
   context_.part<ExposedRanges>().remember(range_, exposure, kind_ != MemoryKind::device);
   for (Exposure old = exposure_; old < exposure && !exposure_.compare_exchange_weak(old, exposure);) continue;

@@ -48,6 +48,10 @@ class Allocation {
 
   void expose(Exposure exposure);
 
+  /// The same without a wait, for a launch that is about to store its address. Whoever gets the address from
+  /// there comes after that launch, and so after all earlier work with the memory.
+  void expose_in_order(Exposure exposure);
+
   /// Makes it ready for work in the queue, which must be of its context, and adds that to its users.
   void add_user(QueueState& queue) {
     const Reuse reuse = reuse_.load(std::memory_order_acquire);

@@ -44,6 +44,12 @@ void catch_up(StreamState& stream, StreamSet related) {
   stream.followed_scope_submits = scope_submits;
 }
 
+/// Puts `stream` after what has been queued on a batch's stream, unless that is gone or being captured.
+void follow_if_running(StreamState& stream, StreamState& other) {
+  const CapturesHeldOff no_captures = hold_off_captures(stream.context());
+  if (const auto lease = other.lease_handle(); lease && !other.is_captured_by_program()) stream.follow(other);
+}
+
 void follow_batches(StreamState& stream, StreamSet related) {
   StreamActivity& activity = stream.activity();
   stream.pending().flush();
@@ -62,16 +68,15 @@ void follow_batches(StreamState& stream, StreamSet related) {
     const bool must_follow = (shares_memory & other->bit()) != 0 && !is_only_scope;
     const bool uses_scope_memory = (related & scope_bit) != 0 && pending.stands_for_default();
     if (must_follow || uses_scope_memory || direct.is_ordered_with(notes_of(*other))) pending.flush();
-    if (!must_follow || direct.is_ordered_with({*other, other->is_default()})) continue;
-    const CapturesHeldOff no_captures = hold_off_captures(stream.context());
-    if (const auto lease = other->lease_handle(); lease && !other->is_captured_by_program())
-      stream.follow(*other);
+    if (must_follow && !direct.is_ordered_with({*other, other->is_default()}))
+      follow_if_running(stream, *other);
   }
   catch_up(stream, related);
 }
 
 /// Keeps direct work on the slow path from now on, where catch_up() sees it.
 void count_scope_submit(StreamActivity& activity) {
+  ++activity.default_work;
   if (activity.scope_submits++ == 0) activity.always_heeded.add(scope_bit);
 }
 
@@ -110,12 +115,14 @@ void submit_ordered_before_note(const StreamState& stream, Standing standing, St
   if (CallCapture::is_active() || stream.is_captured_by_program()) return;
   const StreamActivity& activity = stream.activity();
   const Side note{stream, stream.is_default() || standing == Standing::default_stream};
-  const bool uses_scope_memory = (related & scope_bit) != 0;
+  const bool uses_scope_memory = (related & scope_bit) != 0 || (activity.unbounded & stream.bit()) != 0;
+  // A scope's work may have forgotten its `.on(batch)`, as any on the default stream.
+  const StreamSet may_be_meant = standing == Standing::default_stream ? related | activity.unbounded : 0;
   StreamSet candidates = note.counts_as_default ? all_streams : 0;
   if (stream.is_ordered_with_default()) candidates |= default_stream(stream.context()).bit();
   if (stream.is_ordered_with_default() || uses_scope_memory) candidates |= activity.noting_for_default.get();
   for (const auto& other : StreamRegistry::of(stream.context()).in(candidates & activity.noting.get())) {
-    const bool comes_first = note.is_ordered_with(notes_of(*other)) ||
+    const bool comes_first = note.is_ordered_with(notes_of(*other)) || (may_be_meant & other->bit()) != 0 ||
                              (uses_scope_memory && other->pending().stands_for_default());
     if (other.get() != &stream && comes_first) other->pending().flush();
   }
@@ -124,7 +131,8 @@ void submit_ordered_before_note(const StreamState& stream, Standing standing, St
 void submit_in_order(StreamState& stream, StreamSet related, const std::function<void()>& launch) {
   StreamActivity& activity = stream.activity();
   if (!stream.pending().stands_for_default() || stream.is_captured_by_program()) {
-    catch_up(stream, (activity.unbounded & stream.bit()) != 0 ? related | all_streams : related);
+    const bool may_reach_more = ((activity.unbounded | activity.with_calls) & stream.bit()) != 0;
+    catch_up(stream, may_reach_more ? related | all_streams : related);
     return launch();
   }
   StreamState& legacy = default_stream(stream.context());
@@ -134,6 +142,10 @@ void submit_in_order(StreamState& stream, StreamSet related, const std::function
     later.follow(earlier);
   };
   follow(stream, legacy);
+  if (const StreamSet meant = activity.detached.get() & (related | activity.unbounded) & ~stream.bit()) {
+    for (const auto& other : StreamRegistry::of(stream.context()).in(meant))
+      follow_if_running(stream, *other);
+  }
   const ScopeExit hand_back([&] {
     stream.context().clean_up([&] { follow(legacy, stream); });
     count_scope_submit(activity);

@@ -20,7 +20,7 @@ class CallCapture {
   /// False if the call cannot be captured now.
   bool may_begin() const { return lock_.owns_lock(); }
 
-  /// Whether the call has waited or freed memory, so that its graph must not run.
+  /// Whether the call has waited, freed memory or recorded an event, so that its graph must not run.
   bool is_spoiled() const { return is_spoiled_; }
 
   static bool is_active() { return active_ != nullptr; }

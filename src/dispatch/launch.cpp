@@ -72,8 +72,14 @@ bool mark_buffers(LoadedKernel& kernel, std::span<const Argument> arguments, Que
   launch_on(stream, kernel, shape, pointers);
 }
 
-[[gnu::noinline]] void expose_all(std::span<const Argument> arguments, bool may_move) {
-  for (const Argument& argument : arguments) expose(argument.reference, may_move);
+[[gnu::noinline]] void expose_all(std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) expose(argument.reference, /*may_move=*/false);
+}
+
+[[gnu::noinline]] void publish_all(std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.reference.owner != nullptr) argument.reference.owner->expose_in_order(Exposure::to_the_end);
+  }
 }
 
 }  // namespace
@@ -103,8 +109,8 @@ StreamSet detail::related_streams(LoadedKernel& kernel, std::span<const Argument
   QueueState* queue = &resolve(launch.queue);
   LoadedKernel& loaded = module.load_kernel(kernel, queue->stream->context());
   const Shape shape = loaded.shape_for(launch);
-  if (loaded.publishes_addresses()) [[unlikely]]
-    expose_all(arguments, /*may_move=*/true);
+  if (loaded.publishes_addresses(arguments)) [[unlikely]]
+    publish_all(arguments);
   if (queue->standing == Standing::default_stream) queue = &route_scope_work(*queue, loaded, arguments);
   const bool has_private_buffer = mark_buffers(loaded, arguments, *queue);
   if (queue->recorder != nullptr)
@@ -116,7 +122,7 @@ StreamSet detail::related_streams(LoadedKernel& kernel, std::span<const Argument
     scope.emplace(stream.context());
   // The program may run its graph on any stream, unseen.
   if (has_private_buffer && stream.is_captured_by_program() && !CallCapture::is_active()) [[unlikely]]
-    expose_all(arguments, /*may_move=*/false);
+    expose_all(arguments);
   if (has_batches(stream)) [[unlikely]]
     return launch_after_batches(stream, loaded, shape, arguments, block->pointers.data());
   launch_on(stream, loaded, shape, block->pointers.data());

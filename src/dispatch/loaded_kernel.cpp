@@ -39,6 +39,20 @@ std::optional<Dim3> required_block_of(const ir::Function& kernel) {
   return Dim3{extent(0), extent(1), extent(2)};
 }
 
+template <class Accepts>
+bool can_write(const image::Kernel& kernel, const Accepts& accepts) {
+  return std::ranges::any_of(kernel.parameters, [&](const image::Parameter& parameter) {
+    return !parameter.element.is_const && accepts(parameter.element);
+  });
+}
+
+bool is_pointer_type(const ValueType& type) { return type.kind == ValueType::Kind::pointer; }
+
+bool may_hold_address(const ValueType& type) {
+  return type.kind == ValueType::Kind::record ||
+         (type.kind != ValueType::Kind::floating && type.size == sizeof(cuda::Address));
+}
+
 }  // namespace
 
 LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std::size_t image,
@@ -69,7 +83,6 @@ LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, std
     if (const auto parsed = ptx()) required_block_ = required_block_of(parsed->index.kernel(symbol()));
   }
   if (!required_block_ && !needs_clusters()) ordinary_block_threads_ = resources_.max_block_threads;
-  publishes_addresses_ = find_whether_publishes();
 }
 
 LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, Context& context,
@@ -83,21 +96,6 @@ LoadedKernel::LoadedKernel(ParsedImages& images, const Signature& signature, Con
       ordinary_block_threads_(context.device().block.x),
       resources_{.max_block_threads = static_cast<int>(ordinary_block_threads_)},
       substitute_(std::move(substitute)) {}
-
-/// Only a kernel that can write pointers or structs is analysed, which spares most modules the parsing.
-bool LoadedKernel::find_whether_publishes() const {
-  const auto can_write = [&](ValueType::Kind kind) {
-    return std::ranges::any_of(signature_.kernel().parameters, [&](const image::Parameter& parameter) {
-      return parameter.element.kind == kind && !parameter.element.is_const;
-    });
-  };
-  const bool has_table = can_write(ValueType::Kind::pointer);
-  if (!has_table && !can_write(ValueType::Kind::record)) return false;
-  const auto parsed = ptx();
-  if (!parsed) return has_table;
-  const ir::Result<ir::Program> program = ir::lift(parsed->index, symbol());
-  return program ? ir::stores_addresses(*program, signature_.pointer_slots()) : has_table;
-}
 
 std::shared_ptr<const ParsedPtx> LoadedKernel::ptx() const { return images_.ptx(image_); }
 
@@ -124,6 +122,7 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
   std::erase_if(slots, [&](ir::Slot slot) { return !signature_.holds_pointer(slot, arguments); });
   bool bounded = images_.is_self_contained;
   loads_or_stores_addresses_ = !bounded;
+  publishes_addresses_ = !bounded && can_write(signature_.kernel(), is_pointer_type);
   if (const auto parsed = bounded ? nullptr : ptx()) {
     if (const ir::Result<ir::Program> program = ir::lift(parsed->index, symbol())) {
       const ir::Effects effects = ir::effects(*program, slots);
@@ -132,7 +131,12 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
       if (!details_)
         details_ = std::make_shared<KernelDetails>(
             KernelDetails{.struct_sizes = sizes_in_structs(*program, signature_)});
-      loads_or_stores_addresses_ = effects.unknown || ir::stores_addresses(*program, slots);
+      const bool stores_addresses = ir::stores_addresses(*program, slots);
+      loads_or_stores_addresses_ = effects.unknown || stores_addresses;
+      // Where accesses cannot be traced, as in a debug build, the store may well go to the kernel's own
+      // stack.
+      publishes_addresses_ =
+          stores_addresses && (!effects.unknown || can_write(signature_.kernel(), may_hold_address));
     }
   }
   const bool is_typed = std::ranges::all_of(slots, [&](ir::Slot slot) {

@@ -61,7 +61,10 @@ class LoadedKernel {
   }
 
   /// Whether it may store its pointers in a table, as the set-up for a batched library call does.
-  bool publishes_addresses() const { return publishes_addresses_; }
+  bool publishes_addresses(std::span<const Argument> arguments) {
+    is_bounded(arguments);
+    return publishes_addresses_;
+  }
 
   /// Whether it may store an address, of whatever type,
   /// or follow one that it has not been given as a pointer.
@@ -109,7 +112,6 @@ class LoadedKernel {
   Shape special_shape(const Launch& launch);
   void examine(std::span<const Argument> arguments);
   bool has_examined_pointers(std::span<const Argument> arguments) const;
-  bool find_whether_publishes() const;
   Launch refitted(const Launch& launch);
   Shape checked(const Launch& launch);
   void allow_shared(std::size_t bytes);
@@ -124,8 +126,8 @@ class LoadedKernel {
   cuda::Module module_;
   cuda::Function function_ = nullptr;
   std::uint64_t ordinary_block_threads_ = 0;  ///< 0 if the kernel requires a block or cluster
-  bool publishes_addresses_ = false;
-  bool loads_or_stores_addresses_ = true;  ///< set before `reach_`
+  bool publishes_addresses_ = false;          ///< set before `reach_`
+  bool loads_or_stores_addresses_ = true;     ///< set before `reach_`
   KernelResources resources_;
   std::optional<Dim3> required_block_;
   Dim3 required_cluster_;

@@ -66,6 +66,7 @@ void Event::record(Queue queue) {
     fail("the event belongs to {}, but the stream is on device {}",
          state_->context.name_beside(stream.context()), stream.context().device().ordinal);
   }
+  detail::CallCapture::spoil();  // A graph would not record it.
   const DirectWork direct(stream, covered_by_mark(stream));
   api().cuEventRecord(native(), stream.native());
   state_->stream = &stream;

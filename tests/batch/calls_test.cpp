@@ -402,3 +402,54 @@ TEST_CASE("a call that is given as a std::function is replayed, wherever its cop
   CHECK(value.get(0) == 3);
   CHECK(batch.counts().replays > 4);
 }
+
+TEST_CASE("a key and a value do not pass for a longer key") {
+  Batch batch{Stream()};
+  std::array values{Buffer<int>(1), Buffer<int>(1)};
+  static Buffer<int>* target = nullptr;  // A reference would be among the functions' values.
+  const auto add_letter = [letter = 'b'](CUstream_st* /*stream*/) {
+    kernels::add(linear(1, 1), *target, letter);
+  };
+  const auto add_one = [](CUstream_st* /*stream*/) { kernels::add(linear(1, 1), *target, 1); };
+  const auto run = [&](const char* key, Buffer<int>& value, const auto& function) {
+    target = &value;
+    repeat(batch, 6, [&](int /*step*/) { batch.call(key, {}, {value}, function); });
+  };
+  run("a", values[0], add_letter);
+  run("ab", values[1], add_one);
+  run("ab", values[0], add_one);
+  CHECK(values[0].get(0) == 6 * ('b' + 1));
+}
+
+TEST_CASE("a call that records an event is not replayed") {
+  Batch batch{Stream(Stream::Mode::non_blocking)};
+  const Stream other(Stream::Mode::non_blocking);
+  Buffer<int> value(1);
+  Event added;
+  for (int step = 1; step <= 12; ++step) {
+    batch.call("add", {}, {value}, [&](CUstream_st* /*stream*/) {
+      kernels::add_one(linear(1), value, 1);
+      added.record();
+    });
+    batch.submit();
+    other.wait(added);
+    int seen = 0;
+    raw().cuMemcpyDtoHAsync(&seen, address_of(value), sizeof seen, other.native());
+    other.synchronize();
+    CHECK(seen == step);
+  }
+}
+
+TEST_CASE("work that ends a run follows the default stream's work with the same addresses") {
+  Batch batch{Stream(Stream::Mode::non_blocking)};
+  Buffer<int> value(1);
+  const Ptr<int> span = device_span(value.data(), 1);
+  kernels::add_one(linear(1), span, 1);
+  SECTION("a key's first call") {
+    batch.call("double", {}, {span},
+               [&](CUstream_st* /*stream*/) { kernels::double_all(linear(1), span, 1); });
+  }
+  SECTION("a cooperative launch") { kernels::double_all(Launch{.cooperative = true}.on(batch), span, 1); }
+  batch.stream().synchronize();
+  CHECK(value.get(0) == 2);
+}

@@ -269,3 +269,27 @@ TEST_CASE("a kernel baked by hand runs the original for other values") {
   CHECK_THROWS_WITH(BakedKernel(smooth, {{"m", 4}}), mentions("no parameter m"));
   CHECK_THROWS_WITH(BakedKernel(smooth, {{"in", in}}), mentions("only integers and null pointers"));
 }
+
+TEST_CASE("a kernel baked by hand gets the block that the original would") {
+  const Module module = Module::from_ptx(R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry width(.param .u64 out, .param .u32 stages) {
+  .shared .align 4 .b8 staged[46000];
+  .reg .b64 p; .reg .b32 n, w; .reg .pred skips;
+  ld.param.u64 p, [out]; ld.param.u32 n, [stages];
+  mov.u32 w, %ntid.x;
+  setp.eq.u32 skips, n, 0;
+  @skips bra store;
+  st.shared.u32 [staged], w; bar.sync 0; ld.shared.u32 w, [staged];
+store:
+  st.global.u32 [p], w;
+  ret;
+})");
+  const Kernel original = module.kernel("width");
+  const BakedKernel baked(original, {{original.parameters()[1].name, 0}});
+  REQUIRE(baked.refusal().empty());
+  Buffer<int> width(1);
+  baked(occupying(1), width, 0);
+  CHECK(width.get(0) == original.best_block_size());
+}

@@ -173,3 +173,56 @@ TEST_CASE("the program's capture works beside a scope's and a batch's notes") {
   raw().cuGraphDestroy(graph);
   CHECK(first.to_host()[0] + second.to_host()[0] + third.to_host()[0] == 2);
 }
+
+TEST_CASE("a scope's work follows another batch's work with its buffer, as the default stream's does") {
+  Batch scoped(any_stream());
+  Batch other{Stream(Stream::Mode::non_blocking)};
+  Buffer<int> value(1);
+  const auto add_one = [&](CUstream_st* /*stream*/) { kernels::add_one(linear(1), value, 1); };
+  SECTION("a launch") { kernels::add_one(linear(1).on(other), value, 1); }
+  SECTION("a call") { other.call(add_one); }
+  if (GENERATE(false, true)) other.submit();
+  {
+    const BatchScope scope(scoped);
+    kernels::double_all(linear(1), value, 1);
+  }
+  scoped.stream().synchronize();
+  CHECK(value.get(0) == 2);
+}
+
+TEST_CASE("another batch's work follows a scope's, as it does the default stream's") {
+  Batch scoped(any_stream());
+  Batch other{Stream(Stream::Mode::non_blocking)};
+  Buffer<int> value(1);
+  other.call([](CUstream_st* /*stream*/) {});
+  other.submit();
+  std::optional<BatchScope> scope(std::in_place, scoped);
+  kernels::add_one(linear(1), value, 1);
+  if (GENERATE(false, true)) scope.reset();
+  SECTION("a call") {
+    other.call([&](CUstream_st* /*stream*/) { kernels::double_all(linear(1), value, 1); });
+  }
+  SECTION("a launch with its address") {
+    kernels::double_all(linear(1).on(other), device_span(value.data(), 1), 1);
+  }
+  other.stream().synchronize();
+  CHECK(value.get(0) == 2);
+}
+
+TEST_CASE("an address that a kernel has stored as an integer counts as given out") {
+  Batch batch(any_stream());
+  Buffer<int> value(1);
+  Buffer<unsigned long long> table(1);
+  kernels::keep_as_integer(linear(1, 1).on(batch), table, value);
+  const cuda::Address address = table.get(0);
+  SECTION("by a scope") {
+    const BatchScope scope(batch);
+    kernels::add_one(linear(1), value, 1);
+    CHECK(read_through_driver(address) == 1);
+  }
+  SECTION("by a read") {
+    Batch other{Stream(Stream::Mode::non_blocking)};
+    kernels::add_one(linear(1).on(other), device_ptr(reinterpret_cast<int*>(address)), 1);
+    CHECK(value.get(0) == 1);
+  }
+}

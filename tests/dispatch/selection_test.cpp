@@ -18,13 +18,14 @@ int running_arch() {
 }
 
 /// A module whose image for each target stores a number, or has `instruction` in place of that.
-std::string table_of(const std::vector<std::pair<std::string, std::string>>& instructions) {
+std::string table_of(const std::vector<std::pair<std::string, std::string>>& instructions,
+                     std::string_view more_parameters = "") {
   image::Table table;
   for (const auto& [target, instruction] : instructions) {
     const std::string text = fmt::format(
-        ".version 7.0 .target {} .address_size 64 .visible .entry k(.param .u64 out) {{\n"
+        ".version 7.0 .target {} .address_size 64 .visible .entry k(.param .u64 out{}) {{\n"
         ".reg .b64 %p; ld.param.u64 %p, [out];\n{}\nret; }}",
-        target, instruction);
+        target, more_parameters, instruction);
     if (table.images.empty()) {
       table = image::table_from_ptx("mixed", text);
     } else {
@@ -112,6 +113,24 @@ TEST_CASE("an image that the driver rejects gives way to the next") {
   CHECK_THROWS_WITH(module.kernel("k")({}, out),
                     mentions("sm_75 was rejected") && mentions("INVALID_PTX") && mentions("line 4") &&
                         mentions("The PTX itself is at fault") && !mentions("Update the driver"));
+}
+
+TEST_CASE("a kernel baked by hand follows a change of target") {
+  const auto storing = [](int number) {
+    return fmt::format(
+        ".reg .b64 %skip; .reg .pred %stores; ld.param.u64 %skip, [skip]; setp.eq.u64 %stores, %skip, 0; "
+        "@%stores st.u32 [%p], {};",
+        number);
+  };
+  const std::string table = table_of({{"sm_50", storing(50)}, {"sm_75", storing(75)}}, ", .param .u64 skip");
+  const Module module(table);
+  const Kernel kernel = module.kernel("k");
+  const BakedKernel baked(kernel, {{kernel.parameters()[1].name, 0}});
+  REQUIRE(baked.refusal().empty());
+  set_target(module, "sm_50");
+  Buffer<int> out(1);
+  baked({}, out, 0);
+  CHECK(out.get(0) == 50);
 }
 
 TEST_CASE("with the JIT disabled the error says what to do, and copies in a batch still work") {
