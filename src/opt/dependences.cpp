@@ -49,7 +49,8 @@ class Examiner {
     if (std::ranges::none_of(node.pointers, is_doubtful)) return;
     std::span<const ir::AccessSet> sets;
     if (!node.frozen && !node.grid_varies) {
-      if (const auto found = ir::attempt([&] { return std::span(stages_.access_sets(stage_of(node))); })) sets = *found;
+      if (const auto found = ir::attempt([&] { return std::span(stages_.access_sets(stage_of(node))); }))
+        sets = *found;
     }
     for (std::size_t i = 0; i < node.pointers.size(); ++i) {
       const bool only_goes_forward =
@@ -57,7 +58,8 @@ class Examiner {
       if (!is_doubtful(node.pointers[i]) || only_goes_forward) continue;
       node.pointers[i].is_foreign = true;
       node.barrier = {fmt::format("it may reach back from {} into an allocation that ends there",
-                                  node.parameters[node.pointers[i].binding.slot.parameter].name), ir::Obstacle::unknown_end};
+                                  node.parameters[node.pointers[i].binding.slot.parameter].name),
+                      ir::Obstacle::unknown_end};
     }
   }
 
