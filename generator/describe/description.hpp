@@ -77,10 +77,11 @@ struct Definition {
   std::vector<Enumerator> enumerators{};
   std::optional<std::size_t> outer{};  ///< the class that it is nested in
   Start start = Start::uninitialized;
-  std::string initial_bytes{};  ///< if it starts with known values
-  bool refuses_lists = false;   ///< a constructor, perhaps of a base, may read a list in braces otherwise
-  bool has_base = false;        ///< that has members
-  bool is_packed = false;       ///< or a base of it is
+  std::string initial_bytes{};   ///< if it starts with known values
+  bool refuses_lists = false;    ///< a constructor, perhaps of a part, may read a list in braces otherwise
+  bool takes_one_value = false;  ///< in another's list, one value may stand for several of its members
+  bool has_base = false;         ///< that has members
+  bool is_packed = false;        ///< or a base of it is
 
   bool is_enum() const { return kind == Kind::enumeration || kind == Kind::scoped_enumeration; }
   bool is_unnamed() const { return name.source.empty(); }

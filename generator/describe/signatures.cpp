@@ -209,7 +209,7 @@ Description describe_image(const Description& before, std::size_t image, const C
     if (probe.has_open_questions()) continue;
     const auto compile_with = [&](const std::string& more) { return compile(target, Debug::no, more); };
     find_initial_values(draft.definitions, before.definitions.size(), compile_with);
-    allow_faithful_lists(std::span(draft.definitions).subspan(before.definitions.size()), compile_with);
+    decide_on_lists(draft.definitions, before.definitions.size(), compile_with);
     return draft;
   }
   fail("its types point to further types more than {} times over", most_rounds);

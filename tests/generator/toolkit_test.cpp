@@ -362,8 +362,9 @@ TEST_CASE("only a mirror whose constructors may read a list otherwise refuses on
   const std::regex guard(R"(NameEachMember<\S*::(\S+)> )");
   for (std::sregex_iterator match(header.begin(), header.end(), guard), end; match != end; ++match)
     refusing.insert((*match)[1]);
-  CHECK(refusing ==
-        std::set<std::string>{"Clamped", "Converted", "FillsRest", "Overloaded", "Repeated", "Swapped"});
+  CHECK(refusing == std::set<std::string>{"Clamped", "Converted", "FillsRest", "Overloaded", "Repeated",
+                                          "Swapped", "TwoRivals", "TemplateRival", "ByReference", "Sphere",
+                                          "Diagonal", "Transposed", "Light", "Lamp"});
 }
 
 TEST_CASE("the shared hard cases get wrappers") {

@@ -49,6 +49,21 @@ struct Pair {
   BOTH Pair(T a, T b) : first(a), second(b) {}
   T first, second;
 };
+struct Ends {
+  float power;
+  Defaults colour;
+};
+struct NeedsBoth {
+  BOTH NeedsBoth(Defaults a, Defaults b) : origin(a), direction(b) {}
+  Defaults origin, direction;
+};
+struct Rows {
+  BOTH Rows() {}
+  BOTH Rows(float2 a, float2 b) : rows{a, b} {}
+  BOTH Rows(const float* all) : rows{{all[0], all[1]}, {all[2], all[3]}} {}
+  float2 rows[2];
+};
+__global__ void hold(Ends*, NeedsBoth*, Rows*) {}
 __global__ void use(Elements*, Defaults*, Nested*, Private*, NoArguments*, FromVector*, Pair<double>*) {}
 }  // namespace faithful
 
@@ -82,5 +97,46 @@ struct Swapped {
   BOTH Swapped(U a, U b) : x(b), y(a) {}
   int x, y;
 };
+struct TwoRivals {
+  BOTH explicit TwoRivals(int a, int b) : x(a / 255.0F), y(b / 255.0F) {}
+  BOTH explicit TwoRivals(unsigned a, unsigned b) : x(a / 255.0F), y(b / 255.0F) {}
+  float x, y;
+};
+struct TemplateRival {
+  BOTH TemplateRival(float a, float b) : x(a), y(b) {}
+  template <class U>
+  BOTH TemplateRival(U a, U b) : x(a / 255.0F), y(b / 255.0F) {}
+  float x, y;
+};
+struct ByReference {
+  BOTH ByReference(float2& a, float2& b) : from(b), to(a) {}
+  float2 from, to;
+};
+__global__ void rivals(TwoRivals*, TemplateRival*, ByReference*) {}
+
+// A mirror takes these lists too, with braces left out or added.
+struct Sphere {
+  BOTH Sphere(float r, float x, float y, float z) : centre(x, y, z), radius(r) {}
+  faithful::Plain centre;
+  float radius;
+};
+struct Diagonal {
+  BOTH Diagonal() {}
+  BOTH explicit Diagonal(float d) : rows{{d, 0}, {0, d}} {}
+  float2 rows[2];
+};
+struct Transposed {
+  BOTH Transposed(const float (&a)[4]) : m{a[0], a[2], a[1], a[3]} {}
+  float m[4];
+};
+struct Light {  // In Light{1, 2} the 2 is the power.
+  faithful::Defaults colour;
+  float power;
+};
+struct Lamp {
+  faithful::Ends light;
+  int count;
+};
+__global__ void braces(Sphere*, Diagonal*, Transposed*, Light*, Lamp*) {}
 __global__ void use(Clamped*, Converted*, FillsRest*, Overloaded*, Repeated*, Swapped*) {}
 }  // namespace other
