@@ -8,6 +8,7 @@
 #include "describe/constant_stores.hpp"
 #include "describe/types.hpp"
 #include "text/literal.hpp"
+#include "text/strings.hpp"
 
 namespace ptxbind::generator {
 namespace {
@@ -255,7 +256,12 @@ void decide_on_lists(std::span<Definition> definitions, std::size_t first, const
       definition.refuses_lists = answer[0] != 1;
       definition.takes_one_value = has_several && answer[1] != 0;
     };
-    questions.push_back({symbol, {{kernel_for(definition, items, definitions, symbol)}}, read_answer});
+    // nvcc reports a constructor that needs the host without the line that asked for it.
+    const std::string& source = definition.name.source;
+    questions.push_back({symbol,
+                         {{kernel_for(definition, items, definitions, symbol)}},
+                         read_answer,
+                         fmt::format("\"{}::{}\"", source, split_outside_brackets(source, "::").back())});
   }
   ask(questions, fmt::format(list_preamble, most_bytes_to_compare), compile);
   for (std::size_t i = 0; i < first; ++i) holders.skip(i);

@@ -32,7 +32,9 @@ std::string code_for(std::span<const Question> questions) {
 }
 
 bool is_blamed(const Question& question, std::string_view log) {
-  return !question.wordings.empty() && std::ranges::any_of(split(log, '\n'), [&](std::string_view line) {
+  if (question.wordings.empty()) return false;
+  if (!question.blamed_for.empty() && contains(log, question.blamed_for)) return true;
+  return std::ranges::any_of(split(log, '\n'), [&](std::string_view line) {
     return contains(line, file_name_of(question)) &&
            contains(line, question.wordings.front().named_in_errors);
   });

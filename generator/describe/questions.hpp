@@ -25,6 +25,7 @@ struct Question {
   std::string symbol;
   std::vector<Wording> wordings;  ///< each is tried if those before it do not compile
   std::function<void(const ir::Module&)> read_answer;
+  std::string blamed_for{};  ///< text that marks an error as this question's, wherever it is reported
 };
 
 /// A question that has no wording which compiles stays unanswered. `preamble` comes before them all, and

@@ -367,6 +367,27 @@ TEST_CASE("only a mirror whose constructors may read a list otherwise refuses on
                                           "Diagonal", "Transposed", "Light", "Lamp"});
 }
 
+TEST_CASE("more constructors that need the host take no more compilations") {
+  NEEDS_NVCC();
+  const auto compilations = [](int count) {
+    const Project project;
+    project.write("nvcc",
+                  "#!/bin/sh\necho >> \"$(dirname \"$0\")/runs\"\nexec '" + nvcc_path() + "' \"$@\"\n");
+    permissions(project.path("nvcc"), std::filesystem::perms::owner_all);
+    std::string source = "int on_host(int);\n";
+    for (int i = 0; i < count; ++i) {
+      source += "namespace n" + std::to_string(i) + R"cu( {
+        struct Only { Only(int a) : x(a) {} int x; };
+        struct Calls { __host__ __device__ Calls(int a) : x(on_host(a)) {} int x; };
+        __global__ void k(Only*, Calls*) {} })cu";
+    }
+    project.write("k.cu", source);
+    succeeds(project.ptxbind({"generate", "k.cu", "--nvcc=./nvcc", "--arch=80"}));
+    return project.read("runs").size();
+  };
+  CHECK(compilations(4) == compilations(1));
+}
+
 TEST_CASE("the shared hard cases get wrappers") {
   NEEDS_NVCC();
   NEEDS_SHARED();
