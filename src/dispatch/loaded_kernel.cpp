@@ -133,8 +133,7 @@ void LoadedKernel::examine(std::span<const Argument> arguments) {
             KernelDetails{.struct_sizes = sizes_in_structs(*program, signature_)});
       const bool stores_addresses = ir::stores_addresses(*program, slots);
       loads_or_stores_addresses_ = effects.unknown || stores_addresses;
-      // Where accesses cannot be traced, as in a debug build, the store may well go to the kernel's own
-      // stack.
+      // Where accesses cannot be traced, as in a debug build, the store may go to the kernel's own stack.
       publishes_addresses_ =
           stores_addresses && (!effects.unknown || can_write(signature_.kernel(), may_hold_address));
     }
