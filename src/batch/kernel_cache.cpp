@@ -1,6 +1,7 @@
 #include "batch/kernel_cache.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
@@ -37,9 +38,9 @@ struct KernelCache {
 void drop_kernels_of_dead_contexts() {
   auto& all = immortal<CachingContexts>();
   std::unique_lock list_lock(all.mutex);
-  const auto last = std::ranges::partition(all.homes, &Context::is_alive);
-  const std::vector dead(last.begin(), last.end());
-  all.homes.resize(all.homes.size() - dead.size());
+  const auto first_dead = std::partition(all.homes.begin(), all.homes.end(), std::mem_fn(&Context::is_alive));
+  const std::vector<Context*> dead(first_dead, all.homes.end());
+  all.homes.erase(first_dead, all.homes.end());
   list_lock.unlock();
   for (Context* home : dead) {
     auto& cache = home->part<KernelCache>();

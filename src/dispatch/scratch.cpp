@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <ptxbind/memory.hpp>
@@ -23,6 +24,7 @@ class Scratch {
   Memory take(StreamState& stream, std::size_t bytes) {
     if (!stream.is_default() && driver::is_capturing(stream.native())) return lend_to_capture(stream, bytes);
     const Key key{stream.native(), stream.is_per_thread() ? std::this_thread::get_id() : std::thread::id{}};
+    if (stream.is_per_thread() && is_left_by_earlier_thread(key)) drop(key);
     std::unique_lock lock(mutex_);
     if (const auto& blocks = blocks_[key]; !blocks.empty() && blocks.back().bytes() >= bytes)
       return blocks.back();
@@ -66,6 +68,12 @@ class Scratch {
     return loan.block;
   }
 
+  /// A new thread may get the id of one that has ended while its stream was still at work.
+  bool is_left_by_earlier_thread(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(threads_[key.second], this_thread_number()) != this_thread_number();
+  }
+
   void drop(const Key& key) {
     std::unique_lock lock(mutex_);
     const auto blocks = blocks_.extract(key);
@@ -75,6 +83,7 @@ class Scratch {
   Context& context_;
   std::mutex mutex_;
   std::map<Key, std::vector<Memory>> blocks_;  ///< outgrown blocks stay: noted work may use them
+  std::map<std::thread::id, ThreadNumber> threads_;
   std::deque<Loan> loans_;
 };
 

@@ -311,7 +311,7 @@ TEST_CASE("another batch finds all submitted steps through an address that the d
   if (!in_child({"PTXBIND_GROUP_STEPS=4"})) return;
   const Module module = Module::from_ptx(shift_kernels);
   Batch batch(Stream(), {.tune = false});
-  Batch other(Stream(Stream::Mode::non_blocking));
+  Batch other{Stream(Stream::Mode::non_blocking)};
   Buffer<int> value(1);
   Buffer<int> seen(1);
   Buffer<std::uint64_t> table(1);

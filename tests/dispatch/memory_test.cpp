@@ -1,5 +1,7 @@
 #include <array>
 #include <optional>
+#include <set>
+#include <thread>
 
 #include "basics.hpp"
 #include "support/gpu.hpp"
@@ -133,6 +135,22 @@ TEST_CASE("a span that would pass the last address promises nothing") {
   CHECK(device_span(buffer.data(), 4).reference().promised_bytes == 16);
   for (const std::size_t count : {SIZE_MAX - 1, SIZE_MAX / 4, SIZE_MAX / 4 + 2})
     CHECK(device_span(buffer.data(), count).reference().promised_bytes == 0);
+}
+
+TEST_CASE("a thread's own stream does not share working memory with that of a thread that has ended") {
+  if (!test::in_child({"PTXBIND_DRIVER=sim"})) return;
+  std::set<std::uint64_t> addresses;
+  std::set<std::thread::id> ids;
+  constexpr std::size_t threads = 8;
+  for (std::size_t i = 0; i < threads; ++i) {
+    std::thread([&] {
+      const Stream per_thread = Stream::borrow(reinterpret_cast<CUstream_st*>(2));
+      for (int use = 0; use < 2; ++use) addresses.insert(detail::scratch(per_thread, 64).reference().address);
+      ids.insert(std::this_thread::get_id());
+    }).join();
+  }
+  CHECK(addresses.size() == threads);
+  CHECK(SIMULATOR(ptxbind_sim_call_count)("cuMemFree") == threads - ids.size());
 }
 
 TEST_CASE("texture options that CUDA would ignore are refused") {

@@ -87,18 +87,19 @@ T must_be_given() {
   return from_bytes<T>("");
 }
 
-/// The first member of a mirror whose source has a constructor. It takes no room, and no value, so braces
-/// must name the members after it. Each mirror has a type of its own, since two alike cannot share an
-/// address.
+/// The first member of a mirror whose source has a constructor. It takes no room, and no value,
+/// so braces must name the members after it.
+/// Each mirror has a type of its own, since two alike cannot share an address.
 template <class Mirror>
 struct NameEachMember {
   explicit NameEachMember() = default;
 
   template <class First, class... Rest>
   constexpr NameEachMember(const First& /*first*/, const Rest&... /*rest*/) {
-    static_assert(wrapped<First>,
-                  "in the CUDA source this type has a constructor, which ptxbind does not mirror. Name each "
-                  "member, as in {.x = 1, .y = 2}, or take the type from its header with --host-include");
+    static_assert(
+        wrapped<First>,
+        "in the CUDA source this type, or a member, has a constructor that may read a list otherwise. "
+        "Name each member, as in {.x = 1, .y = 2}, or use the source's type with --host-include");
   }
 };
 
