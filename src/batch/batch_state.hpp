@@ -92,7 +92,8 @@ class BatchState final : public Recorder {
   void keep_failure(Buffers dependents);
   void lose_zeros();
   std::shared_ptr<Plan> find_plan(const Run& run);
-  RunRecord launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan);
+  Lull::Number read_ahead(Run& run, const Plan& plan);
+  RunRecord launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan, bool may_read_ahead);
 
   Stream stream_;
   StreamState& state_;

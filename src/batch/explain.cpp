@@ -86,6 +86,8 @@ std::string explain(const PlanEnvironment& environment, std::span<const RunRecor
         fmt::format("{} times part of a step started while the rest was being noted\n", counts.early_starts);
   if (environment.grouped_steps != 0)
     text += fmt::format("{} short steps that were held back went in groups\n", environment.grouped_steps);
+  if (environment.reads_ahead != 0)
+    text += fmt::format("{} reads were made ahead of the program's asking\n", environment.reads_ahead);
   for (std::size_t i = 0; i < runs.size(); ++i) {
     text += fmt::format("run {}: {} launches", i + 1, runs[i].notes);
     text += runs[i].plan ? explain(*runs[i].plan) : fmt::format(", one by one: {}\n", runs[i].why_plain);

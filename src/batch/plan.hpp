@@ -8,6 +8,7 @@
 
 #include "batch/describe_run.hpp"
 #include "batch/schedule_search.hpp"
+#include "dispatch/read_ahead.hpp"
 
 namespace ptxbind::detail {
 
@@ -35,6 +36,8 @@ class Plan {
 
   /// The one that ran last.
   const LoadedSchedule& schedule() const { return last_->schedule(); }
+
+  const std::shared_ptr<ReadForecast>& read_forecast() const { return read_forecast_; }
 
   std::size_t notes() const { return as_noted_->schedule().clusters.size(); }
   std::size_t replays() const { return replays_; }
@@ -64,6 +67,7 @@ class Plan {
   std::string latest_fallback_;
   std::size_t replays_ = 0;
   std::vector<std::string> findings_;
+  std::shared_ptr<ReadForecast> read_forecast_ = std::make_shared<ReadForecast>();
 };
 
 }  // namespace ptxbind::detail

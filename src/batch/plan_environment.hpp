@@ -25,6 +25,7 @@ struct PlanEnvironment {
   Shadowing shadowing;
   BatchCounts counts;
   std::size_t grouped_steps = 0;
+  std::size_t reads_ahead = 0;
   std::map<std::string, std::size_t, std::less<>> bypassed;  ///< how often, by the name of the work
   std::vector<std::shared_ptr<Optimization>> optimizations;  ///< all that may still be running
   Budget budget;

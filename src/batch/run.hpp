@@ -99,7 +99,8 @@ class Run {
   bool may_use_host_memory(const Context& context) const;
 
   bool takes_notes() const { return !ending_ && reads_.empty(); }
-  bool takes_read() const { return !ending_ && !read_launch_.is_full(); }
+  std::size_t room_for_reads() const { return ending_ ? 0 : read_launch_.room(); }
+  bool takes_read() const { return room_for_reads() > 0; }
   bool takes_ending() const { return !ending_; }
 
   /// Equal for runs that have the same addresses.

@@ -164,7 +164,8 @@ void BatchState::submit_runs(Part part) {
       const ScopeExit leave_shadows([this] { environment_.shadowing.end_run(); });
       environment_.shadowing.begin_run(run, parts_submitted_);
       if (held_steps_ > 0 && halves_submitted_ <= 2 * held_steps_) latest_.clear();  // A step begins.
-      if (!run.notes().empty()) latest_.push_back(launch(run, why_plain, group_plan));
+      const bool ends_step = part == Part::last && &run == &open_runs().back();
+      if (!run.notes().empty()) latest_.push_back(launch(run, why_plain, group_plan, ends_step));
       if (runs_in_use_ == 1 && run.steps() == 1 && run.takes_notes())
         grouping_.learn(run, latest_.back().plan.get());
       environment_.shadowing.end_run();
@@ -183,7 +184,21 @@ std::shared_ptr<Plan> BatchState::find_plan(const Run& run) {
   return plans_.find(run, pattern_);
 }
 
-RunRecord BatchState::launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan) {
+/// Adds the reads that the program is expected to ask for next, and begins the lull in which they hold.
+Lull::Number BatchState::read_ahead(Run& run, const Plan& plan) {
+  // The slots' kernel is the home context's.
+  if (&state_.context() != &state_.context().home()) return Lull::none;
+  auto [lull, reads] = ReadAhead::of(state_.context())
+                           .begin(state_, plan.read_forecast(), run.buffers(), run.room_for_reads());
+  for (ReadAhead::Read& read : reads) run.add_read(std::move(read.state), *read.buffer);
+  environment_.reads_ahead += reads.size();
+  return lull;
+}
+
+RunRecord BatchState::launch(Run& run, const char* why_plain, std::shared_ptr<Plan> plan,
+                             bool may_read_ahead) {
+  Lull::Number own_lull = Lull::none;
+  const ScopeExit end_lull([&] { state_.activity().lull.end_unless(own_lull); });
   const std::size_t notes = run.notes().size();
   environment_.counts.launches_noted += notes;
   const bool may_plan = why_plain == nullptr;
@@ -194,6 +209,7 @@ RunRecord BatchState::launch(Run& run, const char* why_plain, std::shared_ptr<Pl
                              : environment_.calls.run_and_learn(run, note, parts_submitted_);
     }
   } else if (plan || (may_plan && (plan = find_plan(run)))) {
+    if (may_read_ahead) own_lull = read_ahead(run, *plan);
     if (plan->launch(run, pattern_)) return {notes, std::move(plan)};
     why_plain = "its graph could not be made";
     plans_.drop(*plan);

@@ -73,6 +73,7 @@ void Allocation::settle() {
 void Allocation::lose_zeros(const StreamState& stream) {
   const auto fill = [&] {
     api().cuMemsetD8Async(range_.begin, 0, range_.end - range_.begin, stream.native());
+    stream.activity().lull.end();
   };
   if (reuse_ == Reuse::in_order && stream.attempt(fill)) return;
   Reuse expected = Reuse::in_order;

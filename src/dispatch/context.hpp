@@ -27,6 +27,7 @@ enum class ContextPart : std::uint8_t {
   program_memory,
   staging,
   polled_reads,
+  read_ahead,
   temporaries,
   scratch,
   load_gate,

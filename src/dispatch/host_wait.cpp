@@ -113,8 +113,9 @@ class Wait {
   StreamState::HandleLease last_lease_;
 };
 
-void run_to_end(cuda::Stream carrier, const Action& transfer) {
+void run_to_end(const Context& context, cuda::Stream carrier, const Action& transfer) {
   transfer(carrier);
+  StreamRegistry::of(context).activity().lull.end();
   api().cuStreamSynchronize(carrier);
 }
 
@@ -162,13 +163,13 @@ void transfer_and_wait(const Context& context, const Usage& usage, const Action&
 }
 
 void transfer_now(const Context& context, const Usage& usage, const Action& transfer) {
-  transfer_and_wait(context, usage, [&](cuda::Stream carrier) { run_to_end(carrier, transfer); });
+  transfer_and_wait(context, usage, [&](cuda::Stream carrier) { run_to_end(context, carrier, transfer); });
 }
 
 void transfer_unordered(const Context& context, const Action& transfer) {
   const ContextScope scope(context.home());
   const driver::RelaxedCapture relaxed;
-  run_to_end(context.home().part<Transfers>().stream(), transfer);
+  run_to_end(context, context.home().part<Transfers>().stream(), transfer);
 }
 
 void wait_for_submitted(const Context& context) {

@@ -4,7 +4,7 @@
 #include "base/fail.hpp"
 #include "dispatch/allocator.hpp"
 #include "dispatch/host_wait.hpp"
-#include "dispatch/pending_read.hpp"
+#include "dispatch/read_ahead.hpp"
 
 namespace ptxbind::detail {
 
@@ -93,15 +93,22 @@ void Memory::read(void* to, std::size_t count, std::size_t element_size) const {
   check_count(count, element_size);
   if (bytes_ == 0) return;
   owner_->prepare_for_host();
-  if (const PolledReads::Lease slot = slot_for_read(reference_, bytes_)) {
-    return transfer_and_wait(owner_->context(), owner_->usage(), [&](cuda::Stream stream) {
+  Context& home = owner_->context();
+  const Reference from{reference_.address, owner_.get()};
+  PolledReads::Lease slot = slot_for_read(from, bytes_);
+  transfer_and_wait(home, owner_->usage(), [&](cuda::Stream stream) {
+    const Lull::Number lull = StreamRegistry::of(home).activity().lull.current();
+    if (PolledReads::Lease made_ahead = ReadAhead::of(home).claim(lull, stream, from, bytes_)) {
+      slot = std::move(made_ahead);
+    } else if (slot) {
       slot->launch(stream);
-      slot->collect(to);
-    });
-  }
-  transfer_now(owner_->context(), owner_->usage(),
-               [&](cuda::Stream stream) { api().cuMemcpyDtoHAsync(to, reference_.address, bytes_, stream); });
-  PolledReads::of(owner_->context()).count_copy(bytes_);
+    } else {
+      api().cuMemcpyDtoHAsync(to, from.address, bytes_, stream);
+      return api().cuStreamSynchronize(stream);
+    }
+    slot->collect(to);
+  });
+  if (!slot) PolledReads::of(home).count_copy(bytes_);
 }
 
 void* Memory::host_address() const {

@@ -9,6 +9,7 @@
 #include "dispatch/allocation.hpp"
 #include "dispatch/batch_order.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/read_ahead.hpp"
 
 namespace ptxbind::detail {
 namespace {
@@ -103,28 +104,37 @@ void refuse_captured_transfer(cuda::Stream stream) {
 }
 
 ReadState::ReadState(const QueueState& queue, const Reference& from, std::size_t bytes)
-    : context_(queue.stream->context().home()),
-      stream_bit_(queue.stream->bit()),
-      awaited_{.stream = queue.stream, .buffer = from.owner},
-      from_(from.address),
+    : ReadState(*queue.stream, from, bytes, slot_for_queued_read(queue, from, bytes)) {
+  if (!slot_) staging_ = context_.part<StagingPool>().take(bytes);
+  lull_ = queue.stream->activity().lull.current();
+}
+
+ReadState::ReadState(const StreamState& stream, const Reference& from, std::size_t bytes,
+                     PolledReads::Lease slot)
+    : context_(stream.context().home()),
+      stream_bit_(stream.bit()),
+      awaited_{.stream = &stream, .buffer = from.owner},
+      from_(from),
       bytes_(bytes),
-      slot_(slot_for_queued_read(queue, from, bytes)),
-      staging_(slot_ ? Staging{} : context_.part<StagingPool>().take(bytes)) {}
+      slot_(std::move(slot)) {}
 
 ReadState::~ReadState() {
   if (!staging_.memory) return;
   context_.clean_up([this] {
-    api().cuEventSynchronize(staging_.arrived.get());
+    if (is_copy_) api().cuEventSynchronize(staging_.arrived.get());
     context_.part<StagingPool>().give_back(std::move(staging_));
   });
 }
 
 void ReadState::start(cuda::Stream stream) {
   refuse_captured_transfer(stream);
-  if (slot_) {
+  if (PolledReads::Lease made_ahead = ReadAhead::of(context_).claim(lull_, stream, from_, bytes_)) {
+    slot_ = std::move(made_ahead);
+  } else if (slot_) {
     slot_->launch(stream);
   } else {
-    api().cuMemcpyDtoHAsync(staging_.memory.get(), from_, bytes_, stream);
+    is_copy_ = true;
+    api().cuMemcpyDtoHAsync(staging_.memory.get(), from_.address, bytes_, stream);
     after_queued_read(stream, [&] { api().cuEventRecord(staging_.arrived.get(), stream); });
   }
   started_ = true;
@@ -136,7 +146,7 @@ void ReadState::mark_started(cuda::Stream stream) {
 }
 
 const std::byte* ReadState::wait() {
-  if (staging_.memory) {
+  if (is_copy_) {
     api().cuEventSynchronize(staging_.arrived.get());
     return static_cast<const std::byte*>(staging_.memory.get());
   }
@@ -158,7 +168,7 @@ void ReadState::collect(void* to, std::size_t offset, std::size_t bytes) {
   });
   if (values == nullptr) fail("the read did not run, because its batch failed before it");
   std::memcpy(to, values + offset, bytes);
-  if (staging_.memory) PolledReads::of(context_).count_copy(bytes_);
+  if (is_copy_) PolledReads::of(context_).count_copy(bytes_);
 }
 
 void collect(ReadState* read, void* to, std::size_t offset, std::size_t bytes) {

@@ -65,6 +65,16 @@ void ReadSlot::mark(cuda::Stream stream) {
   });
 }
 
+void ReadSlot::move_to_end_of(cuda::Stream stream) {
+  mark(stream);
+  waits_for_end_ = true;
+}
+
+bool ReadSlot::is_over() {
+  is_in_flight_ = is_in_flight_ && !has_arrived();
+  return !is_in_flight_;
+}
+
 bool ReadSlot::has_arrived() {
   while (arrived_ < polled_words(bytes_) && load_word(words_[arrived_]) != 0) ++arrived_;
   return arrived_ == polled_words(bytes_);
@@ -78,7 +88,8 @@ void ReadSlot::collect(void* to) {
   using Clock = std::chrono::steady_clock;
   if (owner_->waits_through_driver_) api().cuEventSynchronize(ended_.get());
   const Clock::time_point start = Clock::now();
-  for (Clock::time_point next_query = start + time_between_queries; !has_arrived();) {
+  for (Clock::time_point next_query = start + time_between_queries;
+       !has_arrived() || (waits_for_end_ && !has_ended());) {
     const Clock::time_point now = Clock::now();
     if (now < next_query) continue;
     if (has_ended() && !has_arrived()) fail("a read has ended without its value");
@@ -105,6 +116,7 @@ PolledReads::Lease PolledReads::take(cuda::Address from, std::size_t bytes) {
   free.from_ = from;
   free.bytes_ = bytes;
   free.arrived_ = 0;
+  free.waits_for_end_ = false;
   std::fill_n(free.words_, polled_words(bytes), 0);
   return Lease(&free);
 }

@@ -41,6 +41,12 @@ class ReadSlot {
   /// Tells it that it has just been queued on `stream`.
   void mark(cuda::Stream stream);
 
+  /// For one that has been queued on `stream` before: it now also waits for what is there by now.
+  void move_to_end_of(cuda::Stream stream);
+
+  /// Whether no kernel may still write to it. It does not wait.
+  bool is_over();
+
   /// Waits for the value, or throws the fault that keeps it from coming.
   void collect(void* to);
 
@@ -56,6 +62,7 @@ class ReadSlot {
   std::size_t bytes_ = 0;
   std::size_t arrived_ = 0;  ///< words
   bool is_in_flight_ = false;
+  bool waits_for_end_ = false;
   OwnedEvent ended_;
 
   // Launching a graph of one kernel takes half as long as launching the kernel.

@@ -47,8 +47,18 @@ void enqueue(QueueState& queue, Touched touched, Action action, std::size_t held
     allocation->expose(Exposure::within);  // The graph may run on any stream.
 }
 
+template <class Write>
+void enqueue_write(QueueState& queue, Touched touched, Write write, std::size_t held_bytes = 0) {
+  auto write_and_tell = [write = std::move(write),
+                         &lull = queue.stream->activity().lull](cuda::Stream stream) {
+    write(stream);
+    lull.end();
+  };
+  enqueue(queue, touched, std::move(write_and_tell), held_bytes);
+}
+
 /// The driver has taken its own copy of pageable memory by the time it returns.
-Action upload_action(cuda::Address to, const void* from, std::size_t size) {
+auto upload_action(cuda::Address to, const void* from, std::size_t size) {
   const auto* first = static_cast<const std::byte*>(from);
   return [to, bytes = std::vector(first, first + size)](cuda::Stream stream) {
     refuse_captured_transfer(stream);
@@ -72,7 +82,7 @@ QueueState& resolve_for(Queue queue, Touched touched) {
   return is_seen ? bypass(named, "a fill, copy, upload or read", touched) : named;
 }
 
-Action memset_action(const Memory& to, const void* element, std::size_t period) {
+auto memset_action(const Memory& to, const void* element, std::size_t period) {
   unsigned pattern = 0;
   std::memcpy(&pattern, element, period);
   return [address = to.reference().address, bytes = to.bytes(), pattern, period](cuda::Stream stream) {
@@ -103,14 +113,14 @@ void Memory::write(const void* from, std::size_t count, std::size_t element_size
   QueueState& state = resolve_for(queue, {owner_.get()});
   // As an action, this would submit the batch.
   if (state.recorder != nullptr && owner_->is_programs_own() && upload_by_kernel(state, *this, from)) return;
-  enqueue(state, {owner_.get()}, upload_action(reference_.address, from, bytes_), bytes_);
+  enqueue_write(state, {owner_.get()}, upload_action(reference_.address, from, bytes_), bytes_);
 }
 
 void upload_to_variable(QueueState& queue, cuda::Address to, const void* from, std::size_t bytes) {
   QueueState& taken =
       queue.standing == Standing::default_stream ? bypass(queue, "setting a variable", {}) : queue;
   if (taken.recorder != nullptr) add_to(taken.stream->activity().unbounded, taken.stream->bit());
-  enqueue(taken, {}, upload_action(to, from, bytes), bytes);
+  enqueue_write(taken, {}, upload_action(to, from, bytes), bytes);
 }
 
 void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue) const {
@@ -132,7 +142,7 @@ void Memory::copy_from(const Memory& from, std::size_t element_size, Queue queue
   }
   QueueState& state = resolve_for(queue, {owner_.get(), from.owner_.get()});
   if (state.recorder != nullptr && copy_by_kernel(state, *this, from, element_size)) return;
-  enqueue(state, {owner_.get(), from.owner_.get()}, copy);
+  enqueue_write(state, {owner_.get(), from.owner_.get()}, copy);
 }
 
 void Memory::fill(const void* element, std::size_t element_size, Queue queue) const {
@@ -143,7 +153,7 @@ void Memory::fill(const void* element, std::size_t element_size, Queue queue) co
   if ((state.recorder != nullptr || !is_memset) &&
       fill_by_kernel(state, *this, element, element_size, period))
     return;
-  if (is_memset) return enqueue(state, {owner_.get()}, memset_action(*this, element, period));
+  if (is_memset) return enqueue_write(state, {owner_.get()}, memset_action(*this, element, period));
 
   // An element of any other size goes in once, and is then doubled.
   const std::size_t count = bytes_ / element_size;

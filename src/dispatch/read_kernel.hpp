@@ -30,7 +30,7 @@ class ReadLaunch {
   static constexpr std::size_t most_reads = 8;
 
   bool is_empty() const { return count_ == 0; }
-  bool is_full() const { return count_ == most_reads; }
+  std::size_t room() const { return most_reads - count_; }
   void add(cuda::Address from, const PolledWord* to, std::size_t bytes) {
     reads_[count_++] = {from, reinterpret_cast<cuda::Address>(to), bytes};
   }

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "dispatch/lull.hpp"
+
 namespace ptxbind::detail {
 
 /// With many streams some share a bit, which only adds waiting.
@@ -56,6 +58,9 @@ struct StreamActivity {
 
   /// The default streams that have had a launch. Every wait covers them, so none of them is `unbounded`.
   std::atomic<StreamSet> default_in_use{0};
+
+  Lull lull;
+
   // While these two are empty, work goes straight to the driver.
   CountedSet always_heeded;  ///< they have a batch that other work must heed even between submits
   CountedSet noting;

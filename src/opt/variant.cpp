@@ -25,6 +25,7 @@ ir::PipelineOptions Variant::options() const {
   add_if(bakes, "spread");
   add_if(bakes, "tree");
   add_if(bakes, "prune");
+  add_if(bakes, "simplify");
   add_if(bakes, "divide");
   add_if(reshapes, "reshape");
   add_if(hoists, "hoist");

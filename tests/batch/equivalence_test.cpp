@@ -311,7 +311,7 @@ TEST_CASE("random programs give the same bits in a batch") {
   compare_random_programs(sequences(),
                           {"  fused\n", "  merged\n", "  packed\n", "  flattened", "  fused into a reduction",
                            "  dropped stores", "  baked", "  dependent launch", "  loads issued first",
-                           " fell back", " keeps its place", ". call copy"},
+                           " fell back", " keeps its place", ". call copy", " reads were made ahead"},
                           [](std::mt19937& /*random*/, const Stream& stream, const BatchOptions& options) {
                             return in_batch(stream, options);
                           });
@@ -338,7 +338,8 @@ TEST_CASE("random programs give the same bits when their steps are grouped") {
 }
 
 TEST_CASE("random programs give the same bits across streams, batches and scopes") {
-  compare_random_programs(sequences(), {"  fused\n", " went straight to the default stream"},
+  compare_random_programs(sequences(),
+                          {"  fused\n", " went straight to the default stream", " reads were made ahead"},
                           [](std::mt19937& random, const Stream& /*stream*/, const BatchOptions& options) {
                             return scattered(random, options);
                           });

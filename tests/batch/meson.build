@@ -4,7 +4,7 @@ batch_sources = files('equivalence_test.cpp', 'placement.cpp', 'random_kernels.c
 if nvcc.found()
   batch_sources += [files('calls_test.cpp', 'errors_test.cpp', 'host_test.cpp', 'neighbour_test.cpp', 'scope_test.cpp',
     'plans_test.cpp', 'visibility_test.cpp', 'early_start_test.cpp', 'reads_test.cpp',
-    'step_grouping_test.cpp', 'temporaries_test.cpp'),
+    'read_ahead_test.cpp', 'step_grouping_test.cpp', 'temporaries_test.cpp'),
     custom_target('steps', input: 'steps.cu', command: [generate, '--nvcc', nvcc, '--arch', '75', '-lineinfo'], kwargs: generated)]
 endif
 if nvcc.found()

@@ -49,6 +49,7 @@ class Composer {
       iteration.operations.push_back(operation(previous, feeder));
     }
     if (chance(16)) lengthen(iteration.operations);
+    if (chance(6)) add_reads(iteration.operations);
     return iteration;
   }
 
@@ -84,6 +85,17 @@ class Composer {
     }
     operations.insert(operations.end() - 1, {.kind = Kind::pause, .a = {1}});
     operations.push_back({.kind = Kind::read_at_once, .a = {1}, .n = 1});
+  }
+
+  /// Reads that have no launch before them, which a batch learns to make ahead. Some change may come between.
+  void add_reads(std::vector<Operation>& operations) {
+    const Operation last = operations.back();
+    const auto read = [&](Place place) {
+      return Operation{.kind = Kind::read_at_once, .a = place, .n = last.n, .k = 1 + below(2)};
+    };
+    operations.push_back(read(last.a));
+    if (chance(2)) operations.push_back(operation(nullptr, &last));
+    operations.insert(chance(2) ? operations.begin() : operations.end(), read(last.out));
   }
 
   int below(int limit) { return static_cast<int>(random_() % limit); }

@@ -112,6 +112,36 @@ TEST_CASE("a fill takes no planes that would cut its pattern in two") {
   CHECK_THAT(refusal_of({fill, reader}, "flatten"), mentions("another thread"));
 }
 
+TEST_CASE("a fill or copy of a padded array takes the shape of the launches that use its inner part") {
+  // Each thread moves an element between a row of `width` in `b` and a row of `pitch` in `a`.
+  const auto window = [](int width, int pitch, const char* from, const char* to, std::uint64_t dense) {
+    return joinable(
+        kernel({fmt::format("mov.u32 %r1, %tid.x; mov.u32 %r2, %ctaid.y; setp.ge.u32 %p1, %r1, {0};"
+                            "@%p1 bra done; mad.lo.u32 %r3, %r2, {0}, %r1; mad.wide.u32 %d1, %r3, 4, %b;"
+                            "mad.lo.u32 %r4, %r2, {1}, %r1; mad.wide.u32 %d2, %r4, 4, %a;"
+                            "ld.global.u32 %r5, [{2}]; add.u32 %r5, %r5, 1; st.global.u32 [{3}], %r5;",
+                            width, pitch, from, to)}),
+        array(1), dense, {{1, 5, 1}, {32, 1, 1}});
+  };
+  const bool is_copy = GENERATE(false, true);
+  const auto whole = [&](int words) {
+    const std::string fetch =
+        is_copy ? "mad.wide.s32 %d1, %i, 8, %b; ld.global.b64 %d3, [%d1];" : "ld.param.u64 %d3, [b];";
+    return checked(fetch + "mad.wide.s32 %d2, %i, 8, %a; st.global.b64 [%d2], %d3;", array(1),
+                   is_copy ? array(4) : 0x1111111122222222, {{8, 1, 1}, {64, 1, 1}}, words / 2);
+  };
+  const auto steps = [&](int width, int pitch, int words) {
+    return std::vector{window(width, pitch, "%d2", "%d1", array(2)), whole(words),
+                       window(width, pitch, "%d1", "%d2", array(2))};
+  };
+  check_joined(steps(24, 48, 480), "flatten");
+  check_joined(steps(20, 60, 900), "flatten");
+  CHECK_THAT(refusal_of(steps(24, 48, 360), "flatten"),
+             mentions("another thread"));  // a row and a half of them
+  CHECK_THAT(refusal_of(steps(24, 50, 480), "flatten"), mentions("another thread"));
+  CHECK_THAT(refusal_of(steps(21, 42, 420), "flatten"), mentions("another thread"));  // cuts a word in two
+}
+
 TEST_CASE("slices are packed only while they lie apart") {
   const auto packed_with = [](std::uint64_t distance) {
     const ir::Cluster cluster{{{stage_of(checked(doubling, array(1), array(0)))},

@@ -44,7 +44,7 @@ class RandomThreads : Chooser {
     tuning = {.threads_in_one = pick({2U, 3U, 4U, 4U, 8U}), .registers = 32};
     std::vector<std::string> names;
     for (const char* name : {"bake", "reshape", "hoist", "unroll", "reuse", "group", "coarsen", "vectorize",
-                             "read-only", "divide"}) {
+                             "read-only", "simplify", "divide"}) {
       if (below(4) != 0) names.emplace_back(name);
     }
     if (below(4) == 0) names.emplace_back(pick({"cap-registers", "dependent-launch", "reverse", "reverse"}));
@@ -80,9 +80,20 @@ class RandomThreads : Chooser {
 
   std::string value() { return pick({"%f1", "%f2", "%f3"}); }
 
+  /// Sets %r7 to the thread's number, by way of a quotient and a remainder, or to something like it.
+  std::string index_in_pieces() {
+    const int divisor = pick({4, 6, 32});
+    return fmt::format(
+        "add.s32 %r0, %i, {1}; div.s32 %r7, %r0, {0}; rem.s32 %r0, %r0, {0}; mad.lo.s32 %r7, %r7, {2}, %r0;",
+        divisor, pick({0, 0, 1, -1}), divisor - pick({0, 0, 0, 1}));
+  }
+
   /// Sets %p1.
   std::string test() {
+    const int threads = static_cast<int>(ir::volume(shape_.block) * ir::volume(shape_.grid));
     return pick<std::string>({fmt::format("setp.gt.f32 %p1, {}, 1.2;", value()),
+                              fmt::format("{} setp.{}.s32 %p1, %r7, {};", index_in_pieces(),
+                                          pick({"lt", "ge", "ne"}), pick({-1, 0, 1, threads - 1, threads})),
                               "rem.u32 %r7, %i, 11; setp.ne.u32 %p1, %r7, 0;", "setp.lt.u32 %p1, %r1, 21;",
                               "mov.u32 %r7, %tid.x; setp.gt.u32 %p1, %r7, 0;",
                               "ld.global.u32 %r7, [%ai]; and.b32 %r7, %r7, 3; setp.ne.u32 %p1, %r7, 0;"});
@@ -131,6 +142,9 @@ class RandomThreads : Chooser {
         return fmt::format("mov.u32 %r7, %{}.{}; cvt.rn.f32.u32 %f4, %r7; fma.rn.f32 %f1, %f4, 0.01, %f1;",
                            pick({"tid", "ntid", "ctaid", "nctaid"}), pick({'x', 'y', 'z'}));
       case 12:
+        if (below(2) == 0)
+          return fmt::format("{} mad.wide.s32 %d1, %r7, 4, %a; ld.global.f32 {}, [%d1];", index_in_pieces(),
+                             target);
         return fmt::format(
             "cvt.s64.s32 %d1, %i; add.s64 %d1, %a, %d1; ld.global.{}8 %r7, [%d1];"
             "cvt.rn.f32.s32 %f4, %r7; fma.rn.f32 %f1, %f4, 0.001, %f1;",
@@ -186,6 +200,24 @@ TEST_CASE("random kernels give the same bits when their threads and accesses are
     CAPTURE(what);
     CHECK(count >= rounds / 100);
   }
+}
+
+TEST_CASE("a row of threads that reads a stencil does the same work in tiles") {
+  const int row = GENERATE(256, 271, 272, 352);
+  const auto block = GENERATE(96U, 256U);
+  const std::uint32_t blocks = 6000 / block + 1;
+  // Adding to each byte shows a thread that runs twice.
+  const ir::Module stencil = kernel({fmt::format(
+      "cvt.u64.u32 %d1, %i; add.s64 %d2, %a, %d1; add.s64 %d3, %b, %d1; ld.global.u8 %r1, [%d2];"
+      "ld.global.u8 %r2, [%d2+{}]; ld.global.u8 %r3, [%d3]; mov.u32 %r4, %tid.x; add.u32 %r1, %r1, %r2;"
+      "mad.lo.u32 %r1, %r4, 3, %r1; add.u32 %r3, %r3, %r1; st.global.u8 [%d3], %r3;",
+      row)});
+  const Launch plain{
+      stencil, {{blocks, 1, 1}, {block, 1, 1}}, arguments(array(0), array(1), array(2), 0, 0.F)};
+  const Launch folded = granted(rewritten({{plain}}, {"reshape", "coarsen", "simplify"}, ir::Signal::early,
+                                          {.threads_in_one = GENERATE(1U, 2U)}));
+  CHECK(folded.shape.block[1] > 1);
+  check_same_outcome({plain}, {folded});
 }
 
 TEST_CASE("no load is moved or marked where the pointers may reach anything") {

@@ -93,22 +93,31 @@ std::optional<Numbering> number_by(const Steps& steps, std::int64_t first, const
   return numbering;
 }
 
-// The order of the elements that a store reaches.
-std::optional<Numbering> number_by(const Site& store, const Stage& stage,
+// The order of the elements that an access reaches.
+std::optional<Numbering> number_by(const Site& access, const Stage& stage,
                                    const std::optional<BoundsCheck>& check) {
-  if (!store.offset || store.offset->is_constant()) return std::nullopt;
+  if (!access.offset || access.offset->is_constant()) return std::nullopt;
   const std::int64_t unit =
-      std::ranges::min(store.offset->terms, {}, [](auto term) { return term.second; }).second;
+      std::ranges::min(access.offset->terms, {}, [](auto term) { return term.second; }).second;
   Steps steps{};
-  for (const auto& [term, factor] : store.offset->terms) {
+  for (const auto& [term, factor] : access.offset->terms) {
     if (unit <= 0 || term >= axis_count || factor % unit != 0 || factor / unit > most_threads_in_a_row)
       return std::nullopt;
     steps[term] = factor / unit;
   }
   const auto threads = static_cast<std::int64_t>(volume(stage.shape.grid) * volume(stage.shape.block));
-  const std::int64_t first = store.offset->constant / unit;
-  // A store far from its pointer is to a later plane of a field, and not past a halo.
+  const std::int64_t first = access.offset->constant / unit;
+  // An access far from its pointer is to a later plane of a field, and not past a halo.
   return number_by(steps, first > 0 && first <= threads / 2 ? first : 0, stage.shape, check);
+}
+
+std::optional<Window2d> window_of(const Site& access, const Stage& stage,
+                                  const std::optional<BoundsCheck>& check) {
+  const std::optional<Numbering> own = number_by(access, stage, check);
+  if (!own || own->is_dense || own->dimensions.size() != 2 ||
+      along(*access.offset, own->number) != Line{access.size, 0} || own->number.constant != 0)
+    return std::nullopt;
+  return Window2d{access.size, own->dimensions[0].width, own->dimensions[1].step, own->dimensions[1].width};
 }
 
 void describe_pointers(Numbering& numbering, const Stage& stage, Sites& sites,
@@ -118,9 +127,10 @@ void describe_pointers(Numbering& numbering, const Stage& stage, Sites& sites,
   const BlockId start = numbering.passes_bounds_check ? check->body : kernel.layout.front();
   numbering.pointers.resize(stage.pointers.size());
   for (const Site& site : sites.all) {
+    Numbering::Pointer& pointer = numbering.pointers[site.pointer];
+    if (!pointer.window) pointer.window = window_of(site, stage, check);
     const std::optional<Line> line = sites.line(site, numbering.number);
     if (!line) continue;
-    Numbering::Pointer& pointer = numbering.pointers[site.pointer];
     pointer.stride = std::max(pointer.stride, line->stride);
     if (!site.writes || site.operation->guard || line->stride != site.size || !numbering.is_dense ||
         !later.dominates(site.position.first, start)) {
@@ -238,7 +248,7 @@ class Flattener {
 
 }  // namespace
 
-Numbering number_threads(const Stage& stage) {
+Numbering number_threads(const Stage& stage, RowOrder order) {
   require_free_shape(stage);
   Sites sites = sites_of(stage);
   const std::optional<BoundsCheck> check = find_bounds_check(*stage.kernel, sites.indices);
@@ -246,6 +256,11 @@ Numbering number_threads(const Stage& stage) {
   for (const Site& site : sites.all) {
     std::optional<Numbering> each = site.writes ? number_by(site, stage, check) : std::nullopt;
     if (each && (!best || each->number.constant < best->number.constant)) best = std::move(each);
+  }
+  for (const Site& site : sites.all) {
+    if (order == RowOrder::of_stores || !best || best->is_dense) break;
+    if (std::optional<Numbering> each = number_by(site, stage, check); each && each->is_dense)
+      best = std::move(each);
   }
   if (!best) best = number_by(natural_steps(stage.shape), 0, stage.shape, check);
   if (!best) refuse(Obstacle::launch_shape, {}, "most of its threads have nothing to do");

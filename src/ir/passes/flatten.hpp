@@ -9,6 +9,18 @@
 
 namespace ptxbind::ir {
 
+/// Rows of elements with gaps between them, such as the inner part of a padded array.
+struct Window2d {
+  std::int64_t word = 0;  ///< the bytes of an element; the others count elements
+  std::int64_t width = 0;
+  std::int64_t pitch = 0;
+  std::int64_t rows = 0;
+  auto operator<=>(const Window2d&) const = default;  // NOLINT(modernize-use-nullptr): false alarm
+};
+
+/// Whether threads are numbered as the elements that they store, or with no gaps if any access has none.
+enum class RowOrder : bool { of_stores, without_gaps };
+
 /// Where a launch's threads lie in a row. Those that its bounds check sends away at once may be left out.
 struct Numbering {
   /// An index, or the thread's and the block's on one axis together.
@@ -21,6 +33,7 @@ struct Numbering {
   struct Pointer {
     std::int64_t stride = 0;  ///< in bytes from one number to the next; 0 if no access follows the numbers
     std::optional<ByteRange> covered{};  ///< bytes that the launch stores, whatever its data
+    std::optional<Window2d> window{};  ///< at the pointer, if an access has an element of one for each thread
   };
 
   std::vector<Dimension> dimensions{};  ///< the fastest first
@@ -32,7 +45,7 @@ struct Numbering {
 };
 
 /// Refuses a launch that must keep its shape.
-Numbering number_threads(const Stage& stage);
+Numbering number_threads(const Stage& stage, RowOrder order = RowOrder::of_stores);
 
 inline constexpr std::uint32_t usual_block = 256;
 

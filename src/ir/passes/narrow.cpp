@@ -42,10 +42,32 @@ Value word_of_pattern(StageEditor& editor, const Program& program, const Operati
   return chosen;
 }
 
+Value place_in_window(StageEditor& editor, Value number, const Window2d& window) {
+  Builder builder = editor.code();
+  const std::vector<Value> operands{number, builder.integer(window.width)};
+  const Value row = builder.compute(Opcode::div, {}, Type::u32, operands);
+  const Value column = builder.compute(Opcode::rem, {}, Type::u32, operands);
+  return builder.compute(Opcode::mad, {Modifier::lo}, Type::s32,
+                         {row, builder.integer(window.pitch), column});
+}
+
+// In bytes. The windows are counted along a row of them first.
+std::int64_t start_of_window(std::int64_t number, const Window2d& window) {
+  const std::int64_t in_a_row = window.pitch / window.width;
+  return window.word * (number / in_a_row * window.rows * window.pitch + number % in_a_row * window.width);
+}
+
+// Whether so many windows cover these bytes, and no word that they cut a wider one into moves within it.
+bool tile(const Window2d& window, std::int64_t count, std::int64_t bytes, std::int64_t wider_word) {
+  return window.pitch % window.width == 0 && count % (window.pitch / window.width) == 0 &&
+         count * window.rows * window.width * window.word == bytes &&
+         window.width * window.word % wider_word == 0;
+}
+
 }  // namespace
 
 Stage narrowed(const Stage& stage, const Numbering& numbering, const Share& share) {
-  const auto [word, planes] = share;
+  const auto& [word, planes, window] = share;
   Sites sites = sites_of(stage);
   if (sites.all.empty() || !sites.all.back().writes || (word != 2 && word != 4 && word != 8))
     refuse_to_narrow();
@@ -59,7 +81,7 @@ Stage narrowed(const Stage& stage, const Numbering& numbering, const Share& shar
   if (store.size < word || share == Share{store.size} || bytes % (planes * store.size) != 0 ||
       bytes / word > most_threads_in_a_row || sites.all.size() != (is_copy ? 2 : 1) ||
       numbering.pointers[store.pointer].covered != ByteRange{0, bytes} ||
-      !std::ranges::all_of(sites.all, is_in_step)) {
+      !std::ranges::all_of(sites.all, is_in_step) || (window && !tile(*window, planes, bytes, store.size))) {
     refuse_to_narrow();
   }
 
@@ -67,9 +89,11 @@ Stage narrowed(const Stage& stage, const Numbering& numbering, const Share& shar
   const std::int64_t plane = bytes / planes;
   const Shape row = editor.stage().shape = row_of(plane / word);
   editor.prepend();
-  const Value number = number_in_row(editor, row);
+  Value number = number_in_row(editor, row);
   editor.leave({editor.compare(Modifier::ge, number, plane / word)});
-  for (std::int64_t start = 0; start < bytes; start += plane) {
+  if (window) number = place_in_window(editor, number, *window);
+  for (std::int64_t part = 0; part < planes; ++part) {
+    const std::int64_t start = window ? start_of_window(part, *window) : part * plane;
     const Value target = editor.address(store.pointer, false, number, word, start);
     Value value = no_value;
     if (is_copy) {

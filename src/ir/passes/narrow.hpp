@@ -6,10 +6,12 @@
 
 namespace ptxbind::ir {
 
-/// A thread has one word in each of an array's equal planes.
+/// A thread has one word in each of an array's equal planes. With a window, it has one in each of the equal
+/// windows that the array is cut into instead.
 struct Share {
   std::int64_t word = 0;
   std::int64_t planes = 1;
+  std::optional<Window2d> window{};
   auto operator<=>(const Share&) const = default;  // NOLINT(modernize-use-nullptr): false alarm
 };
 

@@ -33,6 +33,7 @@ std::vector<const Pass*> pipeline() {
       PASS(coarsen),           // several threads become one, with those loads together
       PASS(vectorize),         // accesses to neighbouring elements become one
       PASS(read_only),         // after the passes that move loads, which unmark them
+      PASS(simplify),          // after the passes that take indices apart
       PASS(divide),            // after the passes that have to understand divisions
       PASS(reverse),           // the last block runs first
       PASS(cap_registers),     // more threads at once

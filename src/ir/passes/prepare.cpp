@@ -44,11 +44,12 @@ std::vector<Apart> guards_to_pack(std::span<const Chain> chains, StageCache& cac
 // Launches, and the row of threads that they could share.
 class Row {
  public:
-  Row(Chain stages, StageCache& cache) : stages_(std::move(stages)), cache_(cache) {
+  Row(Chain stages, StageCache& cache, RowOrder order = RowOrder::of_stores)
+      : stages_(std::move(stages)), cache_(cache), order_(order) {
     narrow_to(shared_word());
     for (const Stage& stage : stages_) {
-      if (cache.numbering(stage).end <= end_) continue;
-      end_ = cache.numbering(stage).end;
+      if (numbering_of(stage).end <= end_) continue;
+      end_ = numbering_of(stage).end;
       constexpr std::uint32_t warp = 32;
       block_ = std::min(usual_block,
                         (static_cast<std::uint32_t>(volume(stage.shape.block)) + warp - 1) / warp * warp);
@@ -69,15 +70,28 @@ class Row {
 
   Chain flattened(std::int64_t threads) const {
     Chain chain;
-    for (const Stage& stage : stages_) chain.push_back(cache_.flattened(stage, row_of(threads, block_)));
+    for (const Stage& stage : stages_)
+      chain.push_back(cache_.flattened(stage, row_of(threads, block_), order_));
     return chain;
   }
 
+  bool has_window() const {
+    return std::ranges::any_of(stages_, [&](const Stage& stage) {
+      return std::ranges::any_of(numbering_of(stage).pointers, [](const Numbering::Pointer& pointer) {
+        return pointer.window.has_value();
+      });
+    });
+  }
+
  private:
+  static constexpr std::int64_t most_planes = 32;
+
+  const Numbering& numbering_of(const Stage& stage) const { return cache_.numbering(stage, order_); }
+
   template <class Visit>
   void for_each_stride(const Visit& visit) const {
     for (const Stage& stage : stages_) {
-      const Numbering& numbering = cache_.numbering(stage);
+      const Numbering& numbering = numbering_of(stage);
       for (std::size_t i = 0; i < stage.pointers.size(); ++i) {
         if (numbering.pointers[i].stride > 0) visit(stage, stage.pointers[i], numbering.pointers[i].stride);
       }
@@ -99,10 +113,9 @@ class Row {
 
   // Where the other launches of a launch's arrays have a whole fraction of its elements, as if in planes.
   std::optional<Share> share_in_planes(const Stage& own) const {
-    constexpr std::int64_t most_planes = 32;
     std::int64_t bytes = 0, plane = 0, word = 0;
     for_each_stride([&](const Stage& stage, const Binding& pointer, std::int64_t stride) {
-      const std::int64_t reach = stride * cache_.numbering(stage).end;
+      const std::int64_t reach = stride * numbering_of(stage).end;
       if (&stage == &own) {
         bytes = reach;
       } else if (reach > plane &&
@@ -114,9 +127,26 @@ class Row {
     return has_planes ? std::optional(Share{word, bytes / plane}) : std::nullopt;
   }
 
+  // Where another launch uses a window of an array that this one covers.
+  std::optional<Share> share_in_windows(const Stage& own) const {
+    for (const Stage& stage : stages_) {
+      for (std::size_t i = 0; i < stage.pointers.size(); ++i) {
+        const std::optional<Window2d>& window = numbering_of(stage).pointers[i].window;
+        const auto same = std::ranges::find(own.pointers, stage.pointers[i].identity, &Binding::identity);
+        if (!window || same == own.pointers.end()) continue;
+        const Numbering& whole = numbering_of(own);
+        const std::int64_t bytes = whole.pointers[same - own.pointers.begin()].stride * whole.end;
+        const std::int64_t count = bytes / (window->word * window->width * window->rows);
+        if (count > 1 && count <= most_planes) return Share{window->word, count, window};
+      }
+    }
+    return std::nullopt;
+  }
+
   void narrow_to(std::int64_t word) {
     for (Stage& stage : stages_) {
-      const Share share = share_in_planes(stage).value_or(Share{word});
+      const auto in_windows = order_ == RowOrder::without_gaps ? share_in_windows(stage) : std::nullopt;
+      const Share share = in_windows ? *in_windows : share_in_planes(stage).value_or(Share{word});
       if (share.word == 0) continue;
       if (Result<Stage> narrow = attempt([&] { return cache_.narrowed(stage, share); }))
         stage = *std::move(narrow);
@@ -125,6 +155,7 @@ class Row {
 
   Chain stages_;
   StageCache& cache_;
+  RowOrder order_;
   std::int64_t end_ = 0;
   std::uint32_t block_ = usual_block;
 };
@@ -184,6 +215,12 @@ class Preparer {
         (is_stopped_by(Obstacle::launch_shape) || is_stopped_by(Obstacle::shared_element))) {
       const Row row(chain, cache_);
       guards = guards_to_fuse(fusable = row.flattened(row.end()), cache_);
+      if (is_stopped_by(Obstacle::shared_element) && row.has_window()) {
+        const Row dense(chain, cache_, RowOrder::without_gaps);
+        Chain other = dense.flattened(dense.end());
+        if (auto found = guards_to_fuse(other, cache_))
+          std::tie(fusable, guards) = std::pair(std::move(other), std::move(found));
+      }
       if (guards) remark("flatten", "flattened into one row of threads");
       if (allows("stencil") && is_stopped_by(Obstacle::shared_element))
         guards = guards_to_fuse(fusable = across_stencil(row), cache_);

@@ -1,5 +1,6 @@
 // Launches the same logical threads in blocks of another shape: of a good size, and with each warp along the
-// axis on which neighbours touch neighbouring bytes.
+// axis on which neighbours touch neighbouring bytes. One long row of threads that reads a stencil is folded
+// into tiles, whose rows then share the cache.
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -12,6 +13,8 @@ namespace ptxbind::ir {
 namespace {
 
 constexpr std::uint64_t widest_tile = 128;  // with a second axis, so that a stencil's rows share the cache
+constexpr std::uint64_t widest_folded_tile = 64;
+constexpr std::uint64_t threads_in_warp = 32;
 constexpr std::uint64_t deepest_block = 64;
 constexpr std::uint64_t longest_grid_side = 65535;  // on y and z
 constexpr std::int64_t bytes_in_a_sector = 32;
@@ -19,6 +22,7 @@ constexpr std::int64_t bytes_in_a_sector = 32;
 struct Arrangement {
   std::array<std::size_t, 3> axes{0, 1, 2};  ///< the logical ones that x, y and z run along
   Shape shape{};
+  std::uint64_t fold = 0;  ///< unless it is 0, y too runs along the first axis, in steps of so many threads
 };
 
 /// Profit needs no proof, so any size will do for an integer argument that has not been baked.
@@ -49,6 +53,27 @@ std::array<std::int64_t, 3> traffic_along_axes(const Program& program, const Sha
   return traffic;
 }
 
+/// About how many threads lie between a thread and the nearest in another row whose element it loads, in a
+/// launch along x alone. 0 if there is none.
+std::uint64_t distance_to_next_row(const Program& program, const Shape& shape) {
+  constexpr std::int64_t shortest_row = 2 * widest_tile, fewest_rows = 16;
+  const auto threads = static_cast<std::int64_t>(threads_along(shape, 0));
+  Indices indices(program, shape);
+  std::int64_t nearest = threads;
+  for_each_in_procedure(program.kernel(), [&](const Operation& load) {
+    if (load.opcode() != Opcode::ld || !is_plain_access(load)) return;
+    const IndexExpression address = indices.terms().without_remainders(indices.bits(load.base()));
+    const std::int64_t stride = factor_of(address, 0);
+    if (stride <= 0 || stride > bytes_in_a_sector) return;
+    const std::int64_t elements =
+        address.constant / stride + program.integer(load.offset()).value_or(0) / stride;
+    const std::int64_t in_plane = std::abs(elements % threads);
+    if (const std::int64_t distance = std::min(in_plane, threads - in_plane); distance >= shortest_row)
+      nearest = std::min(nearest, distance);
+  });
+  return nearest <= threads / fewest_rows ? nearest : 0;
+}
+
 /// The longest power of two that leaves few threads idle.
 std::uint64_t side_for(std::uint64_t threads, std::uint64_t least, std::uint64_t most) {
   constexpr std::uint64_t one_idle_in = 16;
@@ -57,8 +82,28 @@ std::uint64_t side_for(std::uint64_t threads, std::uint64_t least, std::uint64_t
   return side;
 }
 
+/// Rows of whole warps keep their accesses aligned. A row that is a little off only skews the tiles.
+std::optional<Arrangement> fold_into_tiles(const Program& program, const Shape& shape, const Tuning& tuning) {
+  const std::uint64_t threads = threads_along(shape, 0);
+  if (threads_along(shape, 1) > 1 || threads_along(shape, 2) > 1 ||
+      tuning.block_threads <= widest_folded_tile)
+    return std::nullopt;
+  const std::uint64_t fold =
+      (distance_to_next_row(program, shape) + threads_in_warp / 2) / threads_in_warp * threads_in_warp;
+  if (fold == 0) return std::nullopt;
+  const std::uint64_t width = side_for(fold, threads_in_warp, widest_folded_tile);
+  const std::uint64_t height = tuning.block_threads / width;
+  const std::uint64_t tiles_down = divide_up(threads, fold * height);
+  if (tiles_down > longest_grid_side) return std::nullopt;
+  const auto extents = [](std::uint64_t x, std::uint64_t y) {
+    return Extents{static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), 1};
+  };
+  return Arrangement{.shape = {extents(divide_up(fold, width), tiles_down), extents(width, height)},
+                     .fold = fold};
+}
+
 Arrangement arrange(const Program& program, const Shape& shape, const Tuning& tuning) {
-  constexpr std::uint64_t warp = 32;
+  if (const std::optional<Arrangement> folded = fold_into_tiles(program, shape, tuning)) return *folded;
   const std::array<std::int64_t, 3> traffic = traffic_along_axes(program, shape);
   Arrangement best;
   const auto is_long = [&](std::size_t axis) { return threads_along(shape, axis) > 1; };
@@ -74,7 +119,7 @@ Arrangement arrange(const Program& program, const Shape& shape, const Tuning& tu
     const std::uint64_t most = real == 2                            ? deepest_block
                                : real == 0 && is_long(best.axes[1]) ? widest_tile
                                                                     : room;
-    const std::uint64_t side = side_for(threads, real == 0 ? warp : 1, std::min(most, room));
+    const std::uint64_t side = side_for(threads, real == 0 ? threads_in_warp : 1, std::min(most, room));
     best.shape.block[real] = side;
     best.shape.grid[real] = divide_up(threads, side);
     room /= side;
@@ -99,25 +144,36 @@ void check_reshaping(const Candidate& candidate, const Cluster& cluster) {
 std::string reshape_blocks(Candidate& candidate, const Cluster& cluster) {
   Program& program = candidate.program;
   const Shape shape = *known_shape(candidate, cluster);
-  const auto [axes, real_shape] = arrange(program, shape, cluster.tuning);
+  const Arrangement arrangement = arrange(program, shape, cluster.tuning);
+  const auto& [axes, real_shape, fold] = arrangement;
   expose(candidate);
   Block first;
   Builder builder(program, first.operations);
   const GlobalIndices global_indices = find_global_indices(program, shape);
   LogicalThread thread(builder, shape, global_indices);
   Value is_idle = no_value;
-  for (std::size_t real = 0; real < axes.size(); ++real) {
-    const std::size_t axis = axes[real];
-    const std::uint64_t threads = threads_along(shape, axis);
-    if (threads == 1) continue;
-    const Value place =
-        scaled_sum(builder, builder.index(real + 3), real_shape.block[real], builder.index(real));
-    thread.set_global_index(builder, axis, place);
-    if (threads == threads_along(real_shape, real)) continue;
+  const auto place_on = [&](std::size_t real) {
+    return scaled_sum(builder, builder.index(real + 3), arrangement.shape.block[real], builder.index(real));
+  };
+  const auto keep_below = [&](Value place, std::uint64_t end, std::uint64_t places) {
+    if (end == places) return;
     const Value is_past = builder.compute(Opcode::setp, {Modifier::ge}, Type::u32,
-                                          {place, builder.integer(static_cast<std::int64_t>(threads))});
+                                          {place, builder.integer(static_cast<std::int64_t>(end))});
     is_idle =
         is_idle == no_value ? is_past : builder.compute(Opcode::or_, {}, Type::pred, {is_idle, is_past});
+  };
+  for (std::size_t real = 0; real < axes.size(); ++real) {
+    const std::uint64_t threads = threads_along(shape, axes[real]);
+    if (threads == 1) continue;
+    Value place = place_on(real);
+    std::uint64_t places = threads_along(real_shape, real);
+    if (fold != 0) {
+      keep_below(place, fold, places);
+      place = scaled_sum(builder, place_on(1), static_cast<std::int64_t>(fold), place);
+      places = fold * threads_along(real_shape, 1);
+    }
+    thread.set_global_index(builder, axes[real], place);
+    keep_below(place, threads, places);
   }
   if (is_idle != no_value) first.exit = bare_operation(Opcode::ret, {}, {is_idle});
   Procedure& kernel = program.kernel();
@@ -132,8 +188,9 @@ std::string reshape_blocks(Candidate& candidate, const Cluster& cluster) {
   fix_block(program, real_shape.block);
   candidate.grid = real_shape.grid;
   candidate.block = real_shape.block;
-  return fmt::format("blocks of {}x{}x{}, with warps along {}", real_shape.block[0], real_shape.block[1],
-                     real_shape.block[2], "xyz"[axes[0]]);
+  return fmt::format("blocks of {}x{}x{}, with warps along {}{}", real_shape.block[0], real_shape.block[1],
+                     real_shape.block[2], "xyz"[axes[0]],
+                     fold != 0 ? fmt::format(", in rows of {}", fold) : "");
 }
 
 }  // namespace

@@ -44,17 +44,20 @@ const Fusable& StageCache::fusable(const Stage& stage) {
   return ask(stage, &Entry::fusable, [&] { return as_fusable(stage); });
 }
 
-const Numbering& StageCache::numbering(const Stage& stage) {
-  return ask(stage, &Entry::numbering, [&] { return attempt([&] { return number_threads(stage); }); });
+const Numbering& StageCache::numbering(const Stage& stage, RowOrder order) {
+  const auto place = [&](Entry& entry) -> auto& { return entry.numberings[order]; };
+  return ask(stage, place, [&] { return attempt([&] { return number_threads(stage, order); }); });
 }
 
 const std::vector<AccessSet>& StageCache::access_sets(const Stage& stage) {
   return ask(stage, &Entry::access_sets, [&] { return attempt([&] { return find_access_sets(stage); }); });
 }
 
-Stage StageCache::flattened(const Stage& stage, const Shape& row) {
-  const auto place = [&](Entry& entry) -> auto& { return entry.flattened[{row.grid, row.block}]; };
-  const auto work_out = [&] { return attempt([&] { return ir::flattened(stage, numbering(stage), row); }); };
+Stage StageCache::flattened(const Stage& stage, const Shape& row, RowOrder order) {
+  const auto place = [&](Entry& entry) -> auto& { return entry.flattened[{row.grid, row.block, order}]; };
+  const auto work_out = [&] {
+    return attempt([&] { return ir::flattened(stage, numbering(stage, order), row); });
+  };
   return with_kernel_of(stage, ask(stage, place, work_out));
 }
 

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "ir/passes/flatten.hpp"
 #include "ir/passes/fusion.hpp"
@@ -16,9 +17,9 @@ namespace ptxbind::ir {
 class StageCache {
  public:
   const Fusable& fusable(const Stage& stage);
-  const Numbering& numbering(const Stage& stage);
+  const Numbering& numbering(const Stage& stage, RowOrder order = RowOrder::of_stores);
   const std::vector<AccessSet>& access_sets(const Stage& stage);
-  Stage flattened(const Stage& stage, const Shape& row);
+  Stage flattened(const Stage& stage, const Shape& row, RowOrder order = RowOrder::of_stores);
   Stage narrowed(const Stage& stage, const Share& share);
 
  private:
@@ -28,9 +29,9 @@ class StageCache {
   struct Entry {
     Stage stage;
     Answer<Fusable> fusable{};
-    Answer<Numbering> numbering{};
+    std::map<RowOrder, Answer<Numbering>> numberings{};
     Answer<std::vector<AccessSet>> access_sets{};
-    std::map<std::pair<Extents, Extents>, Answer<Stage>> flattened{};
+    std::map<std::tuple<Extents, Extents, RowOrder>, Answer<Stage>> flattened{};
     std::map<Share, Answer<Stage>> narrowed{};
   };
 

@@ -1,0 +1,64 @@
+// Small reads that a plan makes before the program asks for them, because it asked after the last submits.
+// They spare the trip of a read that has no launches before it to travel with.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "dispatch/pending_read.hpp"
+
+namespace ptxbind::detail {
+
+/// The reads that have followed a plan's runs with no work in between. Its context's ReadAhead guards it.
+struct ReadForecast {
+  struct Entry {
+    std::size_t buffer = 0;  ///< its place among the run's, so that buffers may swap roles
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    unsigned streak = 0;   ///< runs in a row
+    bool has_come = true;  ///< since the latest run
+  };
+
+  std::vector<Entry> entries;
+};
+
+/// It knows only of a context's latest run.
+class ReadAhead {
+ public:
+  static constexpr ContextPart slot = ContextPart::read_ahead;
+  static ReadAhead& of(const Context& context) { return context.home().part<ReadAhead>(); }
+  explicit ReadAhead(Context& /*home*/) {}
+
+  struct Read {
+    std::shared_ptr<ReadState> state;
+    Allocation* buffer = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  struct Begun {
+    Lull::Number lull = Lull::none;
+    std::vector<Read> reads{};  ///< which the run must end with
+  };
+
+  /// Call it before queueing a run that uses `buffers`, and has room for so many more reads.
+  Begun begin(const StreamState& stream, const std::shared_ptr<ReadForecast>& forecast, Buffers buffers,
+              std::size_t room);
+
+  /// Takes the place of queueing a read on `native`, if the value has been read ahead and `lull` still lasts.
+  /// Otherwise the result is null.
+  PolledReads::Lease claim(Lull::Number lull, cuda::Stream native, const Reference& from, std::size_t bytes);
+
+ private:
+  void learn(const Reference& from, std::size_t bytes);
+
+  std::mutex mutex_;
+  Lull::Number lull_ = Lull::none;
+  cuda::Stream native_ = nullptr;
+  std::shared_ptr<ReadForecast> forecast_;
+  std::vector<const Allocation*> buffers_;  ///< only to be compared: they may be gone
+  std::vector<Read> reads_;
+  std::vector<Read> unclaimed_;  ///< of earlier runs. Dropping one would wait for it
+};
+
+}  // namespace ptxbind::detail
