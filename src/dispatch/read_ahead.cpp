@@ -21,6 +21,7 @@ bool changes_only_in_sight(const Allocation& buffer, const StreamState& stream) 
 
 ReadAhead::Begun ReadAhead::begin(const StreamState& stream, const std::shared_ptr<ReadForecast>& forecast,
                                   Buffers buffers, std::size_t room) {
+  if (!is_wanted_.load(std::memory_order_relaxed)) return {};
   const std::lock_guard lock(mutex_);
   std::ranges::move(reads_, std::back_inserter(unclaimed_));
   reads_.clear();
@@ -66,7 +67,9 @@ void ReadAhead::learn(const Reference& from, std::size_t bytes) {
 
 PolledReads::Lease ReadAhead::claim(Lull::Number lull, cuda::Stream native, const Reference& from,
                                     std::size_t bytes) {
-  if (lull == Lull::none || bytes > largest_polled_read || from.owner->may_be_known()) return nullptr;
+  if (bytes > largest_polled_read || from.owner->may_be_known()) return nullptr;
+  is_wanted_.store(true, std::memory_order_relaxed);
+  if (lull == Lull::none) return nullptr;
   std::unique_lock lock(mutex_);
   if (lull != lull_ || lull != StreamRegistry::of(from.owner->context()).activity().lull.current() ||
       native != native_)

@@ -2,6 +2,7 @@
 // They spare the trip of a read that has no launches before it to travel with.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -52,7 +53,8 @@ class ReadAhead {
  private:
   void learn(const Reference& from, std::size_t bytes);
 
-  std::mutex mutex_;
+  std::atomic<bool> is_wanted_{false};  ///< a small read has gone by itself
+  std::mutex mutex_;                    ///< guards the members below
   Lull::Number lull_ = Lull::none;
   cuda::Stream native_ = nullptr;
   std::shared_ptr<ReadForecast> forecast_;

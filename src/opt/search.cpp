@@ -51,12 +51,17 @@ const Search::Option* Search::Contest::fastest() const {
   return best;
 }
 
-const Search::Option* Search::Contest::to_refine() const {
+std::vector<const Search::Option*> Search::Contest::to_refine() const {
   const Option* best = fastest();
-  if (best == nullptr || best->cluster.kernel) return best;
-  const auto first = std::ranges::find_if(
+  if (best == nullptr) return {};
+  std::vector<const Option*> starts;
+  if (best->cluster.kernel) starts.push_back(best);
+  const auto least = std::ranges::find_if(
       options, [](const Option& option) { return option.cluster.kernel && option.measurement; });
-  return first != options.end() ? &*first : nullptr;
+  if (least != options.end() &&
+      (starts.empty() || least->measurement->microseconds < clear_loss * best->measurement->microseconds))
+    starts.push_back(&*least);
+  return starts;
 }
 
 Search::Search(LaunchGraph graph, const Gpu& gpu, const Allowed& allowed, ForEach for_each)
@@ -115,7 +120,9 @@ Round Search::more_trials() {
       const Contest& contest = contests_[cluster->chains];
       if (!contest.is_explored) {
         explore(*cluster, proposals);
-      } else if (const Option* start = contest.to_refine()) {
+        continue;
+      }
+      for (const Option* start : contest.to_refine()) {
         for (const Variant& variant : refinements(start->cluster.variant, *start->measurement))
           proposals.emplace_back(cluster, variant);
       }

@@ -64,8 +64,9 @@ class Search {
 
     const Option* fastest() const;
 
-    /// The fastest. If that is the plain kernel, the least rewritten, which may lack only a register cap.
-    const Option* to_refine() const;
+    /// The fastest, unless that is the plain kernel. Then, or if it comes close, also the least rewritten,
+    /// which may lack only a register cap.
+    std::vector<const Option*> to_refine() const;
   };
 
   using Proposals = std::vector<std::pair<const Cluster*, Variant>>;

@@ -77,8 +77,8 @@ std::vector<Variant> refinements(const Variant& fastest, const Measurement& meas
   if (!fastest.bakes) return {};
   std::vector<Variant> variants;
   const auto add = [&]() -> Variant& { return variants.emplace_back(fastest); };
+  add().reshapes = !fastest.reshapes;
   if (fastest.hoists) {
-    add().reshapes = !fastest.reshapes;
     if (fastest.threads_in_one < (fastest.vectorizes ? most_threads_in_a_vector : most_threads_in_one))
       add().threads_in_one *= 2;
     if (fastest.threads_in_one > 2) add().threads_in_one /= 2;

@@ -19,6 +19,22 @@ std::optional<Conditions> Indices::conditions(BlockId block, Guard guard) {
   return given;
 }
 
+std::optional<bool> Indices::outcome(Value predicate, BlockId block) {
+  const std::optional<Comparison> test = comparison(predicate, true);
+  if (!test || !reach_[block]) return std::nullopt;
+  const Conditions& given = *reach_[block];
+  const IndexExpression left = number(test->left, test->type, given);
+  const IndexExpression right = number(test->right, test->type, given);
+  if (!range(left).is_bounded() || !range(right).is_bounded()) return std::nullopt;
+  const Range gap = terms_.range(add(right, left, -1), given);
+  if (test->relation == Relation::equal || test->relation == Relation::unequal) {
+    if (gap.contains({0, 0}) && gap.low != gap.high) return std::nullopt;
+    return gap.contains({0, 0}) == (test->relation == Relation::equal);
+  }
+  const std::int64_t least = test->relation == Relation::less ? 1 : 0;
+  return gap.low >= least || gap.high < least ? std::optional(gap.low >= least) : std::nullopt;
+}
+
 // Sorted by the blocks that they come from.
 std::vector<Indices::Entry> Indices::entries_of(BlockId block, const ControlFlow& flow) {
   std::vector<Entry> entries;

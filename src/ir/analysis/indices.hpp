@@ -36,6 +36,9 @@ class Indices {
   /// What holds whenever a thread is in the block and passes the guard. Empty if none ever does.
   std::optional<Conditions> conditions(BlockId block, Guard guard = {});
 
+  /// The result of a comparison of integers, if that is the same for all threads in the block.
+  std::optional<bool> outcome(Value predicate, BlockId block);
+
  private:
   using Known = std::optional<IndexExpression>;
   using Reach = std::shared_ptr<const Conditions>;  // null where no thread gets

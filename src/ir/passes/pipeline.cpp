@@ -26,6 +26,7 @@ std::vector<const Pass*> pipeline() {
       PASS(prune),             // branches that no thread takes, and with them loops
       PASS(drop_arguments),    // those that fusion and baking left unused
       PASS(reshape),           // the same threads in other blocks
+      PASS(simplify),          // while comparisons still stand behind the branches that may decide them
       PASS(hoist),             // a thread's loads go to its start
       PASS(unroll),            // several rounds of a loop become straight code
       PASS(reuse),             // a thread need not load what it has just stored
@@ -33,7 +34,6 @@ std::vector<const Pass*> pipeline() {
       PASS(coarsen),           // several threads become one, with those loads together
       PASS(vectorize),         // accesses to neighbouring elements become one
       PASS(read_only),         // after the passes that move loads, which unmark them
-      PASS(simplify),          // after the passes that take indices apart
       PASS(divide),            // after the passes that have to understand divisions
       PASS(reverse),           // the last block runs first
       PASS(cap_registers),     // more threads at once

@@ -75,12 +75,9 @@ class IndexSimplifier {
 
   void decide(Operation& comparison, BlockId block) {
     const auto is_known = [&](Value input) { return follows_from_launch(indices_.bits(input)); };
-    if (!is_integer(comparison.form->type()) || comparison.inputs.size() != 2 ||
-        !std::ranges::all_of(comparison.inputs, is_known))
-      return;
-    const bool may_hold = indices_.conditions(block, {comparison.results[0]}).has_value();
-    if (may_hold == indices_.conditions(block, {comparison.results[0], true}).has_value()) return;
-    changes_.push_back({&comparison, no_value, may_hold ? 1 : 0});
+    if (!is_integer(comparison.form->type()) || !std::ranges::all_of(comparison.inputs, is_known)) return;
+    if (const std::optional<bool> holds = indices_.outcome(comparison.results[0], block))
+      changes_.push_back({&comparison, no_value, *holds ? 1 : 0});
   }
 
   void reuse_earlier(Operation& operation, BlockId block) {
@@ -120,7 +117,9 @@ bool wants_simpler_indices(const Candidate& candidate, const Cluster& /*cluster*
 }
 
 std::string simplify_indices(Candidate& candidate, const Cluster& cluster) {
-  IndexSimplifier(candidate.program, known_shape(candidate, cluster)).run();
+  // Shorter formulas and fewer branches let the second round decide more.
+  for (int round = 0; round < 2; ++round)
+    IndexSimplifier(candidate.program, known_shape(candidate, cluster)).run();
   return {};
 }
 
