@@ -58,7 +58,7 @@ std::int64_t start_of_window(std::int64_t number, const Window2d& window) {
 }
 
 // Whether so many windows cover these bytes, and no word that they cut a wider one into moves within it.
-bool tile(const Window2d& window, std::int64_t count, std::int64_t bytes, std::int64_t wider_word) {
+bool windows_cover(const Window2d& window, std::int64_t count, std::int64_t bytes, std::int64_t wider_word) {
   return window.pitch % window.width == 0 && count % (window.pitch / window.width) == 0 &&
          count * window.rows * window.width * window.word == bytes &&
          window.width * window.word % wider_word == 0;
@@ -81,7 +81,8 @@ Stage narrowed(const Stage& stage, const Numbering& numbering, const Share& shar
   if (store.size < word || share == Share{store.size} || bytes % (planes * store.size) != 0 ||
       bytes / word > most_threads_in_a_row || sites.all.size() != (is_copy ? 2 : 1) ||
       numbering.pointers[store.pointer].covered != ByteRange{0, bytes} ||
-      !std::ranges::all_of(sites.all, is_in_step) || (window && !tile(*window, planes, bytes, store.size))) {
+      !std::ranges::all_of(sites.all, is_in_step) ||
+      (window && !windows_cover(*window, planes, bytes, store.size))) {
     refuse_to_narrow();
   }
 

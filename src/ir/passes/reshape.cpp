@@ -58,6 +58,7 @@ std::array<std::int64_t, 3> traffic_along_axes(const Program& program, const Sha
 std::uint64_t distance_to_next_row(const Program& program, const Shape& shape) {
   constexpr std::int64_t shortest_row = 2 * widest_tile, fewest_rows = 16;
   const auto threads = static_cast<std::int64_t>(threads_along(shape, 0));
+  if (threads < shortest_row * fewest_rows) return 0;
   Indices indices(program, shape);
   std::int64_t nearest = threads;
   for_each_in_procedure(program.kernel(), [&](const Operation& load) {
@@ -66,7 +67,7 @@ std::uint64_t distance_to_next_row(const Program& program, const Shape& shape) {
     const std::int64_t stride = factor_of(address, 0);
     if (stride <= 0 || stride > bytes_in_a_sector) return;
     const std::int64_t elements =
-        address.constant / stride + program.integer(load.offset()).value_or(0) / stride;
+        address.constant / stride % threads + program.integer(load.offset()).value_or(0) / stride % threads;
     const std::int64_t in_plane = std::abs(elements % threads);
     if (const std::int64_t distance = std::min(in_plane, threads - in_plane); distance >= shortest_row)
       nearest = std::min(nearest, distance);
