@@ -124,8 +124,17 @@ void Run::add_call(const CallDescription& description, Action call) {
 void Run::add_read(std::shared_ptr<ReadState> read, Allocation& buffer) {
   read->add_to(read_launch_);
   if (buffer.is_programs_own()) program_allocations_.reach_of(read->address());  // to see if it is freed
-  if (!keeps_to_own_buffers()) read_launch_.order_host_memory();
   reads_.push_back(std::move(read));
+  add_read_buffer(buffer);
+}
+
+void Run::add_read(std::shared_ptr<UnaskedRead> read) {
+  read->slot->add_to(read_launch_);
+  add_read_buffer(*unasked_reads_.emplace_back(std::move(read))->from.owner);
+}
+
+void Run::add_read_buffer(Allocation& buffer) {
+  if (!keeps_to_own_buffers()) read_launch_.order_host_memory();
   buffers_.push_back(&buffer);
   ++ending_buffers_;
 }
@@ -193,8 +202,11 @@ void Run::hold(const StreamState& stream) {
 
 void Run::finish(const StreamState& stream) {
   if (read_place_ == ReadPlace::early_in_plan) keep_buffers_in_order(stream);
-  for (const auto& read : reads_)
+  const auto start = [&](const auto& read) {
     read_place_ == ReadPlace::after_plan ? read->start(stream.native()) : read->mark_started(stream.native());
+  };
+  std::ranges::for_each(reads_, start);
+  std::ranges::for_each(unasked_reads_, start);
   if (ending_) ending_(stream.native());
 }
 
@@ -258,8 +270,9 @@ void Run::clear_for_next_part() {
   used_words_ = appended_ = 0;
   calls_.clear();
   states_.clear();
-  if (!reads_.empty()) read_launch_ = {};
+  if (!read_launch_.is_empty()) read_launch_ = {};
   reads_.clear();
+  unasked_reads_.clear();
   read_place_ = ReadPlace::after_plan;
   address_hash_ = 0;
   has_host_memory_ = false;

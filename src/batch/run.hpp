@@ -14,7 +14,7 @@
 #include "dispatch/allocation.hpp"
 #include "dispatch/loaded_kernel.hpp"
 #include "dispatch/program_memory.hpp"
-#include "dispatch/read_kernel.hpp"
+#include "dispatch/read_ahead.hpp"
 
 namespace ptxbind::detail {
 
@@ -68,6 +68,7 @@ class Run {
                   std::span<const Argument> arguments);
   void add_call(const CallDescription& description, Action call);
   void add_read(std::shared_ptr<ReadState> read, Allocation& buffer);
+  void add_read(std::shared_ptr<UnaskedRead> read);
   void end_with(Action action, Buffers buffers);
 
   /// For an ending that may reach memory besides its buffers.
@@ -98,7 +99,7 @@ class Run {
   /// Whether it may reach a pinned or managed buffer, by whatever way.
   bool may_use_host_memory(const Context& context) const;
 
-  bool takes_notes() const { return !ending_ && reads_.empty(); }
+  bool takes_notes() const { return !ending_ && read_launch_.is_empty(); }
   std::size_t room_for_reads() const { return ending_ ? 0 : read_launch_.room(); }
   bool takes_read() const { return room_for_reads() > 0; }
   bool takes_ending() const { return !ending_; }
@@ -169,6 +170,7 @@ class Run {
     std::size_t state_count;
   };
 
+  void add_read_buffer(Allocation& buffer);
   bool keeps_to_own_buffers() const;
   void keep_buffers_in_order(const StreamState& stream);
   bool has_private_buffers(const StreamState& stream) const;
@@ -185,6 +187,7 @@ class Run {
   std::vector<Call> calls_;
   std::vector<std::uint64_t> states_;
   std::vector<std::shared_ptr<ReadState>> reads_;
+  UnaskedReads unasked_reads_;
   ReadLaunch read_launch_;
   ReadPlace read_place_ = ReadPlace::after_plan;
   std::uint64_t address_hash_ = 0;

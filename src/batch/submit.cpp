@@ -190,7 +190,7 @@ Lull::Number BatchState::read_ahead(Run& run, const Plan& plan) {
   if (&state_.context() != &state_.context().home()) return Lull::none;
   auto [lull, reads] = ReadAhead::of(state_.context())
                            .begin(state_, plan.read_forecast(), run.buffers(), run.room_for_reads());
-  for (ReadAhead::Read& read : reads) run.add_read(std::move(read.state), *read.buffer);
+  for (const auto& read : reads) run.add_read(read);
   environment_.reads_ahead += reads.size();
   return lull;
 }

@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "dispatch/allocator.hpp"
 #include "dispatch/host_wait.hpp"
+#include "dispatch/pending_read.hpp"
 #include "dispatch/read_ahead.hpp"
 
 namespace ptxbind::detail {

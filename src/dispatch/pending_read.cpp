@@ -104,19 +104,14 @@ void refuse_captured_transfer(cuda::Stream stream) {
 }
 
 ReadState::ReadState(const QueueState& queue, const Reference& from, std::size_t bytes)
-    : ReadState(*queue.stream, from, bytes, slot_for_queued_read(queue, from, bytes)) {
-  if (!slot_) staging_ = context_.part<StagingPool>().take(bytes);
-  lull_ = queue.stream->activity().lull.current();
-}
-
-ReadState::ReadState(const StreamState& stream, const Reference& from, std::size_t bytes,
-                     PolledReads::Lease slot)
-    : context_(stream.context().home()),
-      stream_bit_(stream.bit()),
-      awaited_{.stream = &stream, .buffer = from.owner},
+    : context_(queue.stream->context().home()),
+      stream_bit_(queue.stream->bit()),
+      awaited_{.stream = queue.stream, .buffer = from.owner},
       from_(from),
       bytes_(bytes),
-      slot_(std::move(slot)) {}
+      lull_(queue.stream->activity().lull.current()),
+      slot_(slot_for_queued_read(queue, from, bytes)),
+      staging_(slot_ ? Staging{} : context_.part<StagingPool>().take(bytes)) {}
 
 ReadState::~ReadState() {
   if (!staging_.memory) return;

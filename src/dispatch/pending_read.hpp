@@ -22,10 +22,6 @@ class ReadState {
  public:
   /// The stream's context must be current.
   ReadState(const QueueState& queue, const Reference& from, std::size_t bytes);
-
-  /// One that is made ahead of the program's asking.
-  ReadState(const StreamState& stream, const Reference& from, std::size_t bytes, PolledReads::Lease slot);
-
   ReadState(const ReadState&) = delete;
   ReadState& operator=(const ReadState&) = delete;
   ~ReadState();
@@ -42,11 +38,6 @@ class ReadState {
 
   void collect(void* to, std::size_t offset, std::size_t bytes);
 
-  // For one that has been made ahead, and that nobody collects.
-  bool has_started() const { return started_; }
-  bool is_over() { return !started_ || slot_->is_over(); }
-  PolledReads::Lease give_up_slot() { return std::move(slot_); }
-
  private:
   const std::byte* wait();
 
@@ -55,7 +46,7 @@ class ReadState {
   Awaited awaited_;
   Reference from_;
   std::size_t bytes_;
-  Lull::Number lull_ = Lull::none;  ///< in which the program asked for it
+  Lull::Number lull_;  ///< in which the program asked for it
   std::atomic<bool> started_{false};
   std::mutex mutex_;  ///< guards the members below once it has started
   PolledReads::Lease slot_;

@@ -25,8 +25,9 @@ ReadAhead::Begun ReadAhead::begin(const StreamState& stream, const std::shared_p
   const std::lock_guard lock(mutex_);
   std::ranges::move(reads_, std::back_inserter(unclaimed_));
   reads_.clear();
-  std::erase_if(unclaimed_,
-                [](const Read& read) { return read.state.use_count() == 1 && read.state->is_over(); });
+  std::erase_if(unclaimed_, [](const auto& read) {
+    return read.use_count() == 1 && (!read->has_started || read->slot->is_over());
+  });
   lull_ = stream.activity().lull.begin();
   native_ = stream.native();
   forecast_ = forecast;
@@ -44,8 +45,7 @@ ReadAhead::Begun ReadAhead::begin(const StreamState& stream, const std::shared_p
     if (address + entry.bytes > buffer.range().end || !changes_only_in_sight(buffer, stream)) continue;
     if (PolledReads::Lease slot = PolledReads::of(stream.context()).take(address, entry.bytes))
       reads_.push_back(
-          {std::make_shared<ReadState>(stream, Reference{address, &buffer}, entry.bytes, std::move(slot)),
-           &buffer, entry.bytes});
+          std::make_shared<UnaskedRead>(Reference{address, &buffer}, entry.bytes, std::move(slot)));
   }
   return {lull_, reads_};
 }
@@ -75,12 +75,12 @@ PolledReads::Lease ReadAhead::claim(Lull::Number lull, cuda::Stream native, cons
       native != native_)
     return nullptr;
   learn(from, bytes);
-  const auto read = std::ranges::find_if(reads_, [&](const Read& each) {
-    return each.buffer == from.owner && each.state->address() == from.address && each.bytes == bytes &&
-           each.state->has_started();
+  const auto read = std::ranges::find_if(reads_, [&](const auto& each) {
+    return each->from.owner == from.owner && each->from.address == from.address && each->bytes == bytes &&
+           each->has_started;
   });
   if (read == reads_.end()) return nullptr;
-  PolledReads::Lease slot = read->state->give_up_slot();
+  PolledReads::Lease slot = std::move((*read)->slot);
   reads_.erase(read);
   lock.unlock();
   slot->move_to_end_of(native);

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "dispatch/pending_read.hpp"
+#include "dispatch/polled_reads.hpp"
 
 namespace ptxbind::detail {
 
@@ -24,6 +24,28 @@ struct ReadForecast {
   std::vector<Entry> entries;
 };
 
+/// A run queues it as it does the program's reads.
+struct UnaskedRead {
+  UnaskedRead(const Reference& place, std::size_t size, PolledReads::Lease lease)
+      : from(place), bytes(size), slot(std::move(lease)) {}
+
+  Reference from;
+  std::size_t bytes;
+  PolledReads::Lease slot;
+  std::atomic<bool> has_started{false};  ///< after which the run leaves the slot alone
+
+  void start(cuda::Stream stream) {
+    slot->launch(stream);
+    has_started = true;
+  }
+  void mark_started(cuda::Stream stream) {
+    slot->mark(stream);
+    has_started = true;
+  }
+};
+
+using UnaskedReads = std::vector<std::shared_ptr<UnaskedRead>>;
+
 /// It knows only of a context's latest run.
 class ReadAhead {
  public:
@@ -31,15 +53,9 @@ class ReadAhead {
   static ReadAhead& of(const Context& context) { return context.home().part<ReadAhead>(); }
   explicit ReadAhead(Context& /*home*/) {}
 
-  struct Read {
-    std::shared_ptr<ReadState> state;
-    Allocation* buffer = nullptr;
-    std::size_t bytes = 0;
-  };
-
   struct Begun {
     Lull::Number lull = Lull::none;
-    std::vector<Read> reads{};  ///< which the run must end with
+    UnaskedReads reads{};  ///< which the run must end with
   };
 
   /// Call it before queueing a run that uses `buffers`, and has room for so many more reads.
@@ -59,8 +75,8 @@ class ReadAhead {
   cuda::Stream native_ = nullptr;
   std::shared_ptr<ReadForecast> forecast_;
   std::vector<const Allocation*> buffers_;  ///< only to be compared: they may be gone
-  std::vector<Read> reads_;
-  std::vector<Read> unclaimed_;  ///< of earlier runs. Dropping one would wait for it
+  UnaskedReads reads_;
+  UnaskedReads unclaimed_;  ///< of earlier runs. Dropping one would wait for it
 };
 
 }  // namespace ptxbind::detail

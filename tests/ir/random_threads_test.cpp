@@ -220,6 +220,18 @@ TEST_CASE("a row of threads that reads a stencil does the same work in tiles") {
   check_same_outcome({plain}, {folded});
 }
 
+TEST_CASE("no index is taken from a value that only some threads have set") {
+  // Every thread multiplies, and those without a row drop the product.
+  const Launch plain = steady(usual_launch(checked_kernel(R"(
+      and.b32 %r1, %i, 1; setp.eq.u32 %p1, %r1, 0; @%p1 bra skip;
+      shr.u32 %r2, %i, 3;
+    skip:
+      shl.b32 %r3, %r2, 3; selp.b32 %r4, %i, %r3, %p1; mad.wide.u32 %d1, %r4, 4, %a; ld.global.f32 %f1, [%d1];
+      and.b32 %r5, %i, 7; sub.s32 %r5, %i, %r5; mad.wide.u32 %d2, %r5, 4, %a; ld.global.f32 %f2, [%d2];
+      add.f32 %f1, %f1, %f2; st.global.f32 [%bi], %f1;)")));
+  check_same_outcome({plain}, {granted(rewritten({{plain}}, {"bake", "simplify"}))});
+}
+
 TEST_CASE("no load is moved or marked where the pointers may reach anything") {
   ir::Stage stage = stage_of(usual_launch(
       checked_kernel("st.global.f32 [%ai], %s; ld.global.f32 %f1, [%bi]; st.global.f32 [%ci], %f1;")));

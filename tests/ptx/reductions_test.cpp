@@ -178,6 +178,7 @@ TEST_CASE("Reductions refuse wrong sizes and strides, and write nothing") {
 }  // namespace ptxbind::test
 
 TEST_CASE("a scope notes reductions, and they do not split its step") {
+  NEEDS_FAMILIES();
   ptxbind::Batch batch{ptxbind::Stream()};
   ptxbind::Buffer<float> x(40'000), total(1), largest(1);
   for (int step = 1; step <= 3; ++step) {

@@ -18,6 +18,7 @@ namespace ptxbind::ir {
 ///
 /// A value's expression may rest on the branches that lead to its definition. So it holds in the threads that
 /// compute the value, and need not hold in those that would if the definition were moved out of its branch.
+/// Nor need it hold where the value comes from a register that was never set.
 class Indices {
  public:
   explicit Indices(const Program& program, const std::optional<Shape>& shape = {},

@@ -13,20 +13,48 @@
 namespace ptxbind::ir {
 namespace {
 
+/// Those that no undefined register leads to. The analysis takes such a register for whatever suits it, and a
+/// compiler may compute with one and drop the result, so the others may not hold what their expressions say.
+std::vector<bool> find_defined_values(const Program& program, const ControlFlow& flow) {
+  std::vector<bool> is_defined(program.values.size());
+  for (Value value = 0; value < is_defined.size(); ++value) {
+    const ValueInfo::Kind kind = program.kind(value);
+    is_defined[value] = !program.is_temporary(value) && kind != ValueInfo::Kind::undefined &&
+                        kind != ValueInfo::Kind::assignable;
+  }
+  for (const BlockId id : flow.dominators.order()) {
+    const Block& block = program.kernel().blocks[id];
+    for (const Phi& phi : block.phis) {
+      is_defined[phi.result] =
+          std::ranges::all_of(phi.inputs, [&](const Phi::Input& input) { return is_defined[input.value]; });
+    }
+    for (const Operation& operation : block.operations) {
+      bool all_are = true;
+      for_each_use(operation,
+                   [&](Value input) { all_are = all_are && (input == no_value || is_defined[input]); });
+      for (const Value result : operation.results)
+        is_defined[result] = all_are && program.is_temporary(result);
+    }
+  }
+  return is_defined;
+}
+
 class IndexSimplifier {
  public:
   IndexSimplifier(Program& program, const std::optional<Shape>& shape)
       : program_(program),
         flow_(program.kernel()),
         indices_(program, shape),
-        is_index_(find_index_values(program)) {}
+        is_index_(find_index_values(program)),
+        is_defined_(find_defined_values(program, flow_)) {}
 
   void run() {
     for (const BlockId id : flow_.dominators.order()) {
       if (!indices_.conditions(id)) continue;
       for (Operation& operation : program_.kernel().blocks[id].operations) {
         if (operation.guard || operation.replaces_store || operation.results.size() != 1 ||
-            !program_.is_temporary(operation.results[0]) || !is_index_[operation.results[0]])
+            !program_.is_temporary(operation.results[0]) || !is_index_[operation.results[0]] ||
+            !is_defined_[operation.results[0]])
           continue;
         operation.opcode() == Opcode::setp ? decide(operation, id) : reuse_earlier(operation, id);
       }
@@ -105,7 +133,7 @@ class IndexSimplifier {
   Program& program_;
   ControlFlow flow_;
   Indices indices_;
-  std::vector<bool> is_index_;
+  std::vector<bool> is_index_, is_defined_;
   std::unordered_map<TermId, bool> is_from_launch_;
   std::map<decltype(IndexExpression::terms), Earlier> earlier_;
   std::vector<Change> changes_;
