@@ -338,8 +338,7 @@ TEST_CASE("random programs give the same bits when their steps are grouped") {
 }
 
 TEST_CASE("random programs give the same bits across streams, batches and scopes") {
-  compare_random_programs(sequences(),
-                          {"  fused\n", " went straight to the default stream", " reads were made ahead"},
+  compare_random_programs(sequences(), {"  fused\n", " went straight to the default stream"},
                           [](std::mt19937& random, const Stream& /*stream*/, const BatchOptions& options) {
                             return scattered(random, options);
                           });
